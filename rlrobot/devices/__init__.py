@@ -1,0 +1,1 @@
+"""Robots, simulated and real. They know units, time and faults, and nothing of reward."""

@@ -1,0 +1,76 @@
+"""What every robot offers, whether it is simulated or at the end of a wire."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from rlrobot.errors import BadInput
+
+
+class Channel(NamedTuple):
+    """A sensor or a command. The name ends in its unit, and heads its column in a recording."""
+
+    name: str
+    unit: str
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class DeviceSpec:
+    robot: str
+    sensors: tuple[Channel, ...]
+    commands: tuple[Channel, ...]
+    period_s: float
+
+    def limited(self, command: Sequence[float]) -> tuple[float, ...]:
+        """The command, held within its channels' limits."""
+        if len(command) != len(self.commands) or not all(map(math.isfinite, command)):
+            names = ", ".join(channel.name for channel in self.commands)
+            raise BadInput(f"The {self.robot} takes a finite number for ({names}), not {command}.")
+        return tuple(
+            min(max(float(value), channel.low), channel.high)
+            for value, channel in zip(command, self.commands, strict=True)
+        )
+
+    def ticks_between(self, earlier: "Reading", later: "Reading") -> int:
+        """The periods from one reading to another: more than 1 when a tick was missed."""
+        return round((later.time_s - earlier.time_s) / self.period_s)
+
+
+class Reading(NamedTuple):
+    """The device's own time, its sensors then, and the command really applied just before."""
+
+    time_s: float
+    sensors: tuple[float, ...]
+    applied: tuple[float, ...]
+
+
+class Device(ABC):
+    """A robot. `reset` and `step` raise `DeviceFault` when it cannot go on."""
+
+    spec: DeviceSpec
+
+    @abstractmethod
+    def reset(self, seed: int | None = None) -> Reading:
+        """Bring the robot to the start of an episode."""
+
+    @abstractmethod
+    def step(self, command: Sequence[float]) -> Reading:
+        """Apply `command` for one period."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """Turn the motors off. It never raises, and may be called at any time."""
+
+    def close(self) -> None:
+        """Stop, and let go of the hardware. It may be called twice."""
+        self.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

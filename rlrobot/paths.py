@@ -1,0 +1,55 @@
+"""Where bundled data and caches live, and how a file is written whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from rlrobot.errors import BadInput
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+PACKAGE = Path(__file__).parent
+# A wheel holds the data inside the package; a checkout holds it beside the package.
+_DATA = PACKAGE if (PACKAGE / "sim").is_dir() else PACKAGE.parent
+SIM = _DATA / "sim"
+FIRMWARE = _DATA / "firmware"
+
+
+def cache_folder() -> Path:
+    """The home of everything that is built on first use. RLROBOT_CACHE moves it."""
+    from platformdirs import user_cache_dir
+
+    return Path(os.environ.get("RLROBOT_CACHE") or user_cache_dir("rlrobot"))
+
+
+def check_writable(path: Path) -> None:
+    """Refuse an output now, rather than after the work that fills it."""
+    try:
+        if path.exists() and not path.is_file():
+            raise BadInput(f"Cannot write {path}: it is a folder or a device. Name a file.")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise BadInput(f"Cannot write {path}: it is read-only. Choose another name.")
+        if not path.parent.is_dir():
+            raise BadInput(f"Cannot write {path}: there is no folder {path.parent}. Create it.")
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft to write, which takes the place of `path` only once it is complete."""
+    target = path.resolve()
+    draft = target.with_name(f".rlrobot-{os.urandom(6).hex()}{path.suffix}")
+    try:
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    finally:
+        draft.unlink(missing_ok=True)

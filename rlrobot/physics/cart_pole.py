@@ -1,0 +1,165 @@
+"""A motor-driven cart with a pole. With duty u and v = x':
+
+    x'' + coupling (cos(th) th'' - sin(th) th'^2) = gain u - drag v - friction sign(v) + bias
+    th'' = frequency^2 (sin(th) - cos(th) x'' / g) - damping th'
+
+The cart sticks while the other forces on it are below friction, and stops dead at a bumper.
+"""
+
+import math
+from typing import NamedTuple
+
+from rlrobot.kernels import kernel
+from rlrobot.rig import BUMPER_BEYOND_TRAVEL_M, GRAVITY_M_S2, Rig
+
+LONGEST_STEP_S = 0.02
+LONGEST_STEP_TIME_CONSTANTS = 0.6
+
+
+class CartPole(NamedTuple):
+    drag_per_s: float
+    gain_m_s2: float
+    friction_m_s2: float
+    bias_m_s2: float
+    frequency_rad_s: float
+    damping_per_s: float
+    coupling_m: float
+    bumper_m: float
+
+
+class State(NamedTuple):
+    """The angle is 0 upright, positive toward +x, and not wrapped."""
+
+    position_m: float
+    velocity_m_s: float
+    angle_rad: float
+    rate_rad_s: float
+
+
+def cart_pole_of(rig: Rig) -> CartPole:
+    cart, pole = rig.cart, rig.pole
+    return CartPole(
+        drag_per_s=cart.drag_per_s,
+        gain_m_s2=cart.gain_m_s2,
+        friction_m_s2=cart.friction_m_s2,
+        bias_m_s2=cart.bias_m_s2,
+        frequency_rad_s=pole.frequency_rad_s,
+        damping_per_s=pole.damping_per_s,
+        coupling_m=pole.coupling_m,
+        bumper_m=cart.travel_m / 2 + BUMPER_BEYOND_TRAVEL_M,
+    )
+
+
+@kernel
+def advance(model: CartPole, state: State, duty: float, seconds: float) -> State:
+    """The state after `seconds` at `duty`. Duty 0 shorts the motor, which brakes."""
+    drive = model.gain_m_s2 * duty + model.bias_m_s2
+    longest = min(LONGEST_STEP_S, LONGEST_STEP_TIME_CONSTANTS / max(model.drag_per_s, 1.0))
+    while seconds > 0.0:
+        step, state = _advance_smoothly(model, state, drive, min(seconds, longest))
+        seconds -= step
+        if abs(state.position_m) > model.bumper_m:
+            state = _stop(model, state, math.copysign(model.bumper_m, state.position_m))
+    return state
+
+
+@kernel
+def motor_load(model: CartPole, duty: float, velocity_m_s: float) -> float:
+    """The motor's current as a share of its stall current. Its RMS is what heats the motor."""
+    return duty - velocity_m_s * model.drag_per_s / model.gain_m_s2
+
+
+@kernel
+def wrap(angle_rad: float) -> float:
+    """The same angle, in (-pi, pi]."""
+    if -math.pi < angle_rad <= math.pi:
+        return angle_rad
+    return math.pi - (math.pi - angle_rad) % math.tau
+
+
+@kernel
+def _advance_smoothly(
+    model: CartPole, state: State, drive: float, step: float
+) -> tuple[float, State]:
+    """Go on for `step`, or only until the cart comes to rest, where friction changes sides."""
+    velocity = state.velocity_m_s
+    direction = math.copysign(1.0, velocity) if velocity != 0.0 else _breakaway(model, state, drive)
+    force = drive - model.friction_m_s2 * direction
+    slope = _slope(model, state, force, direction != 0.0)
+    acceleration = slope.velocity_m_s
+    if velocity * (velocity + acceleration * step) < 0.0:
+        # Drag eases the braking as the cart slows, so it rests later than the tangent says.
+        tangent_s = -velocity / acceleration
+        easing = model.drag_per_s * tangent_s
+        rest_s = -tangent_s * math.log(1.0 - easing) / easing if easing > 1e-9 else tangent_s
+        if rest_s < step:
+            state = _runge_kutta(model, state, slope, force, True, rest_s)
+            return rest_s, _stop(model, state, state.position_m)
+    return step, _runge_kutta(model, state, slope, force, direction != 0.0, step)
+
+
+@kernel
+def _breakaway(model: CartPole, state: State, drive: float) -> float:
+    """The direction in which a cart at rest sets off, or 0 if it stays."""
+    sin, cos = sin_cos(state.angle_rad)
+    rate = state.rate_rad_s
+    swing = model.frequency_rad_s * model.frequency_rad_s * sin - model.damping_per_s * rate
+    force = drive - model.coupling_m * (cos * swing - sin * rate * rate)
+    at_bumper = abs(state.position_m) >= model.bumper_m and force * state.position_m > 0.0
+    return 0.0 if abs(force) < model.friction_m_s2 or at_bumper else math.copysign(1.0, force)
+
+
+@kernel
+def _stop(model: CartPole, state: State, position_m: float) -> State:
+    """Halt the cart at once. The pole keeps its momentum about the pivot."""
+    per_length = model.frequency_rad_s * model.frequency_rad_s / GRAVITY_M_S2
+    kick = per_length * sin_cos(state.angle_rad)[1] * state.velocity_m_s
+    return State(position_m, 0.0, state.angle_rad, state.rate_rad_s + kick)
+
+
+@kernel
+def _slope(model: CartPole, state: State, force: float, moving: bool) -> State:
+    """The time derivative of each field of the state."""
+    _, velocity, angle, rate = state
+    sin, cos = sin_cos(angle)
+    reach = cos * (model.frequency_rad_s * model.frequency_rad_s / GRAVITY_M_S2)
+    swing = model.frequency_rad_s * model.frequency_rad_s * sin - model.damping_per_s * rate
+    acceleration = 0.0
+    if moving:
+        reaction = model.coupling_m * (cos * swing - sin * rate * rate)
+        inertia = 1.0 - model.coupling_m * cos * reach
+        acceleration = (force - model.drag_per_s * velocity - reaction) / inertia
+    return State(velocity, acceleration, rate, swing - reach * acceleration)
+
+
+@kernel
+def _runge_kutta(
+    model: CartPole, state: State, first: State, force: float, moving: bool, step: float
+) -> State:
+    second = _slope(model, _along(state, first, step / 2), force, moving)
+    third = _slope(model, _along(state, second, step / 2), force, moving)
+    fourth = _slope(model, _along(state, third, step), force, moving)
+    total = _along(_along(first, fourth, 1.0), _along(second, third, 1.0), 2.0)
+    return _along(state, total, step / 6)
+
+
+@kernel
+def _along(state: State, slope: State, step: float) -> State:
+    return State(
+        state[0] + slope[0] * step,
+        state[1] + slope[1] * step,
+        state[2] + slope[2] * step,
+        state[3] + slope[3] * step,
+    )
+
+
+@kernel
+def sin_cos(angle_rad: float) -> tuple[float, float]:
+    """Near upright, where balancing spends its time, a series is exact to 2e-16 and faster."""
+    if abs(angle_rad) > 0.22:
+        return math.sin(angle_rad), math.cos(angle_rad)
+    a2 = angle_rad * angle_rad
+    a4 = a2 * a2
+    sin_tail = a2 * (1 / 120) - 1 / 6 + a4 * (a2 * (1 / 362880) - 1 / 5040 - a4 * (1 / 39916800))
+    cos_tail = a2 * (1 / 24) - 1 / 2 + a4 * (a2 * (1 / 40320) - 1 / 720 - a4 * (1 / 3628800))
+    return angle_rad + angle_rad * a2 * sin_tail, 1.0 + a2 * cos_tail

@@ -1,0 +1,1 @@
+"""One function for each command: it does the work and returns a typed result."""
