@@ -1,0 +1,176 @@
+// The firmware's logic, free of any register: samples and bytes in; duty, lamps and frames out.
+#pragma once
+
+#include "frames.h"
+#include "guards.h"
+#include "pilot.h"
+
+class Controller {
+ public:
+  Controller(Transmit transmit, bool two_pwm_inputs)
+      : transmit_(transmit), two_pwm_inputs_(two_pwm_inputs), pilot_(config_, cart_) {}
+
+  int16_t duty() const { return duty_; }
+  bool cue() const { return mode() == Mode::Running; }
+  bool led() const { return led_; }
+
+  // Each millisecond.
+  void tick(const Sample& sample) {
+    ++time_ms_;
+    cart_.update(sample);
+    if (!configured_) {
+      if (uint8_t(time_ms_) % 32 == 0) send(transmit_, Hello{kVersion, two_pwm_inputs_});
+      return;
+    }
+    if (silent_ms_ < kSilenceMs) ++silent_ms_;
+    if (command_ms_ > 0) --command_ms_;
+    thermal_.add_millisecond(cart_.position.step, duty_);
+    if (mode() > Mode::Running) pilot_.tick();
+    raise(find_fault());
+    if (++since_status_ms_ >= config_.period_ms) report();
+    if (++since_slow_tick_ms_ >= kSlowTickMs) slow_tick();
+    choose_duty();
+  }
+
+  // True when the byte ends a sound frame.
+  bool receive(uint8_t byte, uint16_t since_tick_us) {
+    if (!reader_.push(byte)) return false;
+    Drive drive;
+    Request request;
+    if (!configured_) {
+      if (reader_.read(config_)) begin();
+      return true;
+    }
+    silent_ms_ = 0;
+    if (reader_.read(drive)) obey(drive, since_tick_us);
+    if (reader_.read(request) && request.number != acknowledged_) obey(request);
+    choose_duty();
+    return true;
+  }
+
+ private:
+  static constexpr uint8_t kSilenceMs = 100;
+  static constexpr uint8_t kPilotLeaseMs = 70;  // with a slow link, still off within kSilenceMs
+  static constexpr uint8_t kJitterMs = 5;       // the Uno's USB bridge sends every 4.1 ms
+
+  Mode mode() const { return pilot_.mode(); }
+
+  void begin() {
+    configured_ = true;
+    fault_ = Fault::None;
+    acknowledged_ = since_status_ms_ = 0;
+    pole_jump_ = config_.revolution / 125 + 2;  // 50 rad/s
+    creep_moved_ = config_.creep_speed * (1.5f * Cart::kSpeedWindowMs / 1000) + 2;
+    stall_.begin(config_);
+    cart_.forget_homing();
+  }
+
+  void obey(const Drive& drive, uint16_t since_tick_us) {
+    const uint16_t ticks = sequence_ - drive.sequence;
+    const uint32_t age_ms = uint32_t(ticks) * config_.period_ms + since_status_ms_;
+    delay_10us_ = age_ms < 600 ? uint16_t(age_ms) * 100 + since_tick_us / 10 : 60000;
+    if (age_ms >= config_.late_ms || fault_ != Fault::None || mode() > Mode::Running) return;
+    if (mode() == Mode::Idle) pilot_.enter(Mode::Running);
+    if (cart_.contacts & kSwitches) return raise(Fault::EndSwitch);
+    asking_for_lift_ = false;
+    command_ = within(drive.duty, config_.max_duty);
+    command_ms_ = config_.period_ms + kJitterMs + 1;
+  }
+
+  void obey(const Request& request) {
+    acknowledged_ = request.number;
+    if (request.action == Action::Report) return send(transmit_, cart_.survey());
+    halt();
+    if (request.action == Action::Restart) configured_ = led_ = false;
+    if (request.action == Action::Clear) fault_ = Fault::None;
+    if (fault_ != Fault::None) return;
+    stall_.begin(config_);
+    switch (request.action) {
+      case Action::Home: return pilot_.home();
+      case Action::Centre: return start_if_homed(Mode::Centring);
+      case Action::Calm: return start_if_homed(Mode::Calming);
+      case Action::AskForLift: asking_for_lift_ = true; return;
+      default: return;
+    }
+  }
+
+  void start_if_homed(Mode mode) { cart_.homed ? pilot_.enter(mode) : raise(Fault::NotHomed); }
+
+  void halt() {
+    pilot_.enter(Mode::Idle);
+    command_ms_ = 0;
+    asking_for_lift_ = false;
+  }
+
+  Fault find_fault() {
+    // Lost counts void the homing even while another fault stands.
+    if (cart_.homed && magnitude(cart_.position.step) > config_.cart_jump) return lost(Fault::CartJump);
+    if (cart_.homed && magnitude(cart_.angle.step) > pole_jump_) return lost(Fault::PoleJump);
+    if (cart_.contacts & kStopButton) return Fault::StopButton;
+    if (cart_.contacts & kSwitches) {
+      if (cart_.contacts & kSwitches & ~cart_.switch_in_reach(config_)) return lost(Fault::EndSwitch);
+      if (mode() == Mode::Running) return Fault::EndSwitch;
+    }
+    if (mode() == Mode::Idle) return Fault::None;
+    if (stall_.stalled(config_, cart_.position.step, duty_)) return lost(Fault::Stall);
+    if (thermal_.hot()) return Fault::Hot;
+    return silent_ms_ >= kSilenceMs ? Fault::Silence : Fault::None;
+  }
+
+  Fault lost(Fault fault) {
+    cart_.forget_homing();
+    return fault;
+  }
+
+  // The first fault stays until it is cleared, but silence gives way to one that a person must see.
+  void raise(Fault fault) {
+    if (fault == Fault::None) return;
+    if (fault_ == Fault::None || fault_ == Fault::Silence) fault_ = fault;
+    halt();
+  }
+
+  void slow_tick() {
+    since_slow_tick_ms_ = 0;
+    thermal_.slow_tick(config_, cart_.position.reversed);
+    if (mode() > Mode::Running) raise(pilot_.slow_tick());
+    const uint16_t blink_ms = asking_for_lift_ ? 128 : pilot_.needs_steady_pole() ? 512 : 0;
+    led_ = time_ms_ & blink_ms;
+  }
+
+  void choose_duty() {
+    int16_t wanted = 0;
+    if (mode() > Mode::Running) {
+      if (silent_ms_ < kPilotLeaseMs) wanted = pilot_.duty();
+    } else if (command_ms_ > 0 && (cart_.homed || magnitude(cart_.moved()) <= creep_moved_)) {
+      wanted = command_;
+    }
+    duty_ = safe_duty(config_, cart_, wanted);
+  }
+
+  void report() {
+    since_status_ms_ = 0;
+    const uint8_t flags = cart_.contacts | (cart_.homed ? kHomed : 0) | (thermal_.hot() ? kHot : 0);
+    send(transmit_, Status{++sequence_, time_ms_, cart_.position.value(), cart_.angle.value(), duty_,
+                           delay_10us_, thermal_.take_load_squared(), mode(), fault_, flags,
+                           acknowledged_, reader_.bad_frames()});
+    delay_10us_ = 0;
+  }
+
+  const Transmit transmit_;
+  const bool two_pwm_inputs_;
+  Fault fault_ = Fault::None;
+  bool configured_ = false, asking_for_lift_ = false, led_ = false;
+  uint8_t silent_ms_ = 0, command_ms_ = 0, since_status_ms_ = 0, since_slow_tick_ms_ = 0;
+  uint8_t acknowledged_ = 0;
+  int16_t command_ = 0, duty_ = 0, pole_jump_ = 0, creep_moved_ = 0;
+  uint16_t delay_10us_ = 0;
+  // Both wrap within the first minute, so that every run shows that wrapping does no harm.
+  uint16_t sequence_ = 0xFFFF - 1000;
+  uint32_t time_ms_ = 0xFFFFFFFF - 20000;
+  Configure config_ = {};
+  Cart cart_;
+  StallGuard stall_;
+  ThermalModel thermal_;
+  Pilot pilot_;
+  FrameReader reader_;
+};

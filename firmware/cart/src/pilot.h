@@ -1,0 +1,211 @@
+// The moves that the board makes by itself, all at creep speed.
+//
+// Homing is Settling, SeekingHigh, SeekingLow, Centring and Zeroing. +x is where positive duty
+// drives; the encoders' senses and the switches' sides follow from what happens on the way.
+#pragma once
+
+#include "cart.h"
+#include "swing.h"
+
+class Pilot {
+ public:
+  Pilot(const Configure& config, Cart& cart) : config_(config), cart_(cart) {}
+
+  Mode mode() const { return mode_; }
+  int16_t duty() const { return duty_; }
+  bool needs_steady_pole() const { return mode_ == Mode::Settling && elapsed_ms_ > 2 * swing(); }
+
+  void enter(Mode mode) {
+    mode_ = mode;
+    duty_ = 0;
+    elapsed_ms_ = 0;
+    lag_ = 0;
+    start_ = last_ = cart_.position.value();
+    open_window();
+  }
+
+  void home() {
+    cart_.forget_homing();
+    cart_.position.reversed = cart_.angle.reversed = sense_known_ = false;
+    cart_.high_end = cart_.low_end = 0;
+    response_ = SwingResponse();
+    midpoint_ = SwingMidpoint();
+    enter(Mode::Settling);
+  }
+
+  // Each millisecond, so that the cart stops as soon as it finds a switch.
+  void tick() {
+    if (cart_.homed || mode_ < Mode::SeekingHigh || mode_ > Mode::Centring) return;
+    if (++since_response_ms_ >= config_.swing_ms / 8) {
+      since_response_ms_ = 0;
+      response_.add(cart_.position.raw, cart_.angle.raw);
+    }
+    const uint8_t pressed = cart_.contacts & kSwitches;
+    if (mode_ == Mode::SeekingHigh) {
+      if (!sense_known_) find_sense(pressed);
+      if (pressed == kSwitchA || pressed == kSwitchB) found_high_end(pressed);
+    } else if (mode_ == Mode::SeekingLow && pressed == (kSwitches ^ cart_.high_switch)) {
+      found_low_end(pressed);
+    }
+  }
+
+  Fault slow_tick() {
+    elapsed_ms_ += kSlowTickMs;
+    window_ms_ += kSlowTickMs;
+    window_.include(cart_.angle.value());
+    switch (mode_) {
+      case Mode::Settling: return settle();
+      case Mode::SeekingHigh: return seek(1);
+      case Mode::SeekingLow: return seek(-1);
+      case Mode::Centring: return centre();
+      case Mode::Zeroing: return zero();
+      case Mode::Calming: return calm();
+      default: return Fault::None;
+    }
+  }
+
+ private:
+  static constexpr uint32_t kPatienceMs = 90000, kZeroingMs = 20000;
+
+  uint32_t swing() const { return config_.swing_ms; }
+  int32_t degrees_to_counts(int16_t angle) const { return config_.revolution * angle / 360; }
+  int16_t noise() const { return config_.revolution / 1500 + 2; }
+  Fault after(uint32_t ms, Fault fault) const { return elapsed_ms_ > ms ? fault : Fault::None; }
+
+  Fault done(Mode next) {
+    enter(next);
+    return Fault::None;
+  }
+
+  void open_window() {
+    window_ms_ = 0;
+    window_.low = window_.high = cart_.angle.value();
+  }
+
+  // True at the end of each whole swing in which the pole kept within `width`.
+  bool kept_within(int32_t width) {
+    if (window_ms_ < swing()) return false;
+    if (window_.width() <= width) return true;
+    open_window();
+    return false;
+  }
+
+  // A wide swing is no longer linear, and would hide the pole's response to the cart.
+  Fault settle() {
+    if (kept_within(degrees_to_counts(30))) return done(Mode::SeekingHigh);
+    return after(kPatienceMs, Fault::PoleRestless);
+  }
+
+  void find_sense(uint8_t pressed) {
+    const int32_t moved = cart_.position.value() - start_;
+    if (!pressed && magnitude(moved) <= config_.centimetre / 4) return;
+    sense_known_ = true;
+    if (moved >= 0) return;
+    cart_.position.reversed = true;
+    enter(Mode::SeekingHigh);
+  }
+
+  void found_high_end(uint8_t pressed) {
+    cart_.high_switch = pressed;
+    cart_.high_end = cart_.position.value();
+    enter(Mode::SeekingLow);
+  }
+
+  void found_low_end(uint8_t pressed) {
+    const int32_t span = cart_.high_end - cart_.position.value();
+    cart_.position.move_zero(cart_.high_end - span / 2);
+    cart_.low_switch = pressed;
+    cart_.high_end = span / 2;
+    cart_.low_end = span / 2 - span;
+    enter(Mode::Centring);
+  }
+
+  // A snapped belt leaves the motor's encoder counting, so a search has a length and a time.
+  bool searched_too_long() const {
+    return magnitude(cart_.position.value() - start_) > 2 * config_.longest_span ||
+           elapsed_ms_ * config_.creep_speed > 8000.0f * config_.longest_span;
+  }
+
+  Fault seek(int8_t direction) {
+    follow(direction * config_.creep_speed);
+    if (duty_ * direction < 0) duty_ = 0;
+    return searched_too_long() ? Fault::NoSwitch : Fault::None;
+  }
+
+  Fault centre() {
+    const int32_t position = cart_.position.value();
+    if (magnitude(position) > config_.centimetre / 2) {
+      follow(position * -8.0f);
+      return searched_too_long() ? Fault::Stall : Fault::None;
+    }
+    if (cart_.homed) return done(Mode::Idle);
+    const int32_t span = cart_.high_end - cart_.low_end;
+    if (span < config_.shortest_span || span > config_.longest_span) return Fault::WrongTravel;
+    const float response = response_.swing_per_count() / config_.swing_per_count;
+    if (magnitude(response) < 0.2f) return Fault::PoleStuck;
+    cart_.angle.reversed = (response < 0) != cart_.position.reversed;
+    cart_.angle.zero = response_.mean_angle();
+    return done(Mode::Zeroing);
+  }
+
+  Fault zero() {
+    if (midpoint_.add(cart_.angle.value(), noise())) return zero_at(midpoint_.midpoint());
+    if (kept_within(noise())) return zero_at((window_.low + window_.high) / 2);
+    return after(kZeroingMs, Fault::PoleRestless);
+  }
+
+  // Far from where the pole hung during the search, it is being held.
+  Fault zero_at(int32_t angle) {
+    if (magnitude(angle) > degrees_to_counts(5)) {
+      open_window();
+      return after(kZeroingMs, Fault::PoleRestless);
+    }
+    cart_.angle.move_zero(angle);
+    cart_.homed = true;
+    return done(Mode::Idle);
+  }
+
+  // A speed against the sine of the swing drains its energy; a second term keeps to mid-rail.
+  Fault calm() {
+    const int32_t turn = config_.revolution, position = cart_.position.value();
+    int32_t angle = cart_.angle.value() % turn;
+    if (magnitude(angle) > turn / 2) angle -= angle > 0 ? turn : -turn;
+    const bool hanging = magnitude(angle) < turn / 72;
+    if (magnitude(angle) > turn / 4) angle = (angle > 0 ? turn : -turn) / 2 - angle;
+    if (kept_within(noise())) {
+      if (hanging && magnitude(position) < 2L * config_.centimetre) return done(Mode::Idle);
+      open_window();
+    }
+    const float frequency = 6283.2f / config_.swing_ms, creep = config_.creep_speed;
+    follow(within(-0.8f * frequency * angle / config_.swing_per_count, creep) +
+           within(-0.25f * frequency * position, creep));
+    return after(kPatienceMs, Fault::PoleRestless);
+  }
+
+  // Feeds the speed forward, and corrects by how far the cart lags, whatever the real motor is.
+  void follow(float speed) {
+    speed = within(speed, config_.creep_speed);
+    const int32_t position = cart_.position.value();
+    const int32_t moved = sense_known_ ? position - last_ : magnitude(position - last_);
+    last_ = position;
+    const float limit = config_.creep_duty;
+    const float friction = speed > 0 ? config_.dead_band : speed < 0 ? -config_.dead_band : 0;
+    const float forward = speed * config_.duty_per_speed + friction;
+    lag_ += (speed * (kSlowTickMs / 1000.0f) - moved) * config_.servo_per_s * config_.duty_per_speed;
+    lag_ = within(forward + lag_, limit) - forward;
+    duty_ = int16_t(forward + lag_);
+  }
+
+  const Configure& config_;
+  Cart& cart_;
+  SwingResponse response_;
+  SwingMidpoint midpoint_;
+  Range window_ = {0, 0};
+  Mode mode_ = Mode::Idle;
+  float lag_ = 0;  // as a duty
+  int32_t start_ = 0, last_ = 0;
+  uint32_t elapsed_ms_ = 0;
+  uint16_t window_ms_ = 0, since_response_ms_ = 0;
+  int16_t duty_ = 0;
+  bool sense_known_ = false;
+};

@@ -1,0 +1,59 @@
+"""What each of the firmware's faults means to the person at the rig."""
+
+from rlrobot.errors import DeviceFault
+from rlrobot.link.messages import Fault
+
+_EXPLANATIONS = {
+    Fault.SILENCE: (
+        "The board heard nothing from this computer for 100 ms, and braked. "
+        "Close busy programs and check the USB cable, then run again."
+    ),
+    Fault.STOP_BUTTON: (
+        "The stop button was pressed, or its sense wire on A2 is open. "
+        "Release it once the rail is clear, then run again."
+    ),
+    Fault.END_SWITCH: (
+        "An end switch was pressed, or its wire on A0 or A1 is open. "
+        "Slide the cart to mid-rail by hand and check both switches, then run again."
+    ),
+    Fault.STALL: (
+        "The motor is driven but the cart's encoder does not follow. Check the motor's supply, "
+        "the belt, the encoder on D2 and D3, and the rig's friction_m_s2, then run again."
+    ),
+    Fault.CART_JUMP: (
+        "The cart's encoder jumped faster than the cart can move. "
+        "Check its pull-ups and ground, and keep its cable from the motor's, then run again."
+    ),
+    Fault.POLE_JUMP: (
+        "The pole's encoder jumped faster than the pole can turn. "
+        "Check its pull-ups and ground, and keep its cable from the motor's, then run again."
+    ),
+    Fault.HOT: (
+        "The motor's load has stayed above the rig's max_load, so the board rests it. "
+        "Let it cool for a few minutes, and use a lower duty."
+    ),
+    Fault.NO_SWITCH: (
+        "Homing went far beyond the rig's travel and met no end switch. "
+        "Check the belt and the switches, then measure the rig with `rlrobot calibrate`."
+    ),
+    Fault.WRONG_TRAVEL: (
+        "The rail's travel disagrees with the rig's travel_m and counts_per_m. "
+        "Give this cart's own rig, or measure it with `rlrobot calibrate`."
+    ),
+    Fault.POLE_STUCK: (
+        "The pole did not swing as the cart moved. "
+        "Let it hang freely and check its encoder on D4 and D5, then run again."
+    ),
+    Fault.POLE_RESTLESS: (
+        "The pole did not settle. Steady it and let it hang freely, then run again."
+    ),
+    Fault.NOT_HOMED: "The board has lost its homing. Run again to home it.",
+}
+
+
+class BoardFault(DeviceFault):
+    """The firmware has turned the motor off, and keeps it off until the fault is cleared."""
+
+    def __init__(self, fault: Fault, detail: str = "") -> None:
+        super().__init__(f"{_EXPLANATIONS[fault]} {detail}".strip())
+        self.fault = fault

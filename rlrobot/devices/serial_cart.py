@@ -1,0 +1,216 @@
+"""The cart at the end of a wire. The firmware keeps it safe; this paces on its readings."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from threading import Thread
+
+from rlrobot.devices.board_faults import BoardFault
+from rlrobot.devices.cart import (
+    TAKEOVER_ANGLE_RAD,
+    TAKEOVER_RATE_RAD_S,
+    TAKEOVER_SHARE_OF_TRAVEL,
+    Start,
+    cart_spec,
+)
+from rlrobot.devices.link_stats import LinkStats
+from rlrobot.devices.protocol import Device, Reading
+from rlrobot.errors import DeviceFault
+from rlrobot.link.board import Board
+from rlrobot.link.limits import limits_of, span_m
+from rlrobot.link.messages import FULL_DUTY, Action, Drive, Fault, Flag, Mode, Status
+from rlrobot.link.ports import open_port
+from rlrobot.rig import Rig
+
+STILL_S = 0.4  # long enough for TAKEOVER_RATE_RAD_S to show on a coarse encoder
+LIFT_PATIENCE_S = 300.0
+SETTLING_HINT_S = 3.0
+LATE_COMMANDS = 10  # in a row
+
+
+class SerialCart(Device):
+    """Opening it moves nothing. `notify` gets what the person at the rig should know or do.
+
+    `notify` is called in order but from other threads, so that a slow one delays no command.
+    """
+
+    def __init__(
+        self,
+        port: str,
+        rig: Rig,
+        period_s: float,
+        *,
+        start: Start = "upright",
+        max_duty: float = 1.0,
+        notify: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        self.limits = limits_of(rig, period_s, max_duty)
+        self.spec = cart_spec(rig, period_s)
+        self.rig, self.start = rig, start
+        self.stats = LinkStats()
+        self._notify = notify
+        self._notifier: Thread | None = None
+        self._raised = Fault.NONE
+        self._last: Status | None = None  # the status that the next command answers
+        self._ticks = self._late_commands = 0
+        self._closed = False
+        self.port = open_port(port)
+        self.board = Board(self.port)
+        try:
+            self._connect()
+        except BaseException:
+            self.port.close()
+            raise
+
+    def reset(self, seed: int | None = None) -> Reading:
+        """Home if need be, and wait for the pole. This clears a fault that has been raised."""
+        if self._closed:
+            raise DeviceFault("The cart is closed. Open it again.")
+        with self._stopping_on_error():
+            self._recover()
+            if not self.board.status.flags & Flag.HOMED:
+                self._tell("Homing: the cart creeps to both ends. Let the pole hang freely.")
+                self._manoeuvre(Action.HOME)
+            elif self.start == "upright":
+                self._manoeuvre(Action.CENTRE)
+            if self.start == "upright":
+                self._await_lift()
+            else:
+                self._tell("Bringing the pole to rest.")
+                self._manoeuvre(Action.CALM)
+            self._late_commands = 0
+            return self._reading(self.board.status)
+
+    def step(self, command: Sequence[float]) -> Reading:
+        with self._stopping_on_error():
+            (duty,) = self.spec.limited(command)
+            if self._last is None:
+                raise DeviceFault("The cart is stopped. Call reset() before step().")
+            ticks, bad_frames = self._ticks, self.board.bad_frames
+            self.board.send(Drive(self._last.sequence, round(duty * FULL_DUTY)))
+            status = self._checked(self.board.next_status())
+            reading = self._reading(status)
+            self.stats.add(status, self._ticks - ticks, self.board.bad_frames - bad_frames)
+            self._check_delay(status)
+            return reading
+
+    def stop(self) -> None:
+        self._last = None
+        if self.board.connected and not self._closed:
+            with suppress(DeviceFault):  # a board that cannot be told brakes by itself
+                self.board.request(Action.STOP)
+
+    def close(self) -> None:
+        try:
+            self.stop()
+        finally:
+            self._closed = True
+            self.port.close()
+        if self._notifier:
+            self._notifier.join()
+
+    @contextmanager
+    def _stopping_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.stop()
+            raise
+
+    def _connect(self) -> None:
+        self.board.connect(self.limits)
+        self._time_ms = self.board.status.time_ms
+
+    def _recover(self) -> None:
+        self._last = None
+        if not self.board.connected:
+            self._connect()
+        status = self.board.request(Action.STOP)
+        # Silence only means that the last episode ended without a stop.
+        if status.fault and status.fault in (self._raised, Fault.SILENCE):
+            status = self.board.request(Action.CLEAR)
+        self._raised = Fault.NONE
+        if self._checked(status).flags & Flag.HOT:
+            self._tell("The motor is hot. Resting it.")
+            while self._checked(self.board.watch()).flags & Flag.HOT:
+                pass
+
+    def _manoeuvre(self, action: Action) -> None:
+        """Have the board move the cart. The firmware bounds the time that it takes."""
+        hint_s = self.port.clock_s() + SETTLING_HINT_S
+        status = self.board.request(action)
+        while self._checked(status).mode != Mode.IDLE:
+            if status.mode == Mode.SETTLING and self.port.clock_s() > hint_s:
+                self._tell("The pole is swinging widely. Steady it, and let it hang.")
+                hint_s = math.inf
+            status = self.board.watch()
+
+    def _await_lift(self) -> None:
+        self._checked(self.board.request(Action.ASK_FOR_LIFT))
+        self._tell("Lift the pole upright and hold it still.")
+        rad_per_count = math.tau / self.rig.pole.counts_per_rev
+        wobble = max(1.0, TAKEOVER_RATE_RAD_S * STILL_S / rad_per_count - 1)
+        angles: deque[int] = deque(maxlen=math.ceil(STILL_S / self.spec.period_s) + 1)
+        reach = TAKEOVER_SHARE_OF_TRAVEL * self.rig.cart.travel_m * self.rig.cart.counts_per_m
+        hinted = False
+        deadline_s = self.port.clock_s() + LIFT_PATIENCE_S
+        while self.port.clock_s() < deadline_s:
+            status = self._checked(self.board.watch())
+            angles.append(self._from_upright(status.angle))
+            if abs(angles[-1]) * rad_per_count > TAKEOVER_ANGLE_RAD:
+                angles.clear()
+            elif len(angles) == angles.maxlen and max(angles) - min(angles) <= wobble:
+                if abs(status.position) <= reach:
+                    self._tell("Let go!")
+                    return
+                if not hinted:
+                    self._tell("Slide the cart to mid-rail.")
+                    hinted = True
+        raise DeviceFault(
+            f"The pole was not held upright and still within {LIFT_PATIENCE_S:.0f} s. "
+            "If it was, check the rig's counts_per_rev. Then run again."
+        )
+
+    def _checked(self, status: Status) -> Status:
+        if not status.fault:
+            return status
+        self._raised = Fault(status.fault)
+        detail = ""
+        if self._raised == Fault.WRONG_TRAVEL:
+            found_m = self.board.survey().span / self.rig.cart.counts_per_m
+            detail = f"The switches are {found_m:.3f} m apart, not {span_m(self.rig):.3f} m."
+        raise BoardFault(self._raised, detail)
+
+    def _check_delay(self, status: Status) -> None:
+        if not status.delay_10us:
+            return
+        delay_ms = status.delay_10us / 100
+        self._late_commands = self._late_commands + 1 if delay_ms >= self.limits.late_ms else 0
+        if self._late_commands >= LATE_COMMANDS:
+            raise DeviceFault(
+                f"Commands reach the board {delay_ms:.0f} ms after their readings, too late to "
+                "obey. Close busy programs, or set the rig's delay_s to that and train again."
+            )
+
+    def _reading(self, status: Status) -> Reading:
+        self._ticks += (status.time_ms - self._time_ms) % 2**32 // self.limits.period_ms
+        self._time_ms, self._last = status.time_ms, status
+        position_m = status.position / self.rig.cart.counts_per_m
+        angle_rad = self._from_upright(status.angle) / self.rig.pole.counts_per_rev * math.tau
+        time_s = self._ticks * self.limits.period_ms / 1000
+        return Reading(time_s, (position_m, angle_rad), (status.duty / FULL_DUTY,))
+
+    def _from_upright(self, from_hanging: int) -> int:
+        """In counts, wrapped as the angle is."""
+        turn = self.rig.pole.counts_per_rev
+        return turn // 2 - (-from_hanging) % turn
+
+    def _tell(self, message: str) -> None:
+        def deliver(earlier: Thread | None) -> None:
+            if earlier:
+                earlier.join()
+            self._notify(message)
+
+        self._notifier = Thread(target=deliver, args=(self._notifier,), daemon=True)
+        self._notifier.start()

@@ -1,0 +1,151 @@
+"""A conversation with the firmware: the handshake, requests, and the newest status."""
+
+from collections.abc import Callable
+
+from rlrobot.errors import DeviceFault
+from rlrobot.link.frames import FrameReader, frame
+from rlrobot.link.messages import (
+    VERSION,
+    Action,
+    Configure,
+    Hello,
+    Message,
+    Ping,
+    Request,
+    Status,
+    Survey,
+    pack,
+    unpack,
+)
+from rlrobot.link.ports import Port
+
+BOOT_S = 6.0  # opening a port resets the board, and its bootloader takes up to 2 s
+SILENCE_S = 0.5
+ANSWER_S = 2.0
+RESEND_S = 0.06
+PING_S = 0.015
+
+
+class Board:
+    """Every call that waits keeps the board from silence, and raises `DeviceFault` in the end."""
+
+    hello: Hello
+    status: Status
+
+    def __init__(self, port: Port) -> None:
+        self.port = port
+        self.connected = False
+        self.bad_frames = 0  # in both directions
+        self._reader = FrameReader()
+        self._sent_s = 0.0
+        self._request_number = 0
+        self._survey: Survey | None = None
+
+    def connect(self, configure: Configure) -> None:
+        """Start afresh: the board forgets its homing and its fault, and takes these limits."""
+        self.connected = False
+        greeted = False
+        deadline_s = self.port.clock_s() + BOOT_S
+        while self.port.clock_s() < deadline_s:
+            # Only the firmware is ever answered: a bootloader might take a frame for an order.
+            match self._receive()[-1:]:
+                case [Hello() as hello]:
+                    self._check_version(hello)
+                    self.hello, greeted = hello, True
+                    self.send(configure)
+                case [Status() as status] if greeted:
+                    self.status, self.connected = status, True
+                    self._request_number = status.acknowledged
+                    return
+                case [Status() as status]:
+                    self.send(Request((status.acknowledged + 1) % 256, Action.RESTART))
+        raise DeviceFault(
+            f"No rlrobot firmware answers on {self.port.name}. Check that this is the cart's "
+            "port and that its cable is sound, and upload the firmware with `rlrobot flash`."
+        )
+
+    def send(self, message: Message) -> None:
+        self.port.write(frame(pack(message)))
+        self._sent_s = self.port.clock_s()
+
+    def next_status(self) -> Status:
+        """The newest status, waiting for one if all have been seen."""
+        deadline_s = self.port.clock_s() + SILENCE_S
+        while not self._take(self._receive()):
+            now_s = self.port.clock_s()
+            if now_s > deadline_s:
+                self.connected = False
+                raise DeviceFault(
+                    f"The board on {self.port.name} has gone silent: it has restarted, hung or "
+                    "lost its cable. Check its power and the cable, then run again to home it."
+                )
+            if now_s - self._sent_s > PING_S:
+                self.send(Ping())
+        return self.status
+
+    def watch(self) -> Status:
+        """`next_status`, for a host that has no command to send."""
+        if self.port.clock_s() - self._sent_s > PING_S:
+            self.send(Ping())
+        return self.next_status()
+
+    def request(self, action: Action) -> Status:
+        """The first status after the board has taken the request."""
+        self._request_number = (self._request_number + 1) % 256
+        request = Request(self._request_number, action)
+        self._repeat(lambda: self.send(request), lambda: self.status.acknowledged == request.number)
+        return self.status
+
+    def survey(self) -> Survey:
+        self._survey = None
+        self._repeat(lambda: self.request(Action.REPORT), lambda: self._survey is not None)
+        assert self._survey is not None
+        return self._survey
+
+    def _repeat(self, ask: Callable[[], object], answered: Callable[[], bool]) -> None:
+        began_s = resend_s = self.port.clock_s()
+        while not answered():
+            now_s = self.port.clock_s()
+            if now_s > began_s + ANSWER_S:
+                self.connected = False
+                raise DeviceFault(
+                    f"The board on {self.port.name} talks but does not hear. Try another USB "
+                    "cable, and keep it away from the motor's wires."
+                )
+            if now_s >= resend_s:
+                resend_s = now_s + RESEND_S
+                ask()
+            self.watch()
+
+    def _receive(self) -> list[Message]:
+        data = self.port.read(wait=True)
+        while more := self.port.read(wait=False):  # a backlog may come in several pieces
+            data += more
+        before = self._reader.bad_frames
+        messages = [unpack(payload) for payload in self._reader.feed(data)]
+        self.bad_frames += self._reader.bad_frames - before + messages.count(None)
+        return [message for message in messages if message is not None]
+
+    def _take(self, messages: list[Message]) -> bool:
+        """True if there is a new status among the messages."""
+        before = self.status
+        for message in messages:
+            if isinstance(message, Status) and message.sequence != self.status.sequence:
+                self.bad_frames += (message.bad_frames - self.status.bad_frames) % 256
+                self.status = message
+            elif isinstance(message, Survey):
+                self._survey = message
+            elif isinstance(message, Hello):
+                self.connected = False
+                raise DeviceFault(
+                    "The board restarted and lost its homing. The usual causes are a dip in its "
+                    "supply and noise from the motor. Check the grounds, then run again to home it."
+                )
+        return self.status is not before
+
+    def _check_version(self, hello: Hello) -> None:
+        if hello.version != VERSION:
+            raise DeviceFault(
+                f"The firmware on {self.port.name} speaks version {hello.version} of the protocol, "
+                f"and this rlrobot version {VERSION}. Upload its firmware with `rlrobot flash`."
+            )

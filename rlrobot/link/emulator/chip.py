@@ -1,0 +1,92 @@
+"""The emulated Uno, a subprocess that runs in lock-step. sim/emulator/harness.c is its side."""
+
+import subprocess
+import weakref
+from contextlib import suppress
+from enum import IntEnum
+from pathlib import Path
+from struct import Struct
+from typing import NamedTuple
+
+from rlrobot.errors import DeviceFault
+from rlrobot.link.build import harness_program
+
+HZ = 16_000_000
+
+_ORDER = Struct("<QQ8dBBH")
+_REPLY = Struct("<QHH")
+_OUTPUTS = Struct("<QffB")
+
+
+class Upset(IntEnum):
+    NONE = 0
+    RESET = 1
+    HANG = 2
+
+
+class Outputs(NamedTuple):
+    """The output pins from `cycle` on: the PWM pins' shares of time high, and port B's levels."""
+
+    cycle: int
+    d9: float
+    d10: float
+    port_b: int
+
+    def is_high(self, arduino_pin: int) -> bool:
+        return bool(self.port_b >> (arduino_pin - 8) & 1)
+
+
+class Chip:
+    def __init__(self, firmware: Path) -> None:
+        # In a session of its own, Ctrl-C does not reach it. It ends when its input does.
+        process = subprocess.Popen(
+            [harness_program(), firmware],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+        assert process.stdin
+        assert process.stdout
+        self._orders, self._replies = process.stdin, process.stdout
+        self.close = weakref.finalize(self, _end, process)
+        self.cycle = 0
+        self.upset = Upset.NONE  # befalls the chip when it next runs
+        self._incoming, self._arrival = b"", 0
+        self._in_step = True
+
+    def send(self, data: bytes, delay_s: float) -> None:
+        """Put bytes on their way to the UART."""
+        self._incoming += data
+        self._arrival = self.cycle + round(delay_s * HZ)
+
+    def run(
+        self, cycles: int, paths: tuple[float, ...], contacts: int
+    ) -> tuple[list[Outputs], bytes]:
+        """Run for up to `cycles`, and return the pins' changes and the bytes sent.
+
+        `paths` has four numbers for each encoder: its count and slope at either end.
+        """
+        if not self._in_step:
+            raise DeviceFault("The emulator has stopped. Run again.")
+        self._in_step = False  # stays so if Ctrl-C cuts the exchange short
+        data, self._incoming = self._incoming[:4096], self._incoming[4096:]
+        end = self.cycle + cycles
+        order = _ORDER.pack(end, self._arrival, *paths, contacts, self.upset, len(data))
+        self.upset = Upset.NONE
+        with suppress(BrokenPipeError):
+            self._orders.write(order + data)
+            self._orders.flush()
+        reply = self._replies.read(_REPLY.size)
+        if not reply:
+            raise DeviceFault("The emulator has crashed. If you changed the firmware, look there.")
+        self.cycle, count, size = _REPLY.unpack(reply)
+        changes = _OUTPUTS.iter_unpack(self._replies.read(count * _OUTPUTS.size))
+        sent = self._replies.read(size)
+        self._in_step = True
+        return list(map(Outputs._make, changes)), sent
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    process.kill()
+    with suppress(BrokenPipeError), process:
+        pass

@@ -1,0 +1,75 @@
+"""The limits that the firmware enforces, worked out from a rig."""
+
+import math
+
+from rlrobot.errors import BadInput
+from rlrobot.link.messages import FULL_DUTY, Configure
+from rlrobot.rig import GRAVITY_M_S2, SWITCH_BEYOND_TRAVEL_M, Rig
+
+PERIODS_MS = range(10, 51)
+FASTEST_CREEP_M_S = 0.15
+CREEP_SLIDE_M = 0.01  # half the way from a switch to its bumper
+CREEP_SWING_RAD = 0.08  # what setting off at creep speed does to a hanging pole
+SPAN_TOLERANCE_M = 0.02
+BRAKE_LINE_BEYOND_TRAVEL_M = 0.01
+MOTOR_MARGIN = 1.25  # for a motor that is slower to stop, or stickier, than its rig says
+
+
+def span_m(rig: Rig) -> float:
+    """The distance from switch to switch."""
+    return rig.cart.travel_m + 2 * SWITCH_BEYOND_TRAVEL_M
+
+
+def creep_m_s(rig: Rig) -> float:
+    return min(
+        FASTEST_CREEP_M_S,
+        CREEP_SLIDE_M * rig.cart.drag_per_s,
+        CREEP_SWING_RAD * GRAVITY_M_S2 / rig.pole.frequency_rad_s,
+        rig.cart.speed_m_s(1.0) / 3,
+    )
+
+
+def limits_of(rig: Rig, period_s: float, max_duty: float = 1.0) -> Configure:
+    cart = rig.cart
+    period_ms = round(period_s * 1000) if math.isfinite(period_s) else 0
+    if period_ms not in PERIODS_MS or not math.isclose(period_ms, period_s * 1000):
+        raise BadInput(f"The board's period is 10 to 50 whole milliseconds, not {period_s} s.")
+    sticking = cart.dead_band + abs(cart.bias_m_s2) / cart.gain_m_s2
+    if not sticking < max_duty <= 1:
+        raise BadInput(
+            f"max_duty is {max_duty}. It must be at most 1, and over the {sticking:.3f} "
+            "below which this rig's cart sticks."
+        )
+
+    def counts(metres: float) -> int:
+        return round(metres * cart.counts_per_m)
+
+    def duty(share: float) -> int:
+        return round(min(share, max_duty) * FULL_DUTY)
+
+    top_m_s = cart.gain_m_s2 / cart.drag_per_s
+    time_constant_s = 1 / cart.drag_per_s
+    creep_duty = min(MOTOR_MARGIN * (sticking + creep_m_s(rig) / top_m_s) + 0.02, max_duty)
+    return Configure(
+        period_ms=period_ms,
+        late_ms=period_ms + round(rig.link.delay_s * 1000) + 20,
+        max_duty=duty(max_duty),
+        creep_duty=duty(creep_duty),
+        stall_duty=duty(min(1.5 * sticking + 0.05, (sticking + creep_duty) / 2)),
+        dead_band=duty(cart.dead_band),
+        max_load=math.ceil((cart.max_load or 0) * FULL_DUTY),
+        shortest_span=counts(span_m(rig) - SPAN_TOLERANCE_M),
+        longest_span=counts(span_m(rig) + SPAN_TOLERANCE_M),
+        brake_line=counts(cart.travel_m / 2 + BRAKE_LINE_BEYOND_TRAVEL_M),
+        # The board's speed is 4 ms old, and it looks once a millisecond.
+        braking_ms=round(min(MOTOR_MARGIN * time_constant_s, 30) * 1000) + 5,
+        stall_ms=round(min(0.03 / top_m_s + time_constant_s / 2, 30) * 1000),
+        centimetre=counts(0.01),
+        cart_jump=min(counts(max(2.0, 2 * top_m_s) / 1000) + 2, 30_000),
+        revolution=rig.pole.counts_per_rev,
+        swing_ms=round(math.tau / rig.pole.frequency_rad_s * 1000),
+        creep_speed=creep_m_s(rig) * cart.counts_per_m,
+        duty_per_speed=FULL_DUTY / (top_m_s * cart.counts_per_m),
+        servo_per_s=min(cart.drag_per_s / 3, 10.0),
+        swing_per_count=rig.pole.counts_per_rev / math.tau / rig.pole.length_m / cart.counts_per_m,
+    )
