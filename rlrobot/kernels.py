@@ -1,7 +1,7 @@
 """The marker for code that runs both as it stands and compiled.
 
 A kernel is a plain function, or a method of a named tuple, over numbers, arrays and named tuples.
-It allocates nothing and returns no array: what changes is written into arrays that it was given.
+It allocates nothing: what changes is written into arrays that it was given.
 Marking costs nothing, so that a program that only runs a policy never imports Numba;
 `rlrobot.learning.compiler` turns marked code into machine code.
 """
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
+Numbers: TypeAlias = tuple[float, ...]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 KERNELS: list[Callable[..., Any]] = []
@@ -22,3 +23,20 @@ KERNELS: list[Callable[..., Any]] = []
 def kernel(function: Function) -> Function:
     KERNELS.append(function)
     return function
+
+
+def is_kernel(part: object) -> bool:
+    """Whether `part` holds nothing but numbers, arrays and tuples, and so can be compiled."""
+    if isinstance(part, tuple):
+        return all(map(is_kernel, part))
+    return isinstance(part, int | float | np.ndarray | np.number)
+
+
+def arrays_of(part: object, name: str = "") -> dict[str, NDArray[Any]]:
+    """The arrays in nested named tuples, by their dotted names: all the state that there is."""
+    if isinstance(part, np.ndarray):
+        return {name: part}
+    arrays: dict[str, NDArray[Any]] = {}
+    for field in getattr(part, "_fields", ()):
+        arrays |= arrays_of(getattr(part, field), f"{name}.{field}".lstrip("."))
+    return arrays

@@ -49,9 +49,9 @@ class Pole(Settings):
 
     @model_validator(mode="after")
     def _has_a_cart(self) -> Self:
-        if self.coupling_m >= 0.9 * self.length_m:
+        if self.coupling_m >= 0.7 * self.length_m:
             raise ValueError(
-                f"coupling_m must be under {0.9 * self.length_m:.3f} at this frequency_rad_s, "
+                f"coupling_m must be under {0.7 * self.length_m:.3f} at this frequency_rad_s, "
                 "or the cart has next to no mass of its own"
             )
         return self
@@ -85,6 +85,23 @@ class Rig(Settings):
     pole: Pole
     link: Link
     uncertainty: Uncertainty = Field(default_factory=Uncertainty)
+
+    @model_validator(mode="after")
+    def _is_known_at_all(self) -> Self:
+        most = {
+            "drag_per_s": self.cart.drag_per_s,
+            "gain_m_s2": self.cart.gain_m_s2,
+            "friction_m_s2": self.cart.gain_m_s2,
+            "bias_m_s2": self.cart.gain_m_s2,
+            "frequency_rad_s": self.pole.frequency_rad_s,
+            "damping_per_s": 20.0,
+            "coupling_m": self.pole.length_m,
+            "delay_s": 0.1,
+        }
+        for name, spread in self.uncertainty:
+            if spread >= most[name]:
+                raise ValueError(f"uncertainty.{name} must be under {most[name]:.4g}")
+        return self
 
 
 RigLike: TypeAlias = Rig | PathLike

@@ -35,14 +35,20 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            faults = "\n".join(f"  {cls._explain(fault)}" for fault in error.errors()[:10])
-            raise BadInput(f"Cannot use {source}:\n{faults}") from None
+            faults = [
+                each for each in error.errors() if each["type"] != "default_factory_not_called"
+            ]
+            for fault in faults:
+                if isinstance(cause := fault.get("ctx", {}).get("error"), BadInput):
+                    raise cause from None
+            lines = "\n".join(f"  {cls._explain(fault)}" for fault in faults[:10])
+            raise BadInput(f"Cannot use {source}:\n{lines}") from None
 
     @classmethod
     def _explain(cls, fault: ErrorDetails) -> str:
-        key = ".".join(map(str, fault["loc"]))
+        key = ".".join(str(part) for part in fault["loc"] if part not in ("float", "str"))
         if fault["type"] == "extra_forbidden":
-            return f"unknown key '{key}'. {suggest(key, cls.keys())}"
+            return f"unknown key '{key}'. {suggest(key, cls.key_names())}"
         if fault["type"] == "missing":
             return f"'{key}' is missing."
         message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
@@ -51,13 +57,14 @@ class Settings(BaseModel):
         return f"{key} = {fault['input']!r:.60}: {message}."
 
     @classmethod
-    def keys(cls) -> list[str]:
+    def key_names(cls) -> list[str]:
         """Every key, with a dot after the name of its table."""
         keys = []
         for name, field in cls.model_fields.items():
             kind = field.annotation
             is_table = isinstance(kind, type) and issubclass(kind, Settings)
-            keys += [name, *(f"{name}.{key}" for key in (kind.keys() if is_table else ()))]  # type: ignore[union-attr]
+            name = field.alias or name
+            keys += [name, *(f"{name}.{key}" for key in (kind.key_names() if is_table else ()))]  # type: ignore[union-attr]
         return keys
 
 

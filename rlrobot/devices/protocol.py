@@ -52,6 +52,7 @@ class Device(ABC):
     """A robot. `reset` and `step` raise `DeviceFault` when it cannot go on."""
 
     spec: DeviceSpec
+    is_physical = False  # Whether it can hurt someone, so that motion is announced first.
 
     @abstractmethod
     def reset(self, seed: int | None = None) -> Reading:
@@ -64,6 +65,10 @@ class Device(ABC):
     @abstractmethod
     def stop(self) -> None:
         """Turn the motors off. It never raises, and may be called at any time."""
+
+    def diagnostics(self) -> dict[str, float]:
+        """Figures on its health so far, such as `bad_frames`. It may be called after `close`."""
+        return {}
 
     def close(self) -> None:
         """Stop, and let go of the hardware. It may be called twice."""

@@ -1,0 +1,81 @@
+"""Simulators, and the wrapper that makes any of them a device."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from rlrobot.devices.protocol import Device, DeviceSpec, Reading
+from rlrobot.errors import DeviceFault
+from rlrobot.kernels import Floats, Numbers
+from rlrobot.streams import Stream
+
+
+class Plant(Protocol):
+    """A robot as the learning loop sees it."""
+
+    def restart(self) -> Numbers:
+        """Begin an episode, and return the sensors."""
+
+    def advance(self, command: Floats) -> tuple[Numbers, int]:
+        """Apply a command for one period. Return the sensors, and the ticks that really passed."""
+
+    def finish(self, measures: Floats) -> None:
+        """End the episode, and write the figures that no sensor gives, such as motor load."""
+
+
+class Simulator(Plant, Protocol):
+    """A plant that is a named tuple of kernels, so that it can be fused with a learner."""
+
+    @property
+    def stream(self) -> Stream: ...
+
+
+class SimulatedDevice(Device):
+    """Runs a simulator step by step, unpaced."""
+
+    def __init__(self, spec: DeviceSpec, simulator: Simulator) -> None:
+        self.spec = spec
+        self.simulator = simulator
+        self._ticks = 0
+        self._running = False
+
+    def reset(self, seed: int | None = None) -> Reading:
+        if seed is not None:
+            self.simulator.stream.words[:] = Stream.seeded(seed).words
+        self._running = True
+        return self._reading(self.simulator.restart(), (0.0,) * len(self.spec.commands))
+
+    def step(self, command: Sequence[float]) -> Reading:
+        applied = self.spec.limited(command)
+        if not self._running:
+            raise DeviceFault(f"The {self.spec.robot} is stopped. Call reset() first.")
+        sensors, ticks = self.simulator.advance(np.array(applied))
+        self._ticks += ticks
+        return self._reading(sensors, applied)
+
+    def stop(self) -> None:
+        self._running = False
+
+    def _reading(self, sensors: Numbers, applied: Numbers) -> Reading:
+        return Reading(self._ticks * self.spec.period_s, tuple(map(float, sensors)), applied)
+
+
+class DevicePlant:
+    """Lets the learning loop drive any device."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+
+    def restart(self) -> Numbers:
+        self._last = self.device.reset()
+        return self._last.sensors
+
+    def advance(self, command: Floats) -> tuple[Numbers, int]:
+        earlier, self._last = self._last, self.device.step(command.tolist())
+        return self._last.sensors, self.device.spec.ticks_between(earlier, self._last)
+
+    def finish(self, measures: Floats) -> None:
+        self.device.stop()
+        if isinstance(self.device, SimulatedDevice):
+            self.device.simulator.finish(measures)

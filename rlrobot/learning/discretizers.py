@@ -1,0 +1,95 @@
+"""Discretizers map an observation to the cells of a table that it activates."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from rlrobot.errors import BadInput
+from rlrobot.kernels import Floats, Ints, Numbers, kernel
+
+Cells: TypeAlias = tuple[int, ...] | Ints
+
+MAX_TABLE_ENTRIES = 20_000_000
+
+
+class Discretizer(Protocol):
+    @property
+    def size(self) -> int:
+        """How many cells there are."""
+
+    @property
+    def active(self) -> int:
+        """How many cells an observation activates."""
+
+    def is_sound(self) -> bool:
+        """Whether arrays read from a file fit together. Compiled code checks no index."""
+
+    def cells(self, observation: Numbers, room: Ints) -> Cells:
+        """The active cells. `room` has a place for each, and may be filled and returned."""
+
+
+class Grid(NamedTuple):
+    """Boxes, numbered row by row. A value on an edge is in the box above it."""
+
+    edges: Floats  # A row for each axis, ascending, padded with NaN.
+    bins: Ints
+
+    @classmethod
+    def with_edges(cls, axes: Sequence[Sequence[float] | Floats]) -> "Grid":
+        """An axis with no edges is ignored."""
+        edges = np.full((len(axes), max(1, *map(len, axes))), np.nan)
+        for row, axis in zip(edges, axes, strict=True):
+            if not (np.isfinite(axis).all() and (np.diff(axis) > 0).all()):
+                raise BadInput(f"Bin edges must be finite and ascending, unlike {list(axis)}.")
+            row[: len(axis)] = axis
+        return cls(edges, np.array([len(axis) + 1 for axis in axes], dtype=np.int64))
+
+    @property
+    def axes(self) -> list[Floats]:
+        return [row[: bins - 1] for row, bins in zip(self.edges, self.bins, strict=True)]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.bins.tolist())
+
+    @property
+    def active(self) -> int:
+        return 1
+
+    def is_sound(self) -> bool:
+        return (
+            self.edges.ndim == 2
+            and self.edges.dtype == np.float64
+            and self.bins.dtype == np.int64
+            and self.bins.shape == self.edges.shape[:1]
+            and all(1 <= bins <= self.edges.shape[1] + 1 for bins in self.bins)
+            and all(np.isfinite(axis).all() and (np.diff(axis) > 0).all() for axis in self.axes)
+        )
+
+    @kernel
+    def cells(self, observation: Numbers, room: Ints) -> Cells:
+        if len(observation) != len(self.bins):
+            raise ValueError("the observation does not fit the grid")
+        cell = 0
+        for axis in range(len(observation)):
+            value = observation[axis]
+            if value != value:
+                raise ValueError("an observation is NaN")
+            cell *= self.bins[axis]
+            for edge in range(self.bins[axis] - 1):
+                cell += value >= self.edges[axis, edge]
+        return (cell,)
+
+
+# What a policy file may name.
+DISCRETIZERS: dict[str, type] = {"grid": Grid}
+
+
+def check_table_size(cells: int, actions: int) -> None:
+    if cells * actions > MAX_TABLE_ENTRIES:
+        raise BadInput(
+            f"A table of {cells:,} cells and {actions} actions is too large for memory: "
+            f"the limit is {MAX_TABLE_ENTRIES:,} entries. Use fewer bins."
+        )

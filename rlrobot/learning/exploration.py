@@ -1,0 +1,97 @@
+"""Ways to choose an action while learning."""
+
+import math
+from typing import NamedTuple, Protocol
+
+from rlrobot.kernels import kernel
+from rlrobot.learning.discretizers import Cells
+from rlrobot.learning.schedules import Schedule
+from rlrobot.learning.table import Table, greedy
+from rlrobot.streams import Stream
+
+
+class Exploration(Protocol):
+    def choose(self, table: Table, cells: Cells) -> int: ...
+
+    def best_value(self, table: Table, cells: Cells) -> float:
+        """What an off-policy backup takes the state to be worth."""
+
+    def worth(self, table: Table, cells: Cells, action: int) -> float:
+        """What an on-policy backup takes the action to be worth."""
+
+
+class EpsilonGreedy(NamedTuple):
+    """Any action with probability epsilon, and otherwise the best."""
+
+    epsilon: Schedule
+    stream: Stream
+
+    @kernel
+    def choose(self, table: Table, cells: Cells) -> int:
+        if self.stream.fraction() < self.epsilon.at(table.clock[0], table.state_visits(cells)):
+            return self.stream.below(table.weights.shape[1])
+        return greedy(table.weights, cells)[0]
+
+    @kernel
+    def best_value(self, table: Table, cells: Cells) -> float:
+        return greedy(table.weights, cells)[1]
+
+    @kernel
+    def worth(self, table: Table, cells: Cells, action: int) -> float:
+        return table.value(cells, action)
+
+
+class Softmax(NamedTuple):
+    """Each action with a probability in proportion to exp(value / temperature)."""
+
+    temperature: Schedule
+    stream: Stream
+
+    @kernel
+    def choose(self, table: Table, cells: Cells) -> int:
+        temperature = self.temperature.at(table.clock[0], table.state_visits(cells))
+        chosen, most = greedy(table.weights, cells)
+        if temperature <= 0.0:
+            return chosen
+        # Each action in turn takes the place of the choice so far, with its share of the total.
+        total = 0.0
+        for action in range(table.weights.shape[1]):
+            share = math.exp((table.value(cells, action) - most) / temperature)
+            total += share
+            if self.stream.fraction() * total < share:
+                chosen = action
+        return chosen
+
+    @kernel
+    def best_value(self, table: Table, cells: Cells) -> float:
+        return greedy(table.weights, cells)[1]
+
+    @kernel
+    def worth(self, table: Table, cells: Cells, action: int) -> float:
+        return table.value(cells, action)
+
+
+class Optimistic(NamedTuple):
+    """Russell and Norvig's exploration function: an action is worth R+ until tried Ne times.
+
+    Backups use it too, or nothing would lead the learner toward what it has not tried.
+    """
+
+    r_plus: float
+    n_e: float
+
+    @kernel
+    def choose(self, table: Table, cells: Cells) -> int:
+        best = 0
+        for action in range(1, table.weights.shape[1]):
+            if self.worth(table, cells, action) > self.worth(table, cells, best):
+                best = action
+        return best
+
+    @kernel
+    def best_value(self, table: Table, cells: Cells) -> float:
+        return self.worth(table, cells, self.choose(table, cells))
+
+    @kernel
+    def worth(self, table: Table, cells: Cells, action: int) -> float:
+        return self.r_plus if table.tries(cells, action) < self.n_e else table.value(cells, action)

@@ -1,0 +1,72 @@
+"""One-step temporal-difference control: Q(s, a) += alpha (r + gamma next - Q(s, a)).
+
+For Q-learning (Watkins, 1989), `next` is the best value in the next state.
+For SARSA (Rummery and Niranjan, 1994), it is the value of the action taken there.
+"""
+
+from typing import NamedTuple, Self
+
+from rlrobot.kernels import Floats, kernel
+from rlrobot.learning.discretizers import Cells
+from rlrobot.learning.exploration import Exploration
+from rlrobot.learning.protocol import Transition
+from rlrobot.learning.schedules import Schedule
+from rlrobot.learning.settings import Parts
+from rlrobot.learning.table import Table
+
+
+class OneStep(NamedTuple):
+    """A subclass says what the next state is worth."""
+
+    table: Table
+    exploration: Exploration
+    alpha: Schedule
+    gamma: float
+
+    @classmethod
+    def create(cls, parts: Parts) -> Self:
+        settings = parts.settings
+        return cls(
+            parts.table(), parts.exploration(), parts.schedule(settings.alpha), settings.gamma
+        )
+
+    @kernel
+    def act(self, cells: Cells) -> int:
+        return self.exploration.choose(self.table, cells)
+
+    @kernel
+    def update(self, step: Transition) -> None:
+        change = correction(self.table, self.alpha, step, self.gamma * self.next_value(step))
+        for cell in step.cells:
+            self.table.weights[cell, step.action] += change
+
+    @kernel
+    def end_episode(self) -> None:
+        pass
+
+    def action_values(self) -> Floats:
+        return self.table.weights
+
+    def next_value(self, step: Transition) -> float:
+        raise NotImplementedError
+
+
+class QLearning(OneStep):
+    @kernel
+    def next_value(self, step: Transition) -> float:
+        return self.exploration.best_value(self.table, step.next_cells)
+
+
+class Sarsa(OneStep):
+    @kernel
+    def next_value(self, step: Transition) -> float:
+        return self.exploration.worth(self.table, step.next_cells, step.next_action)
+
+
+@kernel
+def correction(table: Table, alpha: Schedule, step: Transition, future: float) -> float:
+    """Count the step, and return alpha times its error. Nothing follows a terminal state."""
+    step_size = alpha.at(table.clock[0], table.tries(step.cells, step.action))
+    table.tally(step.cells, step.action)
+    target = step.reward if step.terminated else step.reward + future
+    return step_size * (target - table.value(step.cells, step.action))

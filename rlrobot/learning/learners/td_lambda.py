@@ -1,0 +1,43 @@
+"""SARSA(lambda) (Sutton and Barto, 2018, section 12.7): each error corrects recent actions too."""
+
+from typing import NamedTuple
+
+from rlrobot.kernels import Floats, kernel
+from rlrobot.learning.discretizers import Cells
+from rlrobot.learning.eligibility import Eligibility
+from rlrobot.learning.exploration import Exploration
+from rlrobot.learning.learners.one_step import OneStep, correction
+from rlrobot.learning.protocol import Transition
+from rlrobot.learning.schedules import Schedule
+from rlrobot.learning.settings import Parts
+from rlrobot.learning.table import Table
+
+
+class TdLambda(NamedTuple):
+    table: Table
+    exploration: Exploration
+    alpha: Schedule
+    gamma: float
+    eligibility: Eligibility
+
+    @classmethod
+    def create(cls, parts: Parts) -> "TdLambda":
+        return cls(*OneStep.create(parts), parts.eligibility())
+
+    @kernel
+    def act(self, cells: Cells) -> int:
+        return self.exploration.choose(self.table, cells)
+
+    @kernel
+    def update(self, step: Transition) -> None:
+        next_value = self.exploration.worth(self.table, step.next_cells, step.next_action)
+        change = correction(self.table, self.alpha, step, self.gamma * next_value)
+        self.eligibility.mark(step.cells, step.action)
+        self.eligibility.credit(self.table.weights, change)
+
+    @kernel
+    def end_episode(self) -> None:
+        self.eligibility.cut()
+
+    def action_values(self) -> Floats:
+        return self.table.weights

@@ -1,0 +1,91 @@
+"""Plays finished tables greedily. A controller and an evaluation both run on this."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rlrobot.kernels import Floats, Ints, Numbers, kernel
+from rlrobot.learning.discretizers import Discretizer
+from rlrobot.learning.table import greedy
+
+STAGE, ACTION, TICKS_LEFT = range(3)
+
+
+class Stage(NamedTuple):
+    """One table. It takes over where every |feature| is within `enter`, until one leaves `stay`."""
+
+    discretizer: Discretizer
+    weights: Floats  # [cell, action]
+    actions: Floats  # A command for each action.
+    ticks: int  # How long an action is held.
+    enter: Floats
+    stay: Floats
+
+    @classmethod
+    def everywhere(
+        cls, discretizer: Discretizer, weights: Floats, actions: Floats, ticks: int = 1
+    ) -> "Stage":
+        return cls(discretizer, weights, actions, ticks, np.zeros(0), np.zeros(0))
+
+
+class Player(NamedTuple):
+    """The last stage that applies is in charge. Actions are numbered on through the stages."""
+
+    stages: tuple[Stage, ...]  # All with one kind of discretizer.
+    room: Ints
+    memory: Ints
+
+    @classmethod
+    def of(cls, stages: tuple[Stage, ...]) -> "Player":
+        room = np.zeros(stages[0].discretizer.active, dtype=np.int64)
+        return cls(stages, room, np.zeros(3, dtype=np.int64))
+
+    @kernel
+    def choose(self, observation: Numbers, ticks: int) -> int:
+        memory = self.memory
+        chosen = first_action = passed = 0
+        for index in range(1, len(self.stages)):
+            passed += len(self.stages[index - 1].actions)
+            stage = self.stages[index]
+            if _within(observation, stage.stay if index == memory[STAGE] else stage.enter):
+                chosen, first_action = index, passed
+
+        memory[TICKS_LEFT] -= ticks
+        if chosen != memory[STAGE] or memory[TICKS_LEFT] <= 0:
+            stage = self.stages[chosen]
+            cells = stage.discretizer.cells(observation, self.room)
+            memory[STAGE], memory[TICKS_LEFT] = chosen, stage.ticks
+            memory[ACTION] = first_action + greedy(stage.weights, cells)[0]
+        return int(memory[ACTION])
+
+    @kernel
+    def end_episode(self) -> None:
+        self.memory[STAGE] = self.memory[TICKS_LEFT] = 0
+
+    # With `Undivided` for a discretizer, a player takes a learner's place in the episode loop.
+
+    @kernel
+    def act(self, observation: Numbers) -> int:
+        return self.choose(observation, 1)
+
+    @kernel
+    def update(self, step: object) -> None:
+        pass
+
+
+class Undivided(NamedTuple):
+    """Hands the observation on as it is."""
+
+    active: int = 0
+
+    @kernel
+    def cells(self, observation: Numbers, room: Ints) -> Numbers:
+        return observation
+
+
+@kernel
+def _within(observation: Numbers, bounds: Floats) -> bool:
+    inside = True
+    for feature in range(len(bounds)):
+        inside &= abs(observation[feature]) <= bounds[feature]
+    return inside

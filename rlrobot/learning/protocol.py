@@ -1,0 +1,47 @@
+"""The two sides of the learning loop."""
+
+from typing import NamedTuple, Protocol
+
+from rlrobot.kernels import Floats, Numbers
+from rlrobot.learning.discretizers import Cells
+
+
+class Outcome(NamedTuple):
+    observation: Numbers
+    reward: float
+    terminated: bool  # The episode is over, and nothing more is to be had.
+    truncated: bool  # Time is up, though the episode could go on.
+    intact: bool  # No tick was missed, so that the step can be learned from.
+
+
+class Environment(Protocol):
+    def reset(self) -> Numbers:
+        """Begin an episode, and return its first observation."""
+
+    def step(self, action: int) -> Outcome: ...
+
+    def conclude(self, last: Outcome, measures: Floats) -> bool:
+        """End the episode, write the task's own figures, and say whether it was a success."""
+
+
+class Transition(NamedTuple):
+    cells: Cells
+    action: int
+    reward: float
+    next_cells: Cells
+    next_action: int
+    terminated: bool
+
+
+class Learner(Protocol):
+    """A named tuple of arrays and parts. All but `action_values` are kernels."""
+
+    def act(self, cells: Cells) -> int: ...
+
+    def update(self, step: Transition) -> None: ...
+
+    def end_episode(self) -> None:
+        """The next transition does not follow from the last."""
+
+    def action_values(self) -> Floats:
+        """Weights, by cell and action, on which acting greedily is the learned policy."""
