@@ -1,1 +1,8 @@
-"""Reinforcement learning for small robots."""
+"""Reinforcement learning for small robots. Every command is a function here.
+
+`__init__.pyi` lists the names. Each is imported when it is first used.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

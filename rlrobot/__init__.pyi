@@ -1,0 +1,16 @@
+from .devices.protocol import Device as Device
+from .errors import BadInput as BadInput
+from .errors import DeviceFault as DeviceFault
+from .errors import RlrobotError as RlrobotError
+from .files.policies import load_policy as load_policy
+from .files.policies import save_policy as save_policy
+from .policy import Controller as Controller
+from .policy import Policy as Policy
+from .rig import Rig as Rig
+from .rig import load_rig as load_rig
+from .workflows.demo import demo as demo
+from .workflows.deploy import deploy as deploy
+from .workflows.evaluate import evaluate as evaluate
+from .workflows.monitor import Monitor as Monitor
+from .workflows.show import show as show
+from .workflows.train import train as train

@@ -1,0 +1,44 @@
+"""Arguments and options that several commands take."""
+
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+
+from typer import Argument, Option
+
+from rlrobot.errors import BadInput
+
+PolicyFile: TypeAlias = Annotated[Path, Argument(metavar="POLICY", help="A policy file (.npz).")]
+Port: TypeAlias = Annotated[
+    str,
+    Option("--port", metavar="PORT", help="/dev/ttyACM0, COM3, auto, sim or emu://?rig=RIG."),
+]
+RigName: TypeAlias = Annotated[
+    str | None, Option("--rig", metavar="RIG", help="A bundled rig's name, or a rig file.")
+]
+Assignments: TypeAlias = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Any setting of an experiment file. Repeatable."),
+]
+Yes: TypeAlias = Annotated[bool, Option("--yes", "-y", help="Move without waiting for Enter.")]
+Force: TypeAlias = Annotated[bool, Option("--force", help="Replace a file that is protected.")]
+Json: TypeAlias = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+
+# Keywords of the workflows themselves, which are no settings.
+_RESERVED = {"task", "policy", "out", "force", "monitor", "resume", "port", "yes"}
+
+
+def settings_from(assignments: Iterable[str] | None, **options: Any) -> dict[str, Any]:
+    """`--set` values, read as TOML or else as text, with the options that were given over them."""
+    settings = {}
+    for assignment in assignments or ():
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        key = key.lower().replace("-", "_")
+        if not equals or key in _RESERVED:
+            raise BadInput(f"--set takes a setting and its value, like gamma=0.9, not {assignment}")
+        try:
+            settings[key] = tomllib.loads(f"value = {text}")["value"]
+        except (tomllib.TOMLDecodeError, RecursionError):
+            settings[key] = text
+    return settings | {key: value for key, value in options.items() if value is not None}

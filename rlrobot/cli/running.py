@@ -1,0 +1,79 @@
+"""Commands that run a policy on a robot."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+import rlrobot
+from rlrobot.cli.options import Force, Json, PolicyFile, Port, RigName, Yes
+from rlrobot.cli.terminal import Terminal, figure_lines, report
+from rlrobot.cli.training import describe
+
+if TYPE_CHECKING:
+    from rlrobot.workflows.deploy import Deployment
+
+Seconds = Annotated[float, Option(help="How long to run; inf runs until Ctrl-C.")]
+
+
+def demo(
+    port: Port = "sim",
+    out: Annotated[Path, Option(metavar="DIR", help="Where the files go.")] = Path("demo"),
+    rig: RigName = None,
+    seconds: Seconds = 30.0,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Train a policy, balance with it, record the run and draw it."""
+    with Terminal() as terminal:
+        result = rlrobot.demo(port, out=out, rig=rig, seconds=seconds, yes=yes, monitor=terminal)
+    files = f"Wrote {', '.join(map(str, result.files))}."
+    lines = *describe(result.training.evaluation), *_describe_run(result.deployment), files
+    report(result, as_json, *lines)
+    _exit_for(result.deployment)
+
+
+def deploy(
+    policy: PolicyFile,
+    port: Port,
+    rig: RigName = None,
+    seconds: Seconds = 60.0,
+    record: Annotated[Path | None, Option(metavar="CSV", help="Log every tick here.")] = None,
+    yes: Yes = False,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Run a policy on a real cart, the emulated board or the simulator."""
+    with Terminal() as terminal:
+        run = rlrobot.deploy(
+            policy,
+            port,
+            rig=rig,
+            seconds=seconds,
+            record=record,
+            yes=yes,
+            force=force,
+            monitor=terminal,
+        )
+    recorded = [f"Recorded {run.recording}."] if run.recording else []
+    report(run, as_json, *_describe_run(run), *recorded)
+    _exit_for(run)
+
+
+def _describe_run(run: "Deployment") -> list[str]:
+    ending = {"completed": "Completed", "fell": "Fell after", "fault": "Faulted after"}[run.outcome]
+    figures = {"missed_ticks": run.missed_ticks, "bad_frames": run.bad_frames, **run.diagnostics}
+    return [
+        f"{'Stopped after' if run.interrupted else ending} {run.balanced_seconds:.1f} s.",
+        *figure_lines(figures),
+    ]
+
+
+def _exit_for(run: "Deployment") -> None:
+    if run.fault:
+        print(f"Error: {run.fault}", file=sys.stderr)
+    elif run.outcome == "fell":
+        print("The robot fell. Check the policy on this rig with `rlrobot eval`.", file=sys.stderr)
+    if run.outcome != "completed":
+        raise Exit(1)

@@ -1,0 +1,109 @@
+"""Results go to standard output; progress and everything else to standard error."""
+
+import json
+import math
+import sys
+import threading
+import time
+from collections.abc import Mapping
+from queue import Empty, SimpleQueue
+from typing import Any, Protocol, Self
+
+from rlrobot.workflows.monitor import Monitor
+
+REDRAW_EVERY_S = 0.1
+LOG_EVERY_S = 2.0
+
+
+class Result(Protocol):
+    def as_json(self) -> Mapping[str, Any]: ...
+
+
+def report(result: Result, as_json: bool, *lines: str) -> None:
+    print(json.dumps(_finite(result.as_json())) if as_json else "\n".join(lines))
+
+
+def figure_lines(figures: Mapping[str, float]) -> list[str]:
+    def shown(value: float) -> str:
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+    return [f"  {name.replace('_', ' ')}: {shown(value)}" for name, value in figures.items()]
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    if isinstance(value, Mapping):
+        return {key: _finite(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+class Terminal(Monitor):
+    """Draws on a thread of its own, so that a stalled terminal never holds up a control loop."""
+
+    def __init__(self) -> None:
+        self._messages: SimpleQueue[str | None] = SimpleQueue()
+        self._progress: tuple[float, float, str] | None = None
+        draw = self._draw_bar if sys.stderr.isatty() else self._draw_lines
+        self._drawer = threading.Thread(target=draw, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._drawer.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._messages.put(None)
+        self._drawer.join()
+
+    def note(self, message: str) -> None:
+        self._progress = None
+        self._messages.put(message)
+
+    instruct = note
+
+    def progress(self, done: float, total: float, status: str) -> None:
+        self._progress = (done, total, status)
+
+    def _next_message(self) -> str | None:
+        """Empty when it is only time to redraw, and None at the end."""
+        try:
+            return self._messages.get(timeout=REDRAW_EVERY_S)
+        except Empty:
+            return ""
+
+    def _draw_lines(self) -> None:
+        due = 0.0
+        while (message := self._next_message()) is not None:
+            if not message and (progress := self._progress) and time.monotonic() >= due:
+                done, total, status = progress
+                message = f"{done:,.0f} of {total:,.0f}: {status}"
+                due = time.monotonic() + LOG_EVERY_S
+            if message:
+                print(message, file=sys.stderr, flush=True)
+
+    def _draw_bar(self) -> None:
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn
+
+        text = TextColumn("{task.completed:,.0f}  {task.description}", markup=False)
+        console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        with Progress(
+            BarColumn(20),
+            text,
+            console=console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+        ) as bar:
+            row = bar.add_task("", visible=False)
+            while (message := self._next_message()) is not None:
+                done, total, status = self._progress or (0, 1, "")
+                bar.update(
+                    row, completed=done, total=total, description=status, visible=bool(status)
+                )
+                if message:
+                    console.print(message, soft_wrap=True)
+                    if "\a" in message:
+                        console.bell()
+                bar.refresh()

@@ -1,0 +1,22 @@
+"""Commands that draw."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import rlrobot
+from rlrobot.cli.options import Json
+from rlrobot.cli.terminal import report
+
+
+def show(
+    source: Annotated[Path, Argument(metavar="POLICY_OR_CSV", help="A policy or a recording.")],
+    out: Annotated[Path | None, Option(metavar="PNG_OR_GIF", help="Where to draw it.")] = None,
+    start_s: Annotated[float, Option(help="Draw from this far into the run.")] = 0.0,
+    seconds: Annotated[float | None, Option(help="How much to draw. A GIF: 10 s.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Draw a policy or a recording."""
+    result = rlrobot.show(source, out=out, start_s=start_s, seconds=seconds)
+    report(result, as_json, f"Wrote {result.path}.")

@@ -1,0 +1,171 @@
+"""Policy files: NumPy archives of plain arrays, with one JSON header. See docs/files.md."""
+
+import json
+import math
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlrobot.errors import BadInput
+from rlrobot.learning.discretizers import DISCRETIZERS
+from rlrobot.learning.player import Stage
+from rlrobot.paths import PathLike, check_writable, replacing
+from rlrobot.policy import Checkpoint, Policy, Training
+from rlrobot.tasks.cart_estimator import CartEstimator
+from rlrobot.tasks.environment import AsSensed
+
+FORMAT = "rlrobot policy"
+VERSION = 1
+MAX_UNPACKED_BYTES = 2_000_000_000
+OBSERVERS: dict[str, type] = {"as-sensed": AsSensed, "cart-estimator": CartEstimator}
+
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+PolicyLike: TypeAlias = Policy | PathLike
+
+_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+_INCONSISTENT = (ValueError, KeyError, TypeError, AttributeError, IndexError, ArithmeticError)
+
+
+def save_policy(policy: Policy, path: PathLike) -> None:
+    """Write the file whole, or leave what was there."""
+    training = policy.training
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "task": policy.task_name,
+        "options": policy.options,
+        "sensors": policy.sensors,
+        "period_s": policy.period_s,
+        "observer": _kind(policy.observer, OBSERVERS),
+        "discretizers": [_kind(stage.discretizer, DISCRETIZERS) for stage in policy.stages],
+        "settings": training.settings,
+        "curve": [asdict(checkpoint) for checkpoint in training.curve],
+        "summary": training.summary,
+        "on_hardware": training.on_hardware,
+    }
+    arrays = {"header": np.array(json.dumps(header))} | _flatten(policy.observer, "observer")
+    for index, stage in enumerate(policy.stages):
+        arrays |= _flatten(stage, f"stage{index}")
+    arrays |= {f"resume.{name}": array for name, array in training.state.items()}
+    with replacing(Path(path)) as draft, draft.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+
+
+def load_policy(path: PolicyLike) -> Policy:
+    """The policy in this file."""
+    if isinstance(path, Policy):
+        return path
+    try:
+        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            if (
+                sum(entry.file_size for entry in zipfile.ZipFile(file).infolist())
+                > MAX_UNPACKED_BYTES
+            ):
+                raise BadInput(f"{path} unpacks to over {MAX_UNPACKED_BYTES:,} bytes.")
+            header = json.loads(str(archive["header"])) if "header" in archive else None
+            _check_format(header, path)
+            return _assemble(header, dict(archive))
+    except BadInput:
+        raise
+    except OSError as error:
+        reason = error.strerror or "it is damaged"
+        raise BadInput(f"Cannot read the policy {path}: {reason}.") from error
+    except (*_UNREADABLE, *_INCONSISTENT, MemoryError) as error:
+        raise BadInput(
+            f"{path} is damaged, or is not a policy file ({error}). Make one with `rlrobot train`."
+        ) from error
+
+
+def check_policy_output(path: Path, force: bool) -> None:
+    """Refuse to write where that would fail, or destroy what cannot simply be trained again."""
+    check_writable(path)
+    if force or not path.exists() or not path.stat().st_size:
+        return
+    try:
+        if not load_policy(path).training.on_hardware:
+            return
+        holds = "a policy learned on hardware"
+    except BadInput:
+        if path.suffix == ".npz" and not zipfile.is_zipfile(path):
+            return
+        holds = "something other than a policy of this version"
+    raise BadInput(f"{path} holds {holds}. Choose another --out, or replace it with --force.")
+
+
+def _check_format(header: Any, path: PathLike) -> None:
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise BadInput(f"{path} is not an rlrobot policy file. Make one with `rlrobot train`.")
+    if header["version"] != VERSION:
+        raise BadInput(
+            f"{path} has policy format version {header['version']}, and this rlrobot reads "
+            f"version {VERSION}. Upgrade rlrobot."
+        )
+
+
+def _assemble(header: Any, arrays: Arrays) -> Policy:
+    stages = []
+    for index, kind in enumerate(header["discretizers"]):
+        discretizer = _rebuild(DISCRETIZERS[kind], arrays, f"stage{index}.discretizer")
+        stages.append(_rebuild(Stage, arrays, f"stage{index}", discretizer=discretizer))
+    state = {
+        name.removeprefix("resume."): array
+        for name, array in arrays.items()
+        if name.startswith("resume.")
+    }
+    curve = tuple(Checkpoint(**checkpoint) for checkpoint in header["curve"])
+    policy = Policy(
+        task_name=str(header["task"]),
+        options=dict(header["options"]),
+        sensors=tuple(header["sensors"]),
+        period_s=float(header["period_s"]),
+        observer=_rebuild(OBSERVERS[header["observer"]], arrays, "observer"),
+        stages=tuple(stages),
+        training=Training(
+            dict(header["settings"]), curve, dict(header["summary"]), state, header["on_hardware"]
+        ),
+    )
+    _check_sound(policy)
+    return policy
+
+
+def _check_sound(policy: Policy) -> None:
+    """Compiled code checks no index, and a motor takes any number: so check here."""
+    if not 0 < policy.period_s < math.inf:
+        raise ValueError("its period is impossible")
+    features = len(policy.observer.begin((0.0,) * len(policy.sensors)))
+    for stage in policy.stages:
+        tables = (stage.weights, stage.actions)
+        if not (
+            stage.discretizer.is_sound()
+            and stage.weights.shape == (stage.discretizer.size, len(stage.actions))
+            and all(table.ndim == 2 and table.size for table in tables)
+            and all(table.dtype == np.float64 and np.isfinite(table).all() for table in tables)
+            and max(len(stage.enter), len(stage.stay)) <= features
+        ):
+            raise ValueError("its tables do not fit together, or hold no numbers")
+    controller = policy.controller()
+    for _ in range(2):
+        controller.step((0.0,) * len(policy.sensors))
+
+
+def _kind(part: object, kinds: Mapping[str, type]) -> str:
+    return next(name for name, kind in kinds.items() if type(part) is kind)
+
+
+def _flatten(part: Any, name: str) -> dict[str, NDArray[Any]]:
+    if not hasattr(part, "_fields"):
+        return {name: np.asarray(part)}
+    flat = (_flatten(value, f"{name}.{field}") for field, value in part._asdict().items())
+    return {key: array for arrays in flat for key, array in arrays.items()}
+
+
+def _rebuild(kind: Any, arrays: Arrays, name: str, **known: Any) -> Any:
+    stored = {field: arrays[f"{name}.{field}"] for field in kind._fields if field not in known}
+    fields = {field: array if array.ndim else array.item() for field, array in stored.items()}
+    return kind(**fields, **known)

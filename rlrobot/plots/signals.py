@@ -1,0 +1,44 @@
+"""Signals over time."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from rlrobot.kernels import Floats
+from rlrobot.plots.canvas import ACCENT, SECOND, new_figure
+
+MOST_POINTS = 3000
+CLOSE_UP_S = 3.0
+
+
+def signals_figure(title: str, time_s: Floats, signals: Mapping[str, Floats]) -> Figure:
+    """A row for each signal: all of it, and for a long run its last seconds too."""
+    spans = {"": slice(None)}
+    if time_s[-1] - time_s[0] > 3 * CLOSE_UP_S:
+        first = int(np.searchsorted(time_s, time_s[-1] - CLOSE_UP_S))
+        spans[f"the last {CLOSE_UP_S:g} s"] = slice(first, None)
+    figure = new_figure(11, 0.8 + 1.7 * len(signals), title)
+    ratios = (3, 1)[: len(spans)]
+    rows = figure.subplots(
+        len(signals), len(spans), sharex="col", squeeze=False, width_ratios=ratios
+    )
+    for row, (name, values) in zip(rows, signals.items(), strict=True):
+        row[0].set_ylabel(name, parse_math=False)
+        for axes, span, colour in zip(row, spans.values(), (SECOND, ACCENT), strict=False):
+            _draw(axes, time_s[span], values[span], colour)
+    for top, bottom, heading in zip(rows[0], rows[-1], spans, strict=True):
+        top.set_title(heading, fontsize="medium")
+        bottom.set_xlabel("time (s)")
+    return figure
+
+
+def _draw(axes: Axes, time_s: Floats, values: Floats, colour: str) -> None:
+    if len(values) <= MOST_POINTS:
+        axes.plot(time_s, values, color=colour, linewidth=0.8, drawstyle="steps-post")
+    else:  # The band between each stretch's extremes hides no spike.
+        starts = np.linspace(0, len(values), MOST_POINTS // 2, endpoint=False, dtype=int)
+        low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+        axes.fill_between(time_s[starts], low, high, color=colour, linewidth=0.8)
+    axes.grid(alpha=0.3)

@@ -1,0 +1,150 @@
+"""`balance`: keep a lifted pole upright. Duty and bins follow from the rig.
+
+The scale of everything is the *catch*: the largest lean from which the cart, at a given duty,
+can still get back under the pole.
+"""
+
+import math
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import AfterValidator, Field
+
+from rlrobot.devices.simulated_cart import Starts
+from rlrobot.learning.discretizers import Discretizer, Grid, check_table_size
+from rlrobot.learning.protocol import Environment
+from rlrobot.physics.cart_pole import State
+from rlrobot.rig import GRAVITY_M_S2, Rig
+from rlrobot.streams import Stream
+from rlrobot.tasks.cart_task import CartOptions, CartTask, symmetric_edges
+from rlrobot.tasks.task import Summary, Trial
+from rlrobot.tasks.upright import FALLEN_RAD, StayUpright
+
+# A hand lets go 1 degree off, the zero may be another out, and the motor may be 15% weak.
+NEEDED_CATCH_RAD = math.radians(3.5)
+LEAST_CATCH_RAD = math.radians(1.5)
+DUTY_PER_LOAD = 1.06  # The motor's back EMF keeps its load a little under the duty.
+AIMED_SUCCESS_RATE = 0.99
+
+
+def catch_rad(rig: Rig, period_s: float, duty: float) -> float:
+    frequency = rig.pole.frequency_rad_s
+    lag = (1 + frequency / rig.cart.drag_per_s) * math.exp(
+        frequency * (rig.link.delay_s + period_s / 2)
+    )
+    return rig.cart.speed_m_s(duty) * frequency / GRAVITY_M_S2 / lag
+
+
+def duty_to_catch(rig: Rig, period_s: float, lean_rad: float) -> float:
+    cart = rig.cart
+    share = lean_rad / catch_rad(rig, period_s, 1.0)
+    duty = share * (1 - cart.dead_band) + cart.dead_band + abs(cart.bias_m_s2) / cart.gain_m_s2
+    return min(math.ceil(duty * 100) / 100, 1.0)
+
+
+def _coolest_duty(settings: dict[str, Any]) -> float:
+    rig, period_s = settings["rig"], settings["period_s"]
+    duty = min(duty_to_catch(rig, period_s, NEEDED_CATCH_RAD), _bearable_duty(rig))
+    return max(duty, duty_to_catch(rig, period_s, LEAST_CATCH_RAD))
+
+
+def _bearable_duty(rig: Rig) -> float:
+    return round((rig.cart.max_load or 1.0) * DUTY_PER_LOAD, 3)
+
+
+def _odd(bins: int) -> int:
+    if bins % 2 == 0:
+        raise ValueError("should be odd, so that the bins lie evenly about zero")
+    return bins
+
+
+Bins: TypeAlias = Annotated[int, Field(ge=1), AfterValidator(_odd)]
+Share: TypeAlias = Annotated[float, Field(gt=0, le=100)]
+
+
+class BalanceOptions(CartOptions):
+    duty: float = Field(default_factory=_coolest_duty, gt=0, le=1)
+    episode_s: float = Field(default=3.0, gt=0, le=1e6)
+    start_spread: float = Field(default=0.8, ge=0, le=1)
+    position_bins: Bins = 7
+    velocity_bins: Bins = 5
+    angle_bins: Bins = 1
+    rate_bins: Bins = 1
+    lean_bins: Bins = 11
+    # The outermost edges, as shares of: half the travel; the speed at this duty; the catch.
+    position_range: Share = 0.6
+    velocity_range: Share = 0.6
+    angle_range: Share = 1.0
+    rate_range: Share = 2.0
+    lean_range: Share = 0.9
+
+
+class Balance(CartTask[BalanceOptions]):
+    name = "balance"
+    options_model = BalanceOptions
+    start = "upright"
+    validation = Trial(episodes=150, seconds=20.0)
+
+    @property
+    def catch_rad(self) -> float:
+        catch = catch_rad(self.rig, self.options.period_s, self.options.duty)
+        return min(max(catch, LEAST_CATCH_RAD), 0.8 * FALLEN_RAD)
+
+    def discretizer(self) -> Discretizer:
+        options, cart = self.options, self.rig.cart
+        rate_rad_s = self.catch_rad * self.rig.pole.frequency_rad_s
+        axes = [
+            (options.position_bins, options.position_range * cart.travel_m / 2, 1.0),
+            (options.velocity_bins, options.velocity_range * cart.speed_m_s(options.duty), 1.0),
+            (options.angle_bins, options.angle_range * self.catch_rad, 1.3),
+            (options.rate_bins, options.rate_range * rate_rad_s, 1.0),
+            (options.lean_bins, options.lean_range * self.catch_rad, 1.3),
+            (3, 0.5, 1.0),  # The last push: left, none yet, or right.
+        ]
+        check_table_size(math.prod(bins for bins, _, _ in axes), len(self.actions))
+        units = self.observer().units(options.period_s)
+        return Grid.with_edges(
+            [
+                symmetric_edges(bins, outermost / unit, crowding)
+                for (bins, outermost, crowding), unit in zip(axes, units, strict=True)
+            ]
+        )
+
+    def learner_defaults(self, algo: str) -> dict[str, Any]:
+        steps = 2_000_000 if algo == "td-lambda" else 3_000_000
+        return {"steps": steps, "alpha": "decay:0.1:0.002", "epsilon": "decay:0.1:0"}
+
+    def rules(self) -> StayUpright:
+        return StayUpright(self.rig.cart.travel_m / 2)
+
+    def ordinary_starts(self) -> Starts:
+        return Starts.from_a_hand(self.rig)
+
+    def training(self, stream: Stream) -> Environment:
+        """Short episodes from wide starts, to see the edge of what can be saved."""
+        options = self.options
+        spread = self.ordinary_starts().spread
+        starts = Starts(
+            State(
+                options.start_spread * self.rig.cart.travel_m / 2,
+                0.0,
+                options.start_spread * self.catch_rad,
+                spread.rate_rad_s,
+            )
+        )
+        simulator = self.varied_simulator(stream, self.variation(options.vary_zero_deg), starts)
+        return self.environment(simulator, options.episode_s)
+
+    def validating(self, stream: Stream, seconds: float) -> Environment:
+        """With the zero as far off as in training, so that good tables still differ."""
+        return self.changed({"eval_zero_deg": self.options.vary_zero_deg}).trial(stream, seconds)
+
+    def remedy(self, summary: Summary) -> dict[str, Any]:
+        duty, max_load = self.options.duty, self.rig.cart.max_load
+        bearable = _bearable_duty(self.rig)
+        if summary["success_rate"] < AIMED_SUCCESS_RATE:
+            more = duty_to_catch(self.rig, self.options.period_s, 1.35 * self.catch_rad)
+            more = min(more, bearable) if max_load and duty < max_load else more
+            return {"duty": more} if more > duty else {}
+        if max_load and self.overheats(summary) and duty <= bearable:
+            return {"duty": round(0.99 * duty * max_load / summary["highest_motor_load"], 3)}
+        return {}

@@ -1,0 +1,70 @@
+"""`classic`: Gymnasium's CartPole-v1, on the 162 boxes of Barto, Sutton and Anderson."""
+
+import math
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from rlrobot.devices.classic import CLASSIC_SPEC, ClassicSimulator
+from rlrobot.devices.protocol import DeviceSpec
+from rlrobot.kernels import Floats
+from rlrobot.learning.discretizers import Discretizer, Grid
+from rlrobot.learning.protocol import Environment
+from rlrobot.settings import Settings
+from rlrobot.streams import Stream
+from rlrobot.tasks.task import Feature, RobotTask, Trial
+from rlrobot.tasks.upright import StayUpright
+
+END_M = 2.4
+
+Edges: TypeAlias = Annotated[tuple[float, ...], Field(max_length=1000)]
+
+
+class ClassicOptions(Settings):
+    episode_s: float = Field(default=10.0, gt=0, le=1e6)
+    position_edges_m: Edges = (-0.8, 0.8)
+    velocity_edges_m_s: Edges = (-0.5, 0.5)
+    angle_edges_deg: Edges = (-6.0, -1.0, 0.0, 1.0, 6.0)
+    rate_edges_deg_s: Edges = (-50.0, 50.0)
+
+
+class Classic(RobotTask[ClassicOptions]):
+    name = "classic"
+    options_model = ClassicOptions
+    validation = Trial(episodes=50, seconds=10.0)
+    evaluation = Trial(episodes=500, seconds=10.0)
+
+    @property
+    def spec(self) -> DeviceSpec:
+        return CLASSIC_SPEC
+
+    @property
+    def actions(self) -> Floats:
+        return np.array([[-1.0], [1.0]])
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return (
+            Feature("position", "m"),
+            Feature("velocity", "m/s"),
+            Feature("angle", "deg", math.degrees(1)),
+            Feature("rate", "deg/s", math.degrees(1)),
+        )
+
+    def discretizer(self) -> Discretizer:
+        options = self.options
+        angles = np.radians(options.angle_edges_deg), np.radians(options.rate_edges_deg_s)
+        return Grid.with_edges([options.position_edges_m, options.velocity_edges_m_s, *angles])
+
+    def learner_defaults(self, algo: str) -> dict[str, Any]:
+        return {"steps": 5_000_000, "alpha": "decay:0.2:0.002", "epsilon": "decay:0.1:0"}
+
+    def rules(self) -> StayUpright:
+        return StayUpright(END_M)
+
+    def simulator(self, stream: Stream) -> ClassicSimulator:
+        return ClassicSimulator.create(stream)
+
+    def training(self, stream: Stream) -> Environment:
+        return self.environment(self.simulator(stream), self.options.episode_s)

@@ -1,0 +1,162 @@
+"""What training, evaluation and deployment ask of a task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
+
+import numpy as np
+
+from rlrobot.devices.protocol import Device, DeviceSpec
+from rlrobot.devices.simulated import Plant, SimulatedDevice, Simulator
+from rlrobot.errors import BadInput
+from rlrobot.kernels import Floats
+from rlrobot.learning.discretizers import Discretizer
+from rlrobot.learning.loop import Episodes
+from rlrobot.learning.protocol import Environment
+from rlrobot.settings import Settings
+from rlrobot.streams import Stream
+from rlrobot.tasks.environment import AsSensed, Observer, RobotEnvironment, Rules
+
+Options = TypeVar("Options", bound=Settings)
+Summary: TypeAlias = dict[str, float]
+
+FIT_SUCCESS_RATE = 0.95
+
+
+class Trial(NamedTuple):
+    """How many episodes judge a policy, and how long each may last."""
+
+    episodes: int
+    seconds: float
+
+
+class Feature(NamedTuple):
+    """One number of an observation. Multiplied by `scale`, it is in `unit`."""
+
+    name: str
+    unit: str = ""
+    scale: float = 1.0
+
+
+class Task(ABC, Generic[Options]):
+    name: str
+    options_model: ClassVar[type[Settings]]
+    measures: tuple[str, ...] = ()  # What an environment's `conclude` writes.
+    validation: Trial  # Picks the best table during training.
+    evaluation: Trial  # Judges the finished policy.
+
+    def __init__(self, options: Options) -> None:
+        """`self.options` has every setting filled in, so that it makes the same task again."""
+        self.options = options
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        if not changes:
+            return self
+        values = dict(self.options) | dict(changes)
+        return type(self)(type(self.options).checked(values, f"the settings of {self.name}"))
+
+    @property
+    @abstractmethod
+    def actions(self) -> Floats:
+        """A row for each action: the command that it stands for."""
+
+    @property
+    @abstractmethod
+    def features(self) -> tuple[Feature, ...]: ...
+
+    @abstractmethod
+    def discretizer(self) -> Discretizer: ...
+
+    @abstractmethod
+    def learner_defaults(self, algo: str) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def training(self, stream: Stream) -> Environment: ...
+
+    @abstractmethod
+    def trial(self, stream: Stream, seconds: float) -> Environment:
+        """The environment in which a policy is judged."""
+
+    def observer(self) -> Observer:
+        return AsSensed()
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        """What a controller is given at each step."""
+        return tuple(feature.name for feature in self.features)
+
+    @property
+    def period_s(self) -> float:
+        """Where there is no clock, a step counts as a second."""
+        return 1.0
+
+    def validating(self, stream: Stream, seconds: float) -> Environment:
+        """The environment in which the best table of a run is picked."""
+        return self.trial(stream, seconds)
+
+    def summarize(self, episodes: Episodes) -> Summary:
+        return {
+            "success_rate": float(episodes["success"].mean()),
+            "mean_steps": float(episodes["steps"].mean()),
+            "mean_reward": float(episodes["reward"].mean()),
+        }
+
+    def rank(self, summary: Summary) -> tuple[float, ...]:
+        """Higher is better."""
+        return summary["success_rate"], summary["mean_reward"]
+
+    def objections(self, summary: Summary) -> list[str]:
+        """Why a policy with these results should not be deployed, in sentences."""
+        if summary["success_rate"] >= FIT_SUCCESS_RATE:
+            return []
+        return [
+            f"It succeeds in {summary['success_rate']:.1%} of fresh episodes, "
+            f"short of {FIT_SUCCESS_RATE:.0%}."
+        ]
+
+    def remedy(self, summary: Summary) -> dict[str, Any]:
+        """Settings with which to train again after these results, if any would help."""
+        return {}
+
+
+class RobotTask(Task[Options]):
+    """A task on a device. It is trained on a simulator, and runs on whatever has that `spec`."""
+
+    @property
+    @abstractmethod
+    def spec(self) -> DeviceSpec: ...
+
+    @abstractmethod
+    def rules(self) -> Rules: ...
+
+    @abstractmethod
+    def simulator(self, stream: Stream) -> Simulator:
+        """The robot as described, at the start of an ordinary episode."""
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        return tuple(channel.name for channel in self.spec.sensors)
+
+    @property
+    def period_s(self) -> float:
+        return self.spec.period_s
+
+    def trial(self, stream: Stream, seconds: float) -> Environment:
+        return self.environment(self.simulator(stream), seconds)
+
+    def rank(self, summary: Summary) -> tuple[float, ...]:
+        return summary["success_rate"], summary["mean_steps"]
+
+    def environment(self, plant: Plant, seconds: float) -> RobotEnvironment:
+        limit = max(round(seconds / self.spec.period_s), 1)
+        elapsed = np.zeros(1, dtype=np.int64)
+        return RobotEnvironment(plant, self.observer(), self.rules(), self.actions, limit, elapsed)
+
+    def device(self, port: str, notify: Callable[[str], None]) -> Device:
+        """The robot on this port. Nothing moves until it is reset."""
+        if port != "sim":
+            raise BadInput(
+                f"This policy is for another robot, the {self.spec.robot}, "
+                f"but '{port}' leads to a motor-driven cart. Use --port sim."
+            )
+        return SimulatedDevice(self.spec, self.simulator(Stream.seeded(0)))

@@ -1,0 +1,91 @@
+"""`eval`: judge a policy on fresh simulated episodes."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import Field
+
+from rlrobot.errors import BadInput
+from rlrobot.files.policies import PolicyLike, load_policy
+from rlrobot.learning.loop import Budget, Episodes, play
+from rlrobot.learning.protocol import Environment
+from rlrobot.policy import Policy
+from rlrobot.rig import RigLike
+from rlrobot.settings import Settings
+from rlrobot.streams import Stream, Use
+from rlrobot.tasks.task import Summary, Task
+from rlrobot.workflows.experiment import given_settings
+from rlrobot.workflows.monitor import Monitor
+
+STEPS_BETWEEN_REPORTS = 500_000
+EPISODES_BETWEEN_REPORTS = 20_000
+
+
+class TrialSettings(Settings):
+    episodes: int = Field(ge=1, le=10_000_000)
+    seconds: float = Field(gt=0, le=1e6)
+    seed: int = Field(ge=0, lt=2**63)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    episodes: int
+    seconds: float
+    summary: Summary
+    objections: tuple[str, ...]
+    log: Episodes = field(repr=False)
+
+    @property
+    def success_rate(self) -> float:
+        return self.summary["success_rate"]
+
+    def as_json(self) -> dict[str, Any]:
+        trial = {"episodes": self.episodes, "seconds": self.seconds}
+        return trial | self.summary | {"objections": self.objections}
+
+
+def evaluate(
+    policy: PolicyLike,
+    *,
+    rig: RigLike | None = None,
+    episodes: int | None = None,
+    seconds: float | None = None,
+    seed: int = 0,
+    task: Task[Any] | None = None,
+    monitor: Monitor | None = None,
+    **conditions: Any,
+) -> Evaluation:
+    """Run `policy` on its own robot or on `rig`, under its task's settings or other `conditions`.
+
+    `task` is needed only for a task of your own, which a policy file cannot name.
+    """
+    policy = load_policy(policy)
+    task = (task or policy.task()).changed(given_settings({"rig": rig, **conditions}))
+    if task.period_s != policy.period_s:
+        raise BadInput(f"The policy acts every {policy.period_s} s. Train for another period.")
+    chosen = given_settings({"episodes": episodes, "seconds": seconds, "seed": seed})
+    trial = TrialSettings.checked(task.evaluation._asdict() | chosen, "these options")
+    environment = task.trial(Stream.seeded(trial.seed, Use.EVALUATION), trial.seconds)
+    with (monitor or Monitor()).compiling():
+        log = judge(policy, task, environment, trial.episodes, monitor)
+    summary = task.summarize(log)
+    return Evaluation(len(log), trial.seconds, summary, tuple(task.objections(summary)), log)
+
+
+def judge(
+    policy: Policy,
+    task: Task[Any],
+    environment: Environment,
+    episodes: int,
+    monitor: Monitor | None = None,
+) -> Episodes:
+    """Play episodes in short runs, between which Ctrl-C is heard."""
+    environment = policy.fitted(environment)
+    runs, left = [], episodes
+    while left:
+        budget = Budget(min(left, EPISODES_BETWEEN_REPORTS), STEPS_BETWEEN_REPORTS)
+        runs.append(play(environment, policy.stages, budget, task.measures))
+        left -= len(runs[-1])
+        if monitor:
+            monitor.progress(episodes - left, episodes, "evaluating")
+    return Episodes.joined(runs)

@@ -1,0 +1,94 @@
+"""An experiment: a task and a learner's settings, from defaults, a file and options, in turn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from rlrobot.errors import BadInput, suggest
+from rlrobot.learning.settings import LearnerSettings
+from rlrobot.paths import PathLike
+from rlrobot.policy import Policy
+from rlrobot.settings import read_toml
+from rlrobot.tasks import TASKS, task_class
+from rlrobot.tasks.task import Task
+
+TaskLike: TypeAlias = Task[Any] | PathLike
+
+
+@dataclass(frozen=True)
+class Experiment:
+    task: Task[Any]
+    settings: LearnerSettings
+    given: Mapping[str, Any]  # What the user chose, as against defaults.
+
+    @classmethod
+    def of(cls, task: TaskLike, options: Mapping[str, Any]) -> "Experiment":
+        given, source = given_settings(options), "these settings"
+        if isinstance(task, Task):
+            kind, described = type(task), dict(task.options)
+        elif str(task).lower() not in TASKS and Path(task).is_file():
+            name, in_file = read_experiment(Path(task))
+            given, source = in_file | given, f"the experiment {task}"
+            kind, described = task_class(name), {}
+        else:
+            kind, described = task_class(str(task)), {}
+
+        task_values, learner_values = _split(given, kind, source)
+        if task_values or not isinstance(task, Task):
+            task = kind(kind.options_model.checked(described | task_values, source))
+        algo = LearnerSettings.checked(learner_values, source).algo
+        settings = LearnerSettings.checked(task.learner_defaults(algo) | learner_values, source)
+        return cls(task, settings, given)
+
+    def continuing(self, policy: Policy) -> "Experiment":
+        """The experiment that made `policy`, with what may change laid over it."""
+        if self.task.name != policy.task_name:
+            raise BadInput(
+                f"Cannot resume: the policy is for '{policy.task_name}', not '{self.task.name}'."
+            )
+        task_values, learner_values = _split(self.given, type(self.task), "these settings")
+        task = policy.task(**task_values)
+        stored = dict(policy.task().options)
+        if fixed := [key for key, value in task.options if key != "rig" and value != stored[key]]:
+            raise BadInput(
+                f"Cannot change {', '.join(fixed)} on resuming: the table was learned with "
+                "other values. Train anew without --resume."
+            )
+        learner_values.pop("steps", None)  # Schedules keep the span of the first run.
+        values = {**policy.training.settings, **learner_values}
+        return Experiment(task, LearnerSettings.checked(values, "these settings"), self.given)
+
+
+def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Options under the names that files use. `None` stands for the default."""
+    return {
+        key.lower().replace("-", "_").rstrip("_"): value
+        for key, value in options.items()
+        if value is not None
+    }
+
+
+def read_experiment(path: Path) -> tuple[str, dict[str, Any]]:
+    """The name of the file's task, and its settings."""
+    values = given_settings(read_toml(path))
+    if not isinstance(name := values.pop("task", None), str):
+        raise BadInput(f'{path} names no task. Begin it with a line such as: task = "balance"')
+    if isinstance(rig := values.get("rig"), str) and (path.parent / rig).is_file():
+        values["rig"] = path.parent / rig
+    return name, values
+
+
+def _split(
+    values: Mapping[str, Any], kind: type[Task[Any]], source: str
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The settings of the task, and those of the learner."""
+    task_keys, learner_keys = list(kind.options_model.model_fields), LearnerSettings.key_names()
+    for key in values:
+        if key not in task_keys + learner_keys:
+            advice = suggest(key, task_keys + learner_keys)
+            raise BadInput(f"Cannot use {source}: this task has no setting '{key}'. {advice}")
+    return (
+        {key: value for key, value in values.items() if key in task_keys},
+        {key: value for key, value in values.items() if key not in task_keys},
+    )

@@ -1,0 +1,128 @@
+"""One learner on one simulator: it learns in rounds, and keeps the best table of any round."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from rlrobot.errors import BadInput
+from rlrobot.kernels import arrays_of
+from rlrobot.learning.learners import make_learner
+from rlrobot.learning.loop import Budget, run
+from rlrobot.learning.player import Stage
+from rlrobot.policy import Checkpoint, Policy, Training
+from rlrobot.streams import Stream, Use
+from rlrobot.tasks.task import Summary
+from rlrobot.workflows.evaluate import EPISODES_BETWEEN_REPORTS, judge
+from rlrobot.workflows.experiment import Experiment
+
+ROUNDS = 10
+STEPS_BETWEEN_REPORTS = 100_000
+
+
+class Session:
+    def __init__(self, experiment: Experiment, resumed: Policy | None = None) -> None:
+        self.task, self.settings = task, settings = experiment.task, experiment.settings
+        self.discretizer = resumed.stages[-1].discretizer if resumed else task.discretizer()
+        self.learner = make_learner(settings, self.discretizer.size, len(task.actions))
+        self.stream = Stream.seeded(settings.seed)
+        self.best = Policy(
+            task_name=task.name,
+            options=task.options.model_dump(mode="json"),
+            sensors=task.sensors,
+            period_s=task.period_s,
+            observer=resumed.observer if resumed else task.observer(),
+            stages=resumed.stages if resumed else self._stages(),
+            training=Training(settings.model_dump(mode="json", by_alias=True)),
+        )
+        self.environment = self.best.fitted(task.training(self.stream))
+        self.curve = list(resumed.training.curve) if resumed else []
+        self.steps = self.curve[-1].steps if self.curve else 0
+        self.learn_seconds = 0.0
+        self._on_hardware = bool(resumed and resumed.training.on_hardware)
+        self._best_rank: tuple[float, ...] = ()
+        if resumed:
+            self._restore(resumed.training)
+            self._best_rank = task.rank(self._validate(self.best))
+
+    def compile(self) -> None:
+        """Do now what the first round would otherwise have to."""
+        run(self.environment, self.discretizer, self.learner, Budget(0), self.task.measures)
+        judge(self.best, self.task, self.task.validating(Stream.seeded(0), 1e-9), episodes=1)
+
+    def learn(self, steps: int, keep_going: Callable[[], bool] = lambda: True) -> None:
+        """Learn for exactly `steps`, asking `keep_going` a few times a second."""
+        start, end = self.steps, self.steps + steps
+        for round_ in range(1, ROUNDS + 1):
+            until = start + steps * round_ // ROUNDS
+            totals = np.zeros(4)
+            while (going := keep_going()) and self.steps < until:
+                totals += self._learn_briefly(until, end)
+            if totals.any():
+                self._checkpoint(*totals)
+            if not going:
+                return
+
+    def policy(self) -> Policy:
+        """The best table so far, with what it takes to go on from the latest."""
+        state = {name: array.copy() for name, array in self._state().items()}
+        training = replace(
+            self.best.training, curve=tuple(self.curve), state=state, on_hardware=self._on_hardware
+        )
+        return replace(self.best, training=training)
+
+    def _learn_briefly(self, until: int, end: int) -> tuple[float, ...]:
+        enough = min(until - self.steps, STEPS_BETWEEN_REPORTS)
+        budget = Budget(min(enough, EPISODES_BETWEEN_REPORTS), enough, end - self.steps)
+        started = time.perf_counter()
+        log = run(self.environment, self.discretizer, self.learner, budget, self.task.measures)
+        self.learn_seconds += time.perf_counter() - started
+        self.steps += log.steps
+        falls = (log["terminated"] > log["success"]).sum()
+        return log.steps, len(log), falls, log["reward"].sum()
+
+    def _checkpoint(self, steps: float, episodes: float, falls: float, reward: float) -> None:
+        latest = replace(self.best, stages=self._stages())
+        if not np.isfinite(latest.stages[-1].weights).all():
+            raise BadInput("Learning diverged: the values are no longer numbers. Lower alpha.")
+        summary = self._validate(latest)
+        if (rank := self.task.rank(summary)) >= self._best_rank:
+            self.best, self._best_rank = latest, rank
+        means = float(steps / episodes), float(reward / episodes)
+        self.curve.append(
+            Checkpoint(self.steps, int(episodes), int(falls), *means, summary["success_rate"])
+        )
+
+    def _validate(self, policy: Policy) -> Summary:
+        """Every table meets the same episodes."""
+        episodes, seconds = self.task.validation
+        stream = Stream.seeded(self.settings.seed, Use.VALIDATION)
+        environment = self.task.validating(stream, seconds)
+        return self.task.summarize(judge(policy, self.task, environment, episodes))
+
+    def _stages(self) -> tuple[Stage, ...]:
+        weights = self.learner.action_values().copy()
+        return (Stage.everywhere(self.discretizer, weights, self.task.actions),)
+
+    def _state(self) -> dict[str, np.ndarray]:
+        """All that lasts from one episode to the next."""
+        arrays = arrays_of(self.learner, "learner") | arrays_of(self.stream, "device.stream")
+        return {name: array for name, array in arrays.items() if ".eligibility." not in name}
+
+    def _restore(self, training: Training) -> None:
+        same_seed = training.settings.get("seed") == self.settings.seed
+        restored = False
+        for name, array in self._state().items():
+            stored = training.state.get(name)
+            if stored is None or (name.endswith("stream.words") and not same_seed):
+                continue
+            if (stored.shape, stored.dtype) != (array.shape, array.dtype):
+                raise BadInput(f"Cannot resume: the stored {name} does not fit these settings.")
+            array[...] = stored
+            restored |= not name.endswith("stream.words")
+        if not restored:
+            raise BadInput(
+                f"Cannot resume with {self.settings.algo}: the policy holds nothing that it "
+                "could go on from. Train anew without --resume."
+            )

@@ -1,0 +1,75 @@
+"""`show`: draw a policy or a recording."""
+
+import math
+import tempfile
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rlrobot.errors import BadInput
+from rlrobot.files.logs import Log, read_log
+from rlrobot.files.policies import PolicyLike, load_policy
+from rlrobot.paths import PathLike, check_writable
+from rlrobot.plots.canvas import save_picture
+from rlrobot.policy import Policy
+from rlrobot.workflows.deploy import deploy
+from rlrobot.workflows.drawings import animate, log_figure, policy_figure
+
+PICTURES = (".png", ".svg", ".pdf")
+ANIMATED_S = 10.0
+MAX_ANIMATED_S = 120.0
+
+
+@dataclass(frozen=True)
+class Shown:
+    path: Path
+
+    def as_json(self) -> dict[str, Any]:
+        return {"picture": str(self.path)}
+
+
+def show(
+    source: PolicyLike,
+    *,
+    out: PathLike | None = None,
+    start_s: float = 0.0,
+    seconds: float | None = None,
+) -> Shown:
+    """A picture beside `source`, or at `out`. A GIF of a policy shows it run in the simulator."""
+    name = Path("policy" if isinstance(source, Policy) else source)
+    path = Path(out) if out is not None else name.parent / f"{name.stem}.png"
+    animated = path.suffix.lower() == ".gif"
+    if not (animated or path.suffix.lower() in PICTURES):
+        raise BadInput(f"Cannot draw to {path}: end its name in .gif, {', '.join(PICTURES)}.")
+    if seconds is None:
+        seconds = ANIMATED_S if animated else math.inf
+    if not (seconds > 0 and 0 <= start_s < math.inf) or (animated and seconds > MAX_ANIMATED_S):
+        raise BadInput(
+            "--start-s must be 0 or more, and --seconds above 0. "
+            f"A GIF lasts {MAX_ANIMATED_S:g} s at most."
+        )
+    check_writable(path)
+
+    if isinstance(source, Policy) or name.suffix.lower() == ".npz" or zipfile.is_zipfile(name):
+        policy = load_policy(source)
+        if not animated:
+            save_picture(policy_figure(policy), path)
+            return Shown(path)
+        log = _simulated_run(policy, start_s + seconds)
+    else:
+        log = read_log(name)
+
+    log = log.between(start_s, seconds)
+    if animated:
+        animate(log, path)
+    else:
+        save_picture(log_figure(log, name.name), path)
+    return Shown(path)
+
+
+def _simulated_run(policy: Policy, seconds: float) -> Log:
+    with tempfile.TemporaryDirectory() as folder:
+        recording = Path(folder) / "run.csv"
+        deploy(policy, "sim", seconds=seconds, record=recording)
+        return read_log(recording)

@@ -1,0 +1,123 @@
+"""`train`: learn a policy on a simulator, judge it on fresh episodes, and save it."""
+
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from rlrobot.files.policies import PolicyLike, check_policy_output, load_policy, save_policy
+from rlrobot.paths import PathLike
+from rlrobot.policy import Policy
+from rlrobot.rig import RigLike
+from rlrobot.workflows.evaluate import Evaluation, evaluate
+from rlrobot.workflows.experiment import Experiment, TaskLike
+from rlrobot.workflows.monitor import Monitor, deferred_interrupt
+from rlrobot.workflows.session import Session
+
+MAX_ATTEMPTS = 4
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    policy: Policy
+    path: Path | None
+    steps: int  # Of this call; `policy.training.steps` counts resumed ones too.
+    learn_seconds: float
+    evaluation: Evaluation
+    interrupted: bool
+
+    @property
+    def success_rate(self) -> float:
+        return self.evaluation.success_rate
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "policy": self.path and str(self.path),
+            "steps": self.steps,
+            "total_steps": self.policy.training.steps,
+            "learn_seconds": self.learn_seconds,
+            "interrupted": self.interrupted,
+            "fit_to_deploy": not self.evaluation.objections,
+            **self.evaluation.as_json(),
+            "settings": {**self.policy.training.settings, **self.policy.options},
+        }
+
+
+def train(
+    task: TaskLike = "balance",
+    *,
+    algo: str | None = None,
+    rig: RigLike | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    resume: PolicyLike | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    monitor: Monitor | None = None,
+    **settings: Any,
+) -> TrainResult:
+    """Train on a task or an experiment file. Any setting is a keyword: `gamma=0.9, lambda_=0.7`.
+
+    Ctrl-C ends training early; the policy is still judged and saved.
+    """
+    monitor = monitor or Monitor()
+    options = {"algo": algo, "rig": rig, "steps": steps, "seed": seed, **settings}
+    experiment = Experiment.of(task, options)
+    steps, resumed = experiment.settings.steps, None
+    if resume is not None:
+        resumed = load_policy(resume)
+        experiment = experiment.continuing(resumed)
+        if "steps" not in experiment.given:
+            planned = experiment.settings.steps
+            steps = planned - resumed.training.steps % planned
+    path = None if out is None else Path(out)
+    if path:
+        check_policy_output(path, force)
+
+    session = Session(experiment, resumed)
+    with monitor.compiling():
+        session.compile()
+    with deferred_interrupt() as interrupted:
+        attempts = [_attempt(session, steps, monitor, interrupted)]
+        # A user who fixes the effort, or goes on with a table, gets just that.
+        while not (resumed or "steps" in experiment.given or interrupted.is_set()):
+            changes = experiment.task.remedy(attempts[-1].evaluation.summary)
+            if not changes or changes.keys() & experiment.given or len(attempts) == MAX_ATTEMPTS:
+                break
+            described = ", ".join(f"{key} {value}" for key, value in changes.items())
+            monitor.note(f"That was not good enough. Training again with {described}.")
+            experiment = replace(experiment, task=experiment.task.changed(changes))
+            attempts.append(_attempt(Session(experiment), steps, monitor, interrupted))
+
+        rank = experiment.task.rank
+        best = max(
+            attempts, key=lambda a: (not a.evaluation.objections, rank(a.evaluation.summary))
+        )
+        if path:
+            save_policy(best.policy, path)
+    return replace(
+        best,
+        path=path,
+        steps=sum(attempt.steps for attempt in attempts),
+        learn_seconds=sum(attempt.learn_seconds for attempt in attempts),
+        interrupted=interrupted.is_set(),
+    )
+
+
+def _attempt(
+    session: Session, steps: int, monitor: Monitor, interrupted: threading.Event
+) -> TrainResult:
+    start = session.steps
+
+    def keep_going() -> bool:
+        latest = f", success {session.curve[-1].success_rate:.0%}" if session.curve else ""
+        monitor.progress(session.steps - start, steps, f"learning{latest}")
+        return not interrupted.is_set()
+
+    session.learn(steps, keep_going)
+    policy = session.policy()
+    evaluation = evaluate(policy, seed=session.settings.seed, task=session.task, monitor=monitor)
+    policy = replace(policy, training=replace(policy.training, summary=evaluation.summary))
+    return TrainResult(
+        policy, None, session.steps - start, session.learn_seconds, evaluation, interrupted.is_set()
+    )
