@@ -1,13 +1,11 @@
 // rlrobot's cart firmware, for the Uno R3 and the classic Nano. pins.h has the wiring.
 #include "pins.h"
 
-static void transmit(const uint8_t* bytes, uint8_t size) { Serial.write(bytes, size); }
-
-static Controller controller(transmit, TWO_PWM_INPUTS);
+static Controller controller(uart::transmit, TWO_PWM_INPUTS);
 
 void setup() {
   pins::begin();
-  Serial.begin(kBaud);
+  uart::begin();
 }
 
 void loop() {
@@ -15,7 +13,9 @@ void loop() {
   Sample sample;
   if (pins::sample(sample)) {
     controller.tick(sample);
-  } else if (!controller.receive(Serial.read(), pins::microseconds_since_sample())) {
+  } else if (controller.receive(uart::incoming.pop())) {
+    controller.obey(pins::microseconds_since_sample());
+  } else {
     return;
   }
   pins::drive(controller.duty());

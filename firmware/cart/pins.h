@@ -1,4 +1,4 @@
-// The ATmega328P's pins, timers and watchdog. Nothing else in the firmware touches a register.
+// The ATmega328P's pins, timers and watchdog. Nothing under src/ touches a register.
 //
 //   D2, D3    cart encoder, A and B
 //   D4, D5    pole encoder, A and B
@@ -19,6 +19,7 @@
 #include "options.h"
 #include "src/controller.h"
 #include "src/quadrature.h"
+#include "uart.h"
 
 #if !defined(__AVR_ATmega328P__) || F_CPU != 16000000L
 #error "This firmware needs a 16 MHz ATmega328P: an Uno R3 or a classic Nano."
@@ -36,8 +37,8 @@ constexpr uint8_t kDeadTimeUs = 60;  // over one PWM period, in which a new duty
 static Quadrature cart, pole;
 static volatile uint8_t milliseconds_due;
 
-inline uint8_t cart_lines() { return (PIND >> PD2) & 3; }
-inline uint8_t pole_lines() { return (PIND >> PD4) & 3; }
+inline uint8_t cart_lines() { return uint8_t(PIND & 0x0C) / 4u; }
+inline uint8_t pole_lines() { return uint8_t(PIND & 0x30) / 16u; }
 
 // With both PWM pins low the bridge shorts the motor, which brakes.
 inline void brake() { TCCR1A = kPwmOff; }
@@ -126,7 +127,7 @@ inline uint16_t microseconds_since_sample() {
 inline void wait() {
   for (;;) {
     cli();
-    if (milliseconds_due || Serial.available()) break;
+    if (milliseconds_due || !uart::incoming.empty()) break;
     sei();  // takes effect after the next instruction, so no wake-up is lost
     sleep_cpu();
   }

@@ -26,6 +26,7 @@ from rlrobot.rig import Rig
 STILL_S = 0.4  # long enough for TAKEOVER_RATE_RAD_S to show on a coarse encoder
 LIFT_PATIENCE_S = 300.0
 SETTLING_HINT_S = 3.0
+NOTIFY_WAIT_S = 0.001
 LATE_COMMANDS = 10  # in a row
 
 
@@ -214,3 +215,4 @@ class SerialCart(Device):
 
         self._notifier = Thread(target=deliver, args=(self._notifier,), daemon=True)
         self._notifier.start()
+        self._notifier.join(NOTIFY_WAIT_S)

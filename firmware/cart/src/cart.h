@@ -43,7 +43,7 @@ class Cart {
   void update(const Sample& sample) {
     position.update(sample.cart);
     angle.update(sample.pole);
-    oldest_ = (oldest_ + 1) % kSpeedWindowMs;
+    oldest_ = uint8_t(oldest_ + 1) % kSpeedWindowMs;
     moved_ = int16_t(sample.cart - history_[oldest_]);
     history_[oldest_] = sample.cart;
     // A contact changes once three samples agree, so a glitch under 2 ms is ignored.

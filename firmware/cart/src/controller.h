@@ -32,20 +32,20 @@ class Controller {
     choose_duty();
   }
 
-  // True when the byte ends a sound frame.
-  bool receive(uint8_t byte, uint16_t since_tick_us) {
-    if (!reader_.push(byte)) return false;
+  // True when the byte ends a sound frame, which is then to be obeyed.
+  bool receive(uint8_t byte) { return reader_.push(byte); }
+
+  void obey(uint16_t since_tick_us) {
     Drive drive;
     Request request;
     if (!configured_) {
       if (reader_.read(config_)) begin();
-      return true;
+      return;
     }
     silent_ms_ = 0;
     if (reader_.read(drive)) obey(drive, since_tick_us);
     if (reader_.read(request) && request.number != acknowledged_) obey(request);
     choose_duty();
-    return true;
   }
 
  private:
@@ -71,7 +71,7 @@ class Controller {
     delay_10us_ = age_ms < 600 ? uint16_t(age_ms) * 100 + since_tick_us / 10 : 60000;
     if (age_ms >= config_.late_ms || fault_ != Fault::None || mode() > Mode::Running) return;
     if (mode() == Mode::Idle) pilot_.enter(Mode::Running);
-    if (cart_.contacts & kSwitches) return raise(Fault::EndSwitch);
+    if (cart_.contacts) return raise(find_fault());
     asking_for_lift_ = false;
     command_ = within(drive.duty, config_.max_duty);
     command_ms_ = config_.period_ms + kJitterMs + 1;
@@ -104,11 +104,13 @@ class Controller {
 
   Fault find_fault() {
     // Lost counts void the homing even while another fault stands.
-    if (cart_.homed && magnitude(cart_.position.step) > config_.cart_jump) return lost(Fault::CartJump);
-    if (cart_.homed && magnitude(cart_.angle.step) > pole_jump_) return lost(Fault::PoleJump);
+    if (cart_.homed) {
+      if (magnitude(cart_.position.step) > config_.cart_jump) return lost(Fault::CartJump);
+      if (magnitude(cart_.angle.step) > pole_jump_) return lost(Fault::PoleJump);
+    }
     if (cart_.contacts & kStopButton) return Fault::StopButton;
-    if (cart_.contacts & kSwitches) {
-      if (cart_.contacts & kSwitches & ~cart_.switch_in_reach(config_)) return lost(Fault::EndSwitch);
+    if (const uint8_t pressed = cart_.contacts & kSwitches) {
+      if (pressed & ~cart_.switch_in_reach(config_)) return lost(Fault::EndSwitch);
       if (mode() == Mode::Running) return Fault::EndSwitch;
     }
     if (mode() == Mode::Idle) return Fault::None;
@@ -150,8 +152,8 @@ class Controller {
   void report() {
     since_status_ms_ = 0;
     const uint8_t flags = cart_.contacts | (cart_.homed ? kHomed : 0) | (thermal_.hot() ? kHot : 0);
-    send(transmit_, Status{++sequence_, time_ms_, cart_.position.value(), cart_.angle.value(), duty_,
-                           delay_10us_, thermal_.take_load_squared(), mode(), fault_, flags,
+    send(transmit_, Status{++sequence_, time_ms_, cart_.position.value(), cart_.angle.value(),
+                           duty_, delay_10us_, thermal_.take_load_squared(), mode(), fault_, flags,
                            acknowledged_, reader_.bad_frames()});
     delay_10us_ = 0;
   }

@@ -7,13 +7,14 @@
 
 // CRC-16/CCITT-FALSE. Over bytes that end in their own CRC, high byte first, it is zero.
 inline uint16_t crc16(const uint8_t* bytes, uint8_t size) {
-  uint16_t crc = 0xFFFF;
+  uint8_t high = 0xFF, low = 0xFF;
   while (size--) {
-    uint8_t mixed = (crc >> 8) ^ *bytes++;
+    uint8_t mixed = high ^ *bytes++;
     mixed ^= mixed >> 4;
-    crc = (crc << 8) ^ (uint16_t(mixed) << 12) ^ (uint16_t(mixed) << 5) ^ mixed;
+    high = low ^ uint8_t(mixed * 16) ^ uint8_t(mixed / 8);
+    low = mixed ^ uint8_t(mixed * 32);
   }
-  return crc;
+  return high * 256u + low;
 }
 
 using Transmit = void (*)(const uint8_t* bytes, uint8_t size);

@@ -9,7 +9,8 @@
 inline int16_t safe_duty(const Configure& config, const Cart& cart, int16_t duty) {
   if (duty == 0) return 0;
   if (!cart.homed) return within(duty, config.creep_duty);
-  const int32_t slide = int32_t(cart.moved()) * config.braking_ms / Cart::kSpeedWindowMs;
+  static_assert(Cart::kSpeedWindowMs == 1 << 3, "a division would cost 600 cycles");
+  const int32_t slide = (int32_t(cart.moved()) * config.braking_ms) >> 3;
   const int32_t rest = cart.position.value() + slide;
   return (duty > 0 ? rest : -rest) >= config.brake_line ? 0 : within(duty, config.max_duty);
 }
@@ -49,7 +50,9 @@ class ThermalModel {
   void add_millisecond(int16_t step, int16_t duty) {
     moved_ += step;
     duties_ += duty;
-    squares_ += int32_t(duty) * duty;
+    if (duty != duty_) square_ = int32_t(duty) * duty;
+    duty_ = duty;
+    squares_ += square_;
   }
 
   void slow_tick(const Configure& config, bool reversed) {
@@ -60,6 +63,7 @@ class ThermalModel {
     heat_ += (squared - heat_) * (kSlowTickMs / kTimeConstantMs);
     recent_ += squared;
     ++recent_ticks_;
+    if (++since_check_ % 16 != 0) return;
     // Margins either side of max_load, so that a policy that runs right at it is left alone.
     const float bearable = int32_t(config.max_load) * config.max_load;
     hot_ = config.max_load != 0 && heat_ > bearable * (hot_ ? 0.8f : 1.2f);
@@ -78,8 +82,8 @@ class ThermalModel {
  private:
   static constexpr float kTimeConstantMs = 60000;
   float heat_ = 0, recent_ = 0;
-  int32_t squares_ = 0;
-  int16_t moved_ = 0, duties_ = 0;
-  uint8_t recent_ticks_ = 0;
+  int32_t square_ = 0, squares_ = 0;
+  int16_t moved_ = 0, duty_ = 0, duties_ = 0;
+  uint8_t recent_ticks_ = 0, since_check_ = 0;
   bool hot_ = false;
 };

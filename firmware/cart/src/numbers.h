@@ -4,16 +4,16 @@
 #include <stdint.h>
 
 template <typename T>
-constexpr T magnitude(T value) {
+__attribute__((always_inline)) constexpr T magnitude(T value) {
   return value < 0 ? -value : value;
 }
 
 template <typename T>
-constexpr T between(T low, T value, T high) {
+__attribute__((always_inline)) constexpr T between(T low, T value, T high) {
   return value < low ? low : value > high ? high : value;
 }
 
 template <typename T>
-constexpr T within(T value, T limit) {
+__attribute__((always_inline)) constexpr T within(T value, T limit) {
   return between<T>(-limit, value, limit);
 }

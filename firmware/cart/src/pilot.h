@@ -25,17 +25,13 @@ class Pilot {
   }
 
   void home() {
-    cart_.forget_homing();
-    cart_.position.reversed = cart_.angle.reversed = sense_known_ = false;
-    cart_.high_end = cart_.low_end = 0;
-    response_ = SwingResponse();
-    midpoint_ = SwingMidpoint();
-    enter(Mode::Settling);
+    attempts_ = 0;
+    start_afresh();
   }
 
   // Each millisecond, so that the cart stops as soon as it finds a switch.
   void tick() {
-    if (cart_.homed || mode_ < Mode::SeekingHigh || mode_ > Mode::Centring) return;
+    if (!surveying()) return;
     if (++since_response_ms_ >= config_.swing_ms / 8) {
       since_response_ms_ = 0;
       response_.add(cart_.position.raw, cart_.angle.raw);
@@ -53,6 +49,10 @@ class Pilot {
     elapsed_ms_ += kSlowTickMs;
     window_ms_ += kSlowTickMs;
     window_.include(cart_.angle.value());
+    // A pole that stood upright and fell, or was knocked or lifted, has spoilt the survey.
+    if (surveying() && magnitude(cart_.angle.value()) > config_.revolution / 5 && !cart_.contacts) {
+      return start_afresh();
+    }
     switch (mode_) {
       case Mode::Settling: return settle();
       case Mode::SeekingHigh: return seek(1);
@@ -77,6 +77,19 @@ class Pilot {
     return Fault::None;
   }
 
+  bool surveying() const {
+    return !cart_.homed && mode_ >= Mode::SeekingHigh && mode_ <= Mode::Centring;
+  }
+
+  Fault start_afresh() {
+    cart_.forget_homing();
+    cart_.position.reversed = cart_.angle.reversed = sense_known_ = false;
+    cart_.high_end = cart_.low_end = 0;
+    response_ = SwingResponse();
+    midpoint_ = SwingMidpoint();
+    return ++attempts_ > 3 ? Fault::PoleRestless : done(Mode::Settling);
+  }
+
   void open_window() {
     window_ms_ = 0;
     window_.low = window_.high = cart_.angle.value();
@@ -92,8 +105,9 @@ class Pilot {
 
   // A wide swing is no longer linear, and would hide the pole's response to the cart.
   Fault settle() {
-    if (kept_within(degrees_to_counts(30))) return done(Mode::SeekingHigh);
-    return after(kPatienceMs, Fault::PoleRestless);
+    if (!kept_within(degrees_to_counts(30))) return after(kPatienceMs, Fault::PoleRestless);
+    cart_.angle.move_zero((window_.low + window_.high) / 2);
+    return done(Mode::SeekingHigh);
   }
 
   void find_sense(uint8_t pressed) {
@@ -191,7 +205,8 @@ class Pilot {
     const float limit = config_.creep_duty;
     const float friction = speed > 0 ? config_.dead_band : speed < 0 ? -config_.dead_band : 0;
     const float forward = speed * config_.duty_per_speed + friction;
-    lag_ += (speed * (kSlowTickMs / 1000.0f) - moved) * config_.servo_per_s * config_.duty_per_speed;
+    const float shortfall = speed * (kSlowTickMs / 1000.0f) - moved;
+    lag_ += shortfall * config_.servo_per_s * config_.duty_per_speed;
     lag_ = within(forward + lag_, limit) - forward;
     duty_ = int16_t(forward + lag_);
   }
@@ -207,5 +222,6 @@ class Pilot {
   uint32_t elapsed_ms_ = 0;
   uint16_t window_ms_ = 0, since_response_ms_ = 0;
   int16_t duty_ = 0;
+  uint8_t attempts_ = 0;
   bool sense_known_ = false;
 };

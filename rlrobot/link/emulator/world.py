@@ -46,7 +46,7 @@ class World:
         self.cart_offset, self.pole_offset = random.random(), random.random()
         self._motor_sign = sign("motor")
         self._switches = (Flag.SWITCH_A.value, Flag.SWITCH_B.value)[:: sign("switches")]
-        self._switch_m = rig.cart.travel_m / 2 + SWITCH_BEYOND_TRAVEL_M
+        self.switch_m = rig.cart.travel_m / 2 + SWITCH_BEYOND_TRAVEL_M
         self._two_pwm_inputs = options.bridge == "two-pwm"
         self.chip = Chip(firmware_hex(two_pwm_inputs=self._two_pwm_inputs))
 
@@ -80,9 +80,13 @@ class World:
         return sent
 
     def _after(self, seconds: float) -> State:
-        if self.hand.holding:
-            return self.hand.state_at(self.time_s + seconds)
-        return advance(self.model, self.state, self.duty, seconds)
+        if not self.hand.holding:
+            return advance(self.model, self.state, self.duty, seconds)
+        held = self.hand.state_at(self.time_s + seconds)
+        if self.hand.slides_cart:
+            return held
+        cart = advance(self.model._replace(coupling_m=0.0), self.state, self.duty, seconds)
+        return State(cart.position_m, cart.velocity_m_s, held.angle_rad, held.rate_rad_s)
 
     def _follow_to(self, cycle: int) -> None:
         self.state = self._after(cycle / HZ - self.time_s)
@@ -100,6 +104,6 @@ class World:
         self.hand.see(self.time_s, self.state, led=outputs.is_high(LED_PIN), cue=cue)
 
     def _pressed(self, state: State) -> int:
-        if abs(state.position_m) < self._switch_m:
+        if abs(state.position_m) < self.switch_m:
             return 0
         return self._switches[state.position_m < 0]

@@ -1,0 +1,51 @@
+// The serial line. Arduino's Serial takes three times the cycles, with the encoders kept waiting.
+#pragma once
+
+#include <Arduino.h>
+
+#include "src/messages.h"
+
+namespace uart {
+
+// One side is an interrupt. Each side writes one index, which wraps by itself.
+struct Queue {
+  static constexpr uint8_t kSize = 64;
+  volatile uint8_t bytes[kSize], head, tail;
+
+  bool empty() const { return head == tail; }
+  __attribute__((always_inline)) void push(uint8_t byte) {
+    const uint8_t at = head;
+    if (uint8_t(at - tail) == kSize) return;  // the frame then fails its CRC
+    bytes[at % kSize] = byte;
+    head = at + 1;
+  }
+  __attribute__((always_inline)) uint8_t pop() {
+    const uint8_t at = tail, byte = bytes[at % kSize];
+    tail = at + 1;
+    return byte;
+  }
+};
+
+static Queue incoming, outgoing;
+
+constexpr uint8_t kIdle = _BV(RXEN0) | _BV(TXEN0) | _BV(RXCIE0);
+
+inline void begin() {
+  UCSR0A = 0;
+  UCSR0C = _BV(UCSZ01) | _BV(UCSZ00);
+  UBRR0 = F_CPU / 16 / kBaud - 1;
+  UCSR0B = kIdle;
+}
+
+inline void transmit(const uint8_t* bytes, uint8_t size) {
+  while (size--) outgoing.push(*bytes++);
+  UCSR0B = kIdle | _BV(UDRIE0);
+}
+
+}  // namespace uart
+
+ISR(USART_RX_vect) { uart::incoming.push(UDR0); }
+ISR(USART_UDRE_vect) {
+  if (!uart::outgoing.empty()) UDR0 = uart::outgoing.pop();
+  if (uart::outgoing.empty()) UCSR0B = uart::kIdle;
+}

@@ -1,0 +1,22 @@
+// The firmware's core on the host: standard input is the serial line in, and a byte takes 1 ms.
+// Every Drive is echoed. The controller hears the same bytes, and must keep to its duty cap.
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "controller.h"
+
+static void print(const uint8_t* bytes, uint8_t size) { fwrite(bytes, 1, size, stdout); }
+
+int main() {
+  FrameReader reader;
+  Controller controller(print, false);
+  Sample sample = {0, 0, 0};
+  for (int byte; (byte = getchar()) != EOF;) {
+    Drive drive;
+    if (reader.push(byte) && reader.read(drive)) send(print, drive);
+    if (controller.receive(byte)) controller.obey(0);
+    sample.cart += controller.duty() / 50;
+    controller.tick(sample);
+    if (magnitude(controller.duty()) > kFullDuty / 2) abort();
+  }
+}

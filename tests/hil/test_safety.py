@@ -1,0 +1,224 @@
+"""The firmware's guards, judged at the motor's pins and the cart's true position."""
+
+import math
+from itertools import pairwise
+
+import pytest
+
+from rlrobot.devices.board_faults import BoardFault
+from rlrobot.errors import DeviceFault
+from rlrobot.link.emulator.chip import Upset
+from rlrobot.link.messages import Fault, Flag
+from tests.hil.bench import Scope, balance, drive, emulated, rig_file
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    with emulated("", rig_file(tmp_path_factory.mktemp("rigs"), travel_m=0.25)) as cart:
+        yield cart
+
+
+@pytest.fixture
+def cart(shared):
+    """One board for many tests, so each also shows that a reset recovers from the one before."""
+    world = shared.port.world
+    sound = world.model, world.counts_per_m
+    shared.reset()
+    yield shared
+    world.watch, world.opened, (world.model, world.counts_per_m) = lambda: None, 0, sound
+    shared.stop()
+
+
+def fault_of(cart, duty, seconds=1.0):
+    with pytest.raises(BoardFault) as raised:
+        drive(cart, duty, seconds)
+    return raised.value.fault
+
+
+def test_the_board_boots_with_the_motor_off():
+    with emulated() as cart:
+        scope = Scope(cart)
+        cart.port.sleep(0.5)
+        assert scope.peak("duty") == scope.peak("velocity_m_s") == 0
+
+
+def test_a_command_lasts_a_tick_and_silence_is_a_fault(cart):
+    drive(cart, 0.3, 0.1)
+    scope = Scope(cart)
+    cart.port.sleep(0.2)
+    assert 0 < scope.off_after_s() < 0.015
+    assert fault_of(cart, 0.3) == Fault.SILENCE
+    assert scope.off_after_s() < 0.015
+
+
+def test_a_stalled_host_gets_the_newest_reading_and_its_late_command_is_ignored(cart):
+    before, missed = drive(cart, 0.0, 0.1), cart.stats.missed_ticks
+    scope = Scope(cart)
+    cart.port.sleep(0.065)
+    after = cart.step((1.0,))
+    assert after.time_s - before.time_s == pytest.approx(0.06)
+    assert cart.stats.missed_ticks - missed == 2
+    drive(cart, 0.0, 0.04)
+    assert scope.peak("duty") == 0
+
+
+def test_a_reversal_has_dead_time(cart):
+    scope = Scope(cart)
+    for duty in (0.5, -0.5) * 3:
+        cart.step((duty,))
+    driven = [(a, b) for a, b in pairwise(scope) if a.duty != b.duty][1:]
+    assert len(driven) == 10
+    for (_, off), (_, on) in zip(driven[::2], driven[1::2], strict=True):
+        assert off.duty == 0
+        assert 50e-6 < on.time_s - off.time_s < 200e-6
+
+
+@pytest.mark.parametrize("contact", [Flag.STOP_BUTTON, Flag.SWITCH_A, Flag.SWITCH_B])
+def test_a_contact_ignores_a_glitch_and_latches_a_press(cart, contact):
+    world = cart.port.world
+    for _ in range(5):
+        cart.step((0.15,))
+        world.opened = contact
+        cart.port.sleep(0.0009)
+        world.opened = 0
+    assert cart.step((0.15,)).applied == (0.15,)
+    scope = Scope(cart)
+    world.opened = contact
+    cart.port.sleep(0.005)
+    world.opened = 0
+    expected = Fault.STOP_BUTTON if contact == Flag.STOP_BUTTON else Fault.END_SWITCH
+    assert fault_of(cart, 0.15) == expected
+    assert 0 < scope.off_after_s() < 0.004
+
+
+def test_a_stop_between_episodes_is_not_cleared_unseen(cart):
+    cart.stop()
+    scope = Scope(cart)
+    scope.world.opened = Flag.STOP_BUTTON
+    cart.port.sleep(0.1)
+    scope.world.opened = 0
+    with pytest.raises(BoardFault, match="stop button"):
+        cart.reset()
+    assert scope.peak("duty") == 0
+
+
+def test_a_cart_on_its_switch_only_creeps_away(cart):
+    world = cart.port.world
+    level = world.model
+    world.model = level._replace(bias_m_s2=8.0)
+    assert fault_of(cart, 0.0) == Fault.END_SWITCH
+    cart.port.sleep(0.3)
+    world.model = level
+    scope = Scope(cart)
+    assert scope[0].position_m > world.switch_m
+    cart.reset()
+    assert scope.peak("position_m") == scope[0].position_m
+    assert scope.peak("velocity_m_s") < 0.2
+
+
+def test_a_jammed_belt_is_a_stall(cart):
+    scope = Scope(cart)
+    scope.world.model = scope.world.model._replace(friction_m_s2=1e3)
+    with pytest.raises(BoardFault, match="belt"):
+        [cart.step((duty,)) for duty in (0.3, -0.3) * 25]
+    assert 0 < scope.off_after_s() < 0.5
+
+
+def test_an_encoder_that_comes_loose_at_full_duty_is_a_stall_before_the_end(cart):
+    scope = Scope(cart)
+    world = scope.world
+    world.cart_offset += world.state.position_m * world.counts_per_m
+    world.counts_per_m = 0
+    assert fault_of(cart, 1.0) == Fault.STALL
+    cart.port.sleep(0.2)
+    assert scope.peak("position_m") < 0.125
+
+
+@pytest.mark.parametrize(
+    ("offset", "fault"), [("cart_offset", Fault.CART_JUMP), ("pole_offset", Fault.POLE_JUMP)]
+)
+def test_an_encoder_jump_is_a_fault_and_no_reading(cart, offset, fault):
+    world = cart.port.world
+    cart.step((0.2,))
+    setattr(world, offset, getattr(world, offset) + 100)
+    assert fault_of(cart, 0.2, 0.02) == fault
+    assert world.duty == 0
+
+
+@pytest.mark.parametrize(("upset", "deadline_s"), [(Upset.HANG, 0.04), (Upset.RESET, 0.001)])
+def test_a_hang_or_a_restart_cuts_the_motor_and_is_noticed(cart, upset, deadline_s):
+    drive(cart, 0.2, 0.06)
+    scope = Scope(cart)
+    assert scope[0].duty > 0
+    scope.world.chip.upset = upset
+    with pytest.raises(DeviceFault, match="restarted"):
+        drive(cart, 0.2, 1.0)
+    assert scope.off_after_s() < deadline_s
+    cart.reset()
+    assert scope.peak("position_m") > scope.world.switch_m, "it must home again"
+
+
+@pytest.mark.parametrize(
+    "figures", [{}, {"drag_per_s": 9.1, "gain_m_s2": 8.5, "friction_m_s2": 0.1}]
+)
+def test_full_duty_into_the_end_is_an_ordinary_failure(tmp_path, figures):
+    with emulated("", rig_file(tmp_path, travel_m=0.4, **figures), 0.05) as cart:
+        cart.reset()
+        scope = Scope(cart)
+        for duty in (1.0, -1.0):
+            assert duty * drive(cart, duty, 1.5).sensors[0] >= 0.2
+        assert scope.peak("velocity_m_s") > 0.9 * cart.rig.cart.speed_m_s(1.0)
+        assert scope.peak("position_m") < 0.2 + 0.02
+
+
+def test_the_duty_is_capped_and_an_overloaded_motor_is_rested(tmp_path):
+    rig = rig_file(tmp_path, travel_m=0.25, max_load=0.1)
+    with emulated("", rig, max_duty=0.7) as cart:
+        scope = Scope(cart)
+        cart.reset()
+        with pytest.raises(BoardFault, match="max_load"):
+            [cart.step((duty,)) for duty in (1.0, -1.0) * 100]
+        assert scope.peak("duty") == pytest.approx(0.7)
+        assert scope.world.duty == 0
+        # A load L from cold reaches 1.2 max_load^2 after about 60 s x 1.2 max_load^2 / L^2.
+        expected_s = 60 * 1.2 * 0.1**2 / cart.stats.motor_load**2
+        assert 0.5 * expected_s < cart.stats.steps * 0.02 < 1.15 * expected_s
+
+
+def test_100_000_edges_a_second_lose_no_count():
+    with emulated() as cart:
+        world, before = cart.port.world, cart.board.next_status()
+        world.model = world.model._replace(
+            drag_per_s=0, friction_m_s2=0, bumper_m=math.inf, coupling_m=0
+        )
+        world.switch_m, start_m = math.inf, world.state.position_m
+        world.state = world.state._replace(velocity_m_s=100_000 / world.counts_per_m)
+        for _ in range(35):
+            cart.board.watch()
+        world.state = world.state._replace(velocity_m_s=0.0)
+        cart.board.watch()
+        counted = cart.board.watch().position - before.position
+        assert counted > 2**16
+        assert counted == pytest.approx(
+            (world.state.position_m - start_m) * world.counts_per_m, abs=1
+        )
+
+
+def test_it_balances_through_noise_and_the_clock_s_wrap():
+    with emulated("corrupt=0.001&seed=3") as cart:
+        first = cart.reset()
+        began_ms = cart.board.status.time_ms
+        last = balance(cart, first, 10)
+        assert cart.board.status.time_ms < began_ms
+        assert last.time_s == pytest.approx(cart.port.world.time_s, abs=0.1)
+        assert cart.stats.bad_frames >= cart.stats.missed_ticks > 0
+
+
+def test_a_pulled_cable_leaves_the_motor_off(tmp_path):
+    with emulated("unplug_s=0.2", rig_file(tmp_path, travel_m=0.25), 0.05) as cart:
+        cart.reset()
+        scope = Scope(cart)
+        with pytest.raises(DeviceFault, match="USB cable"):
+            drive(cart, 0.15, 1.0)
+        cart.port.sleep(0.3)
+        assert 0.2 < scope.off_after_s() < 0.3

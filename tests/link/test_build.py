@@ -1,0 +1,22 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from rlrobot.errors import BadInput
+from rlrobot.link.build import harness_program
+from rlrobot.link.ports import open_port
+from tests.hil.bench import toolchain
+
+
+def test_a_missing_toolchain_gets_the_install_command(tmp_path, monkeypatch):
+    monkeypatch.setenv("RLROBOT_CACHE", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(BadInput, match=r"apt-get install.*gcc-avr"):
+        open_port("emu://")
+
+
+def test_builders_that_race_leave_one_product(tmp_path, monkeypatch):
+    monkeypatch.setenv("RLROBOT_CACHE", str(tmp_path))
+    with toolchain(), ThreadPoolExecutor() as pool:
+        (product,) = set(pool.map(lambda _: harness_program(), range(2)))
+    assert list(product.parent.iterdir()) == [product]

@@ -1,0 +1,59 @@
+"""The pyserial port, with the emulated board at the far end of a pseudo-terminal."""
+
+import os
+import select
+import sys
+import threading
+
+import pytest
+
+from rlrobot.errors import BadInput
+from rlrobot.link.board import Board
+from rlrobot.link.limits import limits_of
+from rlrobot.link.messages import Action, Mode
+from rlrobot.link.ports import Unplugged, is_emulated, open_port
+from rlrobot.rig import load_rig
+from tests.hil.bench import toolchain
+
+
+def test_only_emu_addresses_are_emulated():
+    assert [is_emulated(port) for port in ("emu://?seed=1", "COM3", "sim")] == [True, False, False]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a pseudo-terminal at 500,000 baud")
+def test_a_serial_port_connects_twice_is_exclusive_and_notices_unplugging():
+    with toolchain():
+        emulator = open_port("emu://")
+    far, near = os.openpty()
+    port = open_port(os.ttyname(near))
+    unplugged = threading.Event()
+
+    def cable():
+        while not unplugged.is_set():
+            os.write(far, emulator.read(wait=True))
+            if select.select([far], [], [], 0.02)[0]:
+                emulator.write(os.read(far, 1024))
+        os.close(far)
+
+    thread = threading.Thread(target=cable)
+    thread.start()
+    try:
+        with pytest.raises(BadInput, match="another program"):
+            open_port(port.name)
+        board = Board(port)
+        for period_s in (0.02, 0.03):  # a pseudo-terminal, like some adapters, resets nothing
+            board.connect(limits_of(load_rig(), period_s))
+            first = board.request(Action.STOP)
+            later = board.watch()
+            assert first.mode == Mode.IDLE
+            assert (
+                later.time_ms - first.time_ms == (later.sequence - first.sequence) * period_s * 1e3
+            )
+    finally:
+        unplugged.set()
+        thread.join()
+        emulator.close()
+        os.close(near)
+    with pytest.raises(Unplugged):
+        [board.watch() for _ in range(10)]
+    port.close()
