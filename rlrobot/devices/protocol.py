@@ -52,7 +52,7 @@ class Device(ABC):
     """A robot. `reset` and `step` raise `DeviceFault` when it cannot go on."""
 
     spec: DeviceSpec
-    is_physical = False  # Whether it can hurt someone, so that motion is announced first.
+    is_physical = True  # It could hurt someone, so motion is announced and confirmed first.
 
     @abstractmethod
     def reset(self, seed: int | None = None) -> Reading:

@@ -34,6 +34,8 @@ class Simulator(Plant, Protocol):
 class SimulatedDevice(Device):
     """Runs a simulator step by step, unpaced."""
 
+    is_physical = False
+
     def __init__(self, spec: DeviceSpec, simulator: Simulator) -> None:
         self.spec = spec
         self.simulator = simulator

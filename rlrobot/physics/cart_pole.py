@@ -90,7 +90,7 @@ def _advance_smoothly(
     if velocity * (velocity + acceleration * step) < 0.0:
         # Drag eases the braking as the cart slows, so it rests later than the tangent says.
         tangent_s = -velocity / acceleration
-        easing = model.drag_per_s * tangent_s
+        easing = model.drag_per_s / _inertia(model, sin_cos(state.angle_rad)[1]) * tangent_s
         rest_s = -tangent_s * math.log(1.0 - easing) / easing if easing > 1e-9 else tangent_s
         if rest_s < step:
             state = _runge_kutta(model, state, slope, force, True, rest_s)
@@ -127,9 +127,15 @@ def _slope(model: CartPole, state: State, force: float, moving: bool) -> State:
     acceleration = 0.0
     if moving:
         reaction = model.coupling_m * (cos * swing - sin * rate * rate)
-        inertia = 1.0 - model.coupling_m * cos * reach
-        acceleration = (force - model.drag_per_s * velocity - reaction) / inertia
+        acceleration = (force - model.drag_per_s * velocity - reaction) / _inertia(model, cos)
     return State(velocity, acceleration, rate, swing - reach * acceleration)
+
+
+@kernel
+def _inertia(model: CartPole, cos: float) -> float:
+    """The share of the moving mass that a push on the cart has to accelerate."""
+    per_length = model.frequency_rad_s * model.frequency_rad_s / GRAVITY_M_S2
+    return 1.0 - model.coupling_m * per_length * cos * cos
 
 
 @kernel

@@ -22,7 +22,7 @@ from rlrobot.tasks.upright import FALLEN_RAD, StayUpright
 # A hand lets go 1 degree off, the zero may be another out, and the motor may be 15% weak.
 NEEDED_CATCH_RAD = math.radians(3.5)
 LEAST_CATCH_RAD = math.radians(1.5)
-DUTY_PER_LOAD = 1.06  # The motor's back EMF keeps its load a little under the duty.
+DUTY_PER_LOAD = 1.048  # The motor's back EMF keeps its load a little under the duty.
 AIMED_SUCCESS_RATE = 0.99
 
 
@@ -110,8 +110,7 @@ class Balance(CartTask[BalanceOptions]):
         )
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
-        steps = 2_000_000 if algo == "td-lambda" else 3_000_000
-        return {"steps": steps, "alpha": "decay:0.1:0.002", "epsilon": "decay:0.1:0"}
+        return {"steps": 3_000_000, "alpha": "decay:0.1:0.002", "epsilon": "decay:0.1:0"}
 
     def rules(self) -> StayUpright:
         return StayUpright(self.rig.cart.travel_m / 2)

@@ -1,0 +1,74 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+
+def test_train_and_eval_report_in_json(cli):
+    trained = cli("train", "classic", "--algo", "q-learning", "--set", "gamma=0.98", "--json").json
+    assert trained["policy"] == "policy.npz"
+    assert trained["settings"]["gamma"] == 0.98
+    assert trained["steps"] / trained["learn_seconds"] > 0
+    evaluated = cli("eval", "policy.npz", "--episodes", 200, "--seed", 5, "--json").json
+    assert evaluated["episodes"] == 200
+    assert evaluated["success_rate"] == pytest.approx(trained["success_rate"], abs=0.1)
+    assert evaluated["success_rate"] > 0.8
+
+
+def test_demo_balances_draws_and_keeps_an_earlier_run(cli):
+    Path("demo").mkdir()
+    Path("demo/run.csv").write_text("earlier")
+    result = cli("demo", "--seconds", 1.2, "--json").json
+    assert (result["outcome"], result["balanced_seconds"]) == ("completed", 1.2)
+    assert Path("demo/run.csv").read_text() == "earlier"
+    assert Image.open("demo/run-2.gif").n_frames >= 28  # Equal frames are merged.
+    for picture in ("demo/policy-2.png", "demo/run-2.png"):
+        assert len(Image.open(picture).getcolors(1 << 20)) > 100
+
+
+def test_an_untrained_policy_falls_with_status_1(cli):
+    assert "UNFIT TO DEPLOY" in cli("train", "balance", "--steps", 1).out
+    finished = cli("deploy", "policy.npz", "--port", "sim", "--json")
+    assert (finished.status, finished.json["outcome"]) == (1, "fell")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train balanse", "Did you mean 'balance'"),
+        ("train balance --algo sarsaa", "Did you mean 'sarsa'"),
+        ("train balance --set gama=0.9", "Did you mean 'gamma'"),
+        ("train balance --gamma 2", "gamma = 2"),
+        ("train balance --steps 0", "steps = 0"),
+        ("train balance --rig kept.csv", "not valid TOML"),
+        ("train balance --set lean_bins=10", "odd"),
+        ("train balance --set lean_bins=99999 --set position_bins=99999", "too large for memory"),
+        ("train balance --out nowhere/policy.npz", "no folder"),
+        ("train balance --out kept.csv", "something other than a policy"),
+        ("train classic --rig ini", "no setting 'rig'"),
+        ("eval kept.csv", "not a policy file"),
+        ("eval missing.npz", "No such file"),
+        ("eval policy.npz --episodes 0", "episodes = 0"),
+        ("deploy policy.npz --port /dev/ttyNONE --record new.csv", "/dev/ttyNONE"),
+        ("deploy policy.npz --port sim --record kept.csv", "--force"),
+        ("deploy policy.npz --port sim --record nowhere/run.csv", "no folder"),
+        ("deploy policy.npz --port sim --seconds nan", "--seconds"),
+        ("show policy.npz --out kept.csv", ".png"),
+    ],
+)
+def test_bad_input_is_named_and_harms_nothing(cli, policy_file, arguments, message):
+    shutil.copy(policy_file, "policy.npz")
+    Path("kept.csv").write_text("time_s,duty\n0,1\n")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    finished = cli(*arguments.split())
+    assert (finished.status, finished.out) == (2, "")
+    assert message in finished.err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_policy_for_another_robot_is_refused(cli):
+    cli("train", "classic", "--steps", 10)
+    finished = cli("deploy", "policy.npz", "--port", "emu://")
+    assert finished.status == 2
+    assert "another robot" in finished.err

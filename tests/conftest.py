@@ -1,0 +1,48 @@
+import json
+import sys
+from typing import NamedTuple
+
+import pytest
+
+import rlrobot
+from rlrobot.cli import main
+
+
+@pytest.fixture(scope="session")
+def policy_file(tmp_path_factory):
+    """A policy for the reference rig, trained with default settings."""
+    path = tmp_path_factory.mktemp("trained") / "policy.npz"
+    rlrobot.train("balance", out=path)
+    return path
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Runs the command line in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("rlrobot.cli.signal", _NoSignals())
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["rlrobot", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return Finished(ending.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+class _NoSignals:
+    SIGTERM = default_int_handler = None
+
+    def signal(self, *_):
+        pass

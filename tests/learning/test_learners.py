@@ -1,0 +1,105 @@
+import math
+
+import numpy as np
+import pytest
+
+from rlrobot import BadInput
+from rlrobot.learning.learners import make_learner
+from rlrobot.learning.protocol import Transition
+from rlrobot.learning.schedules import Schedule
+from rlrobot.learning.settings import LearnerSettings
+
+
+def learner(algo, **settings):
+    settings = {"algo": algo, "alpha": 0.5, "gamma": 0.9} | settings
+    return make_learner(LearnerSettings.checked(settings, "a test"), cells=3, actions=2)
+
+
+def step(cell, action, reward, next_cell, next_action=0, terminated=False):
+    return Transition((cell,), action, reward, (next_cell,), next_action, terminated)
+
+
+@pytest.mark.parametrize(
+    ("algo", "terminated", "expected"),
+    [
+        ("q-learning", False, 1 + 0.5 * (-1 + 0.9 * 4 - 1)),
+        ("sarsa", False, 1 + 0.5 * (-1 + 0.9 * 2 - 1)),
+        ("td-lambda", False, 1 + 0.5 * (-1 + 0.9 * 2 - 1)),
+        ("q-learning", True, 0.0),
+        ("sarsa", True, 0.0),
+        ("td-lambda", True, 0.0),
+    ],
+)
+def test_one_update_worked_by_hand(algo, terminated, expected):
+    agent = learner(algo)
+    agent.table.weights[:2] = [[0, 1], [2, 4]]
+    agent.update(step(0, 1, -1.0, 1, next_action=0, terminated=terminated))
+    assert agent.action_values() == pytest.approx(np.array([[0, expected], [2, 4], [0, 0]]))
+
+
+@pytest.mark.parametrize(
+    ("traces", "first_trace"), [("replacing", 0.45), ("accumulating", 0.45 + 0.45**3)]
+)
+def test_a_fall_is_blamed_on_recent_actions(traces, first_trace):
+    agent = learner("td-lambda", traces=traces, **{"lambda": 0.5})
+    for cell, next_cell in [(0, 1), (1, 0), (0, 2)]:
+        agent.update(step(cell, 0, 0.0, next_cell))
+    agent.update(step(2, 0, -1.0, 2, terminated=True))
+    assert agent.action_values()[:, 0] == pytest.approx([-0.5 * first_trace, -0.5 * 0.45**2, -0.5])
+
+
+def test_traces_end_with_the_episode():
+    agent = learner("td-lambda")
+    agent.update(step(0, 0, 0.0, 1))
+    agent.end_episode()
+    agent.update(step(1, 0, -1.0, 2, terminated=True))
+    assert agent.action_values()[:, 0].tolist() == [0, -0.5, 0]
+
+
+def test_a_step_size_of_one_over_t_gives_the_mean():
+    agent = learner("sarsa", alpha="1/t:1")
+    for reward in (3.0, 5.0, 10.0):
+        agent.update(step(0, 0, reward, 1, terminated=True))
+    assert agent.action_values()[0, 0] == pytest.approx(6)
+
+
+def share_of_second_action(agent):
+    return np.mean([agent.act((0,)) for _ in range(4000)])
+
+
+def test_greedy_ties_go_to_the_lowest_action():
+    assert share_of_second_action(learner("sarsa", epsilon=0)) == 0
+
+
+def test_epsilon_greedy_explores_at_its_rate():
+    assert share_of_second_action(learner("sarsa", epsilon=0.3)) == pytest.approx(0.15, abs=0.02)
+
+
+def test_softmax_follows_the_boltzmann_distribution():
+    agent = learner("sarsa", exploration="softmax", temperature=2)
+    agent.table.weights[0] = [1000, 1002]
+    assert share_of_second_action(agent) == pytest.approx(1 / (1 + math.exp(-1)), abs=0.02)
+
+
+def test_optimism_tries_each_action_and_enters_the_backup():
+    agent = learner("q-learning", exploration="optimistic", r_plus=2, n_e=2, alpha=1)
+    actions = []
+    for _ in range(5):
+        actions.append(agent.act((0,)))
+        agent.update(step(0, actions[-1], -1.0 + 0.1 * actions[-1], 1))
+    assert actions == [0, 0, 1, 1, 1]
+    assert agent.action_values()[0] == pytest.approx([-1 + 0.9 * 2, -0.9 + 0.9 * 2])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [(0.3, 0.3), ("decay:0.9:0.1", 0.2), ("decay:0.9:0.1:10", 0.1), ("1/t:0.5:30", 0.125)],
+)
+def test_schedules(text, expected):
+    assert Schedule.parse(text, run_steps=100).at(steps=50, visits=90) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("alpha", ["fast", "decay:0.1", "1/t:1:0", -0.1, 2, "nan"])
+def test_an_impossible_schedule_is_refused(alpha):
+    with pytest.raises(BadInput, match="alpha"):
+        learner("sarsa", alpha=alpha)

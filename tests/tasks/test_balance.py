@@ -1,0 +1,36 @@
+import math
+
+import numpy as np
+import pytest
+
+from rlrobot.workflows.experiment import Experiment
+
+
+def task(name="balance", **settings):
+    return Experiment.of(name, settings).task
+
+
+@pytest.mark.parametrize("rig", ["reference", "israilov", "ini", "labcontrole"])
+def test_edges_lie_between_integers_and_evenly_about_zero(rig):
+    for edges in task(rig=rig).discretizer().axes:
+        assert np.array_equal(edges, -edges[::-1])
+        assert (edges % 1 == 0.5).all()
+
+
+@pytest.mark.parametrize(
+    ("position_m", "angle_deg", "expected"),
+    [(0.349, 11.9, (0, False)), (0, -12.1, (-1, True)), (-0.35, 0, (-1, True))],
+)
+def test_only_failure_is_rewarded(position_m, angle_deg, expected):
+    assert task().rules().judge((position_m, math.radians(angle_deg))) == expected
+
+
+def test_a_higher_duty_is_tried_only_after_failure():
+    balance = task(rig="ini")
+    summary = {"success_rate": 1.0, "highest_motor_load": 0.4}
+    assert balance.remedy(summary) == {}
+    assert balance.remedy(summary | {"success_rate": 0.9})["duty"] > balance.options.duty
+
+
+def test_classic_has_the_162_boxes():
+    assert task("classic").discretizer().size == 162

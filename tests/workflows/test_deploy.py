@@ -1,0 +1,76 @@
+import json
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import rlrobot
+from rlrobot import BadInput, DeviceFault, Monitor, load_policy, load_rig
+from rlrobot.devices.simulated import SimulatedDevice
+from rlrobot.physics.cart_pole import State, advance, cart_pole_of
+
+
+def test_a_recording_replays_through_the_controller(policy_file, tmp_path):
+    run = rlrobot.deploy(policy_file, "sim", seconds=6, record=tmp_path / "run.csv")
+    assert (run.outcome, run.balanced_seconds) == ("completed", 6)
+    rows = np.genfromtxt(tmp_path / "run.csv", delimiter=",", names=True)
+    assert rows.dtype.names == ("time_s", "position_m", "angle_rad", "duty")
+    controller = load_policy(policy_file).controller()
+    assert np.diff(rows["time_s"]) == pytest.approx(controller.period_s)
+    duties = [controller.step((x, angle))[0] for _, x, angle, _ in rows[:-1]]
+    assert [*duties, 0] == rows["duty"].tolist()
+    assert json.loads((tmp_path / "run.csv.json").read_text())["version"] == 1
+
+
+def test_a_controller_balances_in_a_users_own_loop(policy_file):
+    controller, model = load_policy(policy_file).controller(), cart_pole_of(load_rig())
+    state = State(0.0, 0.0, math.radians(1), 0.0)
+    for _ in range(1000):
+        (duty,) = controller.step((state.position_m, state.angle_rad))
+        state = advance(model, state, duty, controller.period_s)
+        assert abs(state.angle_rad) < 0.05
+    with pytest.raises(BadInput, match="finite"):
+        controller.step((0.0, math.nan))
+
+
+@pytest.mark.parametrize(
+    ("trouble", "outcome"), [(DeviceFault("broken"), "fault"), (KeyboardInterrupt(), "completed")]
+)
+def test_trouble_stops_the_motor_and_keeps_the_rows(
+    policy_file, tmp_path, monkeypatch, trouble, outcome
+):
+    step, calls = SimulatedDevice.step, []
+
+    def failing(device, command):
+        calls.append("step")
+        if len(calls) > 10:
+            raise trouble
+        return step(device, command)
+
+    monkeypatch.setattr(SimulatedDevice, "step", failing)
+    monkeypatch.setattr(SimulatedDevice, "stop", lambda _: calls.append("stop"))
+    assert rlrobot.deploy(policy_file, "sim", record=tmp_path / "run.csv").outcome == outcome
+    assert calls[-1] == "stop"
+    assert len((tmp_path / "run.csv").read_text().splitlines()) == 11
+
+
+def test_a_physical_robot_moves_only_once_the_user_agrees(policy_file, monkeypatch):
+    class Refuses(Monitor):
+        def confirm(self, message):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(SimulatedDevice, "is_physical", True)
+    monkeypatch.setattr(SimulatedDevice, "reset", lambda _: pytest.fail("it moved"))
+    with pytest.raises(KeyboardInterrupt):
+        rlrobot.deploy(policy_file, "sim", monitor=Refuses())
+
+
+def test_running_a_policy_imports_nothing_heavy(policy_file):
+    program = (
+        "import sys, rlrobot; rlrobot.deploy(sys.argv[1], 'sim', seconds=1);"
+        "print({'numba', 'scipy', 'matplotlib', 'pandas'} & set(sys.modules))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program, policy_file], text=True)
+    assert printed.strip() == "set()"
