@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from rlrobot.cli import running, training, viewing
+from rlrobot.cli import board, comparing, identifying, running, solving, training, viewing
 from rlrobot.errors import RlrobotError
 
 app = typer.Typer(
@@ -19,11 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(running.demo)
-app.command()(training.train)
-app.command("eval")(training.evaluate)
-app.command()(running.deploy)
-app.command()(viewing.show)
+for group in (running, training, viewing, board, identifying, solving, comparing):
+    app.add_typer(group.commands)
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Exit, Option
+from typer import Exit, Option, Typer
 
 import rlrobot
 from rlrobot.cli.options import Force, Json, PolicyFile, Port, RigName, Yes
@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 Seconds = Annotated[float, Option(help="How long to run; inf runs until Ctrl-C.")]
 
+commands = Typer()
 
+
+@commands.command()
 def demo(
     port: Port = "sim",
     out: Annotated[Path, Option(metavar="DIR", help="Where the files go.")] = Path("demo"),
@@ -34,6 +37,7 @@ def demo(
     _exit_for(result.deployment)
 
 
+@commands.command()
 def deploy(
     policy: PolicyFile,
     port: Port,

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit, Option, Typer
 
 import rlrobot
 from rlrobot.cli.options import Assignments, Force, Json, PolicyFile, RigName, settings_from
@@ -15,10 +15,19 @@ if TYPE_CHECKING:
 
 INTERRUPTED = 130
 
+commands = Typer()
 
+
+@commands.command()
 def train(
-    task: Annotated[str, Argument(help="balance, classic, or an experiment file.")],
-    algo: Annotated[str | None, Option(help="td-lambda (default), q-learning or sarsa.")] = None,
+    task: Annotated[
+        str,
+        Argument(help="balance, swing-up, classic, walk, gait, a world, or an experiment file."),
+    ],
+    algo: Annotated[
+        str | None,
+        Option(help="td-lambda (default), q-learning, sarsa; docs/methods.md has the rest."),
+    ] = None,
     rig: RigName = None,
     steps: Annotated[int | None, Option(help="Steps to learn for.")] = None,
     seed: Annotated[int | None, Option(help="Equal seeds give equal policies.")] = None,
@@ -37,6 +46,10 @@ def train(
     ] = None,
     epsilon: Annotated[str | None, Option(metavar="SCHEDULE", help="How often to explore.")] = None,
     duty: Annotated[float | None, Option(help="Of a cart's pushes, 0 to 1.")] = None,
+    policy: Annotated[
+        str | None, Option(metavar="random|FILE", help="In a world: estimate this policy's values.")
+    ] = None,
+    episodes: Annotated[int | None, Option(help="Episodes to learn for, at most.")] = None,
     assignments: Assignments = None,
     force: Force = False,
     as_json: Json = False,
@@ -55,16 +68,18 @@ def train(
         exploration=exploration,
         epsilon=epsilon,
         duty=duty,
+        policy=policy,
+        episodes=episodes,
     )
     out = out or resume or Path("policy.npz")
     with Terminal() as terminal:
         result = rlrobot.train(
             task, resume=resume, out=out, force=force, monitor=terminal, **settings
         )
-    policy = result.policy
-    duty = policy.options.get("duty")
+    learned = result.policy
+    duty = learned.options.get("duty")
     lines = [
-        f"Learned {policy.task_name} with {policy.training.settings['algo']}"
+        f"Learned {learned.task_name} with {learned.training.settings['algo']}"
         + (f" at duty {duty}" if duty else "")
         + f": {result.steps:,} steps in {result.learn_seconds:.1f} s.",
         *describe(result.evaluation),
@@ -78,17 +93,33 @@ def train(
         raise Exit(INTERRUPTED)
 
 
+@commands.command("eval")
 def evaluate(
     policy: PolicyFile,
     rig: RigName = None,
     episodes: Annotated[int | None, Option(help="How many episodes to run.")] = None,
     seconds: Annotated[float | None, Option(help="How long each may last.")] = None,
     seed: Annotated[int | None, Option(help="Picks the episodes.")] = None,
+    push: Annotated[
+        float | None, Option(metavar="N_S", help="Shove a walker with impulses up to this.")
+    ] = None,
+    slope: Annotated[
+        float | None,
+        Option(metavar="DEGREES", help="Tilt a walker's ground; downhill is positive."),
+    ] = None,
     assignments: Assignments = None,
     as_json: Json = False,
 ) -> None:
     """Judge a policy on fresh simulated episodes, on its own rig or another."""
-    settings = settings_from(assignments, rig=rig, episodes=episodes, seconds=seconds, seed=seed)
+    settings = settings_from(
+        assignments,
+        rig=rig,
+        episodes=episodes,
+        seconds=seconds,
+        seed=seed,
+        push_n_s=push,
+        slope_deg=slope,
+    )
     with Terminal() as terminal:
         result = rlrobot.evaluate(policy, monitor=terminal, **settings)
     report(result, as_json, *describe(result))

@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 import rlrobot
 from rlrobot.cli.options import Json
 from rlrobot.cli.terminal import report
 
+commands = Typer()
 
+
+@commands.command()
 def show(
     source: Annotated[Path, Argument(metavar="POLICY_OR_CSV", help="A policy or a recording.")],
     out: Annotated[Path | None, Option(metavar="PNG_OR_GIF", help="Where to draw it.")] = None,
@@ -19,4 +22,4 @@ def show(
 ) -> None:
     """Draw a policy or a recording."""
     result = rlrobot.show(source, out=out, start_s=start_s, seconds=seconds)
-    report(result, as_json, f"Wrote {result.path}.")
+    report(result, as_json, *filter(None, [result.text]), f"Wrote {result.path}.")

@@ -83,10 +83,6 @@ class Grid(NamedTuple):
         return (cell,)
 
 
-# What a policy file may name.
-DISCRETIZERS: dict[str, type] = {"grid": Grid}
-
-
 def check_table_size(cells: int, actions: int) -> None:
     if cells * actions > MAX_TABLE_ENTRIES:
         raise BadInput(

@@ -20,6 +20,9 @@ class LearnerSettings(Settings):
     algo: Annotated[str, ANY_CASE] = "td-lambda"
     steps: int = Field(default=1_000_000, ge=1, le=10**12)
     seed: int = Field(default=0, ge=0, lt=2**63)
+    discretizer: Annotated[Literal["grid", "tiles"], ANY_CASE] = "grid"
+    tilings: int = Field(default=16, ge=1, le=256)
+    tiles: tuple[Annotated[int, Field(ge=0, le=10**6)], ...] | None = None  # One for each feature.
     gamma: float = Field(default=0.99, ge=0, le=1)
     alpha: float | str = 0.1
     initial_value: float = 0.0

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 # A task's name, its module here, and its class. A module is imported when it is asked for.
 TASKS = {
     "balance": ("balance", "Balance"),
+    "swing-up": ("swing_up", "SwingUp"),
+    "walk": ("walk", "Walk"),
     "classic": ("classic", "Classic"),
 }
 

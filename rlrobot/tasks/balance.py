@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import AfterValidator, Field
 
 from rlrobot.devices.simulated_cart import Starts
-from rlrobot.learning.discretizers import Discretizer, Grid, check_table_size
+from rlrobot.learning.discretizers import Grid, check_table_size
 from rlrobot.learning.protocol import Environment
 from rlrobot.physics.cart_pole import State
 from rlrobot.rig import GRAVITY_M_S2, Rig
@@ -89,7 +89,7 @@ class Balance(CartTask[BalanceOptions]):
         catch = catch_rad(self.rig, self.options.period_s, self.options.duty)
         return min(max(catch, LEAST_CATCH_RAD), 0.8 * FALLEN_RAD)
 
-    def discretizer(self) -> Discretizer:
+    def grid(self) -> Grid:
         options, cart = self.options, self.rig.cart
         rate_rad_s = self.catch_rad * self.rig.pole.frequency_rad_s
         axes = [

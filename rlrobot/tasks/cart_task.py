@@ -62,6 +62,7 @@ Options = TypeVar("Options", bound=CartOptions)
 
 class CartTask(RobotTask[Options]):
     start: ClassVar[Start]
+    drawn_as = "cart"
     measures = ("load",)
     evaluation = Trial(episodes=500, seconds=60.0)
 

@@ -9,8 +9,9 @@ from pydantic import Field
 from rlrobot.devices.classic import CLASSIC_SPEC, ClassicSimulator
 from rlrobot.devices.protocol import DeviceSpec
 from rlrobot.kernels import Floats
-from rlrobot.learning.discretizers import Discretizer, Grid
+from rlrobot.learning.discretizers import Grid
 from rlrobot.learning.protocol import Environment
+from rlrobot.learning.tiles import Span
 from rlrobot.settings import Settings
 from rlrobot.streams import Stream
 from rlrobot.tasks.task import Feature, RobotTask, Trial
@@ -32,6 +33,7 @@ class ClassicOptions(Settings):
 class Classic(RobotTask[ClassicOptions]):
     name = "classic"
     options_model = ClassicOptions
+    drawn_as = "cart"
     validation = Trial(episodes=50, seconds=10.0)
     evaluation = Trial(episodes=500, seconds=10.0)
 
@@ -52,10 +54,13 @@ class Classic(RobotTask[ClassicOptions]):
             Feature("rate", "deg/s", math.degrees(1)),
         )
 
-    def discretizer(self) -> Discretizer:
+    def grid(self) -> Grid:
         options = self.options
         angles = np.radians(options.angle_edges_deg), np.radians(options.rate_edges_deg_s)
         return Grid.with_edges([options.position_edges_m, options.velocity_edges_m_s, *angles])
+
+    def spans(self) -> list[Span]:
+        return [Span(-END_M, END_M, 2), Span(-2, 2, 2), Span(-0.21, 0.21, 3), Span(-2, 2, 3)]
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
         return {"steps": 5_000_000, "alpha": "decay:0.2:0.002", "epsilon": "decay:0.1:0"}

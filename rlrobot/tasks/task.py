@@ -10,9 +10,11 @@ from rlrobot.devices.protocol import Device, DeviceSpec
 from rlrobot.devices.simulated import Plant, SimulatedDevice, Simulator
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats
-from rlrobot.learning.discretizers import Discretizer
+from rlrobot.learning.discretizers import Discretizer, Grid
 from rlrobot.learning.loop import Episodes
 from rlrobot.learning.protocol import Environment
+from rlrobot.learning.settings import LearnerSettings
+from rlrobot.learning.tiles import Span, TileCoding, spans_of
 from rlrobot.settings import Settings
 from rlrobot.streams import Stream
 from rlrobot.tasks.environment import AsSensed, Observer, RobotEnvironment, Rules
@@ -41,6 +43,7 @@ class Feature(NamedTuple):
 class Task(ABC, Generic[Options]):
     name: str
     options_model: ClassVar[type[Settings]]
+    drawn_as = "general"  # A module of `rlrobot.workflows.drawings`.
     measures: tuple[str, ...] = ()  # What an environment's `conclude` writes.
     validation: Trial  # Picks the best table during training.
     evaluation: Trial  # Judges the finished policy.
@@ -65,7 +68,22 @@ class Task(ABC, Generic[Options]):
     def features(self) -> tuple[Feature, ...]: ...
 
     @abstractmethod
-    def discretizer(self) -> Discretizer: ...
+    def grid(self) -> Grid: ...
+
+    def spans(self) -> list[Span]:
+        """What tile coding covers."""
+        return spans_of(self.grid())
+
+    def discretizer(self, settings: LearnerSettings) -> Discretizer:
+        if settings.discretizer == "grid":
+            return self.grid()
+        spans = self.spans()
+        if settings.tiles is not None:
+            if len(settings.tiles) != len(spans):
+                names = ", ".join(feature.name for feature in self.features)
+                raise BadInput(f"tiles takes a number for each of: {names}.")
+            spans = [Span(*span[:2], n) for span, n in zip(spans, settings.tiles, strict=True)]
+        return TileCoding.over(spans, settings.tilings)
 
     @abstractmethod
     def learner_defaults(self, algo: str) -> dict[str, Any]: ...

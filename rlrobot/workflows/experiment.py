@@ -50,7 +50,13 @@ class Experiment:
         task_values, learner_values = _split(self.given, type(self.task), "these settings")
         task = policy.task(**task_values)
         stored = dict(policy.task().options)
-        if fixed := [key for key, value in task.options if key != "rig" and value != stored[key]]:
+        fixed = [key for key, value in task.options if key != "rig" and value != stored[key]]
+        fixed += [
+            key
+            for key in ("discretizer", "tilings", "tiles")
+            if learner_values.get(key) not in (None, policy.training.settings.get(key))
+        ]
+        if fixed:
             raise BadInput(
                 f"Cannot change {', '.join(fixed)} on resuming: the table was learned with "
                 "other values. Train anew without --resume."

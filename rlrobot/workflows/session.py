@@ -24,7 +24,7 @@ STEPS_BETWEEN_REPORTS = 100_000
 class Session:
     def __init__(self, experiment: Experiment, resumed: Policy | None = None) -> None:
         self.task, self.settings = task, settings = experiment.task, experiment.settings
-        self.discretizer = resumed.stages[-1].discretizer if resumed else task.discretizer()
+        self.discretizer = resumed.stages[-1].discretizer if resumed else task.discretizer(settings)
         self.learner = make_learner(settings, self.discretizer.size, len(task.actions))
         self.stream = Stream.seeded(settings.seed)
         self.best = Policy(

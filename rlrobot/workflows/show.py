@@ -1,20 +1,17 @@
 """`show`: draw a policy or a recording."""
 
 import math
-import tempfile
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from rlrobot.errors import BadInput
-from rlrobot.files.logs import Log, read_log
+from rlrobot.files.logs import read_log
 from rlrobot.files.policies import PolicyLike, load_policy
 from rlrobot.paths import PathLike, check_writable
-from rlrobot.plots.canvas import save_picture
 from rlrobot.policy import Policy
-from rlrobot.workflows.deploy import deploy
-from rlrobot.workflows.drawings import animate, log_figure, policy_figure
+from rlrobot.workflows.drawings import Request, drawings_for
 
 PICTURES = (".png", ".svg", ".pdf")
 ANIMATED_S = 10.0
@@ -24,6 +21,7 @@ MAX_ANIMATED_S = 120.0
 @dataclass(frozen=True)
 class Shown:
     path: Path
+    text: str | None = None  # The drawing for a terminal, where there is one.
 
     def as_json(self) -> dict[str, Any]:
         return {"picture": str(self.path)}
@@ -51,25 +49,11 @@ def show(
         )
     check_writable(path)
 
+    request = Request(path, start_s, seconds)
     if isinstance(source, Policy) or name.suffix.lower() == ".npz" or zipfile.is_zipfile(name):
         policy = load_policy(source)
-        if not animated:
-            save_picture(policy_figure(policy), path)
-            return Shown(path)
-        log = _simulated_run(policy, start_s + seconds)
-    else:
-        log = read_log(name)
-
-    log = log.between(start_s, seconds)
-    if animated:
-        animate(log, path)
-    else:
-        save_picture(log_figure(log, name.name), path)
+        return Shown(path, drawings_for(policy.task().drawn_as).draw_policy(policy, request))
+    log = read_log(name).between(start_s, seconds)
+    kind = "walker" if "stance_rad" in log.signals else "cart"
+    drawings_for(kind).draw_log(log, name.name, request)
     return Shown(path)
-
-
-def _simulated_run(policy: Policy, seconds: float) -> Log:
-    with tempfile.TemporaryDirectory() as folder:
-        recording = Path(folder) / "run.csv"
-        deploy(policy, "sim", seconds=seconds, record=recording)
-        return read_log(recording)

@@ -15,7 +15,7 @@ from rlrobot.workflows.experiment import Experiment
 def table_after(task, *, stepwise, **settings):
     experiment = Experiment.of(task, {"steps": 1500, **settings})
     task = experiment.task
-    environment, grid = task.training(Stream.seeded(3)), task.discretizer()
+    environment, grid = task.training(Stream.seeded(3)), task.grid()
     if stepwise:
         device = SimulatedDevice(task.spec, environment.plant)
         environment = environment._replace(plant=DevicePlant(device))

@@ -12,7 +12,7 @@ def task(name="balance", **settings):
 
 @pytest.mark.parametrize("rig", ["reference", "israilov", "ini", "labcontrole"])
 def test_edges_lie_between_integers_and_evenly_about_zero(rig):
-    for edges in task(rig=rig).discretizer().axes:
+    for edges in task(rig=rig).grid().axes:
         assert np.array_equal(edges, -edges[::-1])
         assert (edges % 1 == 0.5).all()
 
@@ -33,4 +33,4 @@ def test_a_higher_duty_is_tried_only_after_failure():
 
 
 def test_classic_has_the_162_boxes():
-    assert task("classic").discretizer().size == 162
+    assert task("classic").grid().size == 162

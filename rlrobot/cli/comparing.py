@@ -1,0 +1,5 @@
+"""Commands that compare learners."""
+
+from typer import Typer
+
+commands = Typer()

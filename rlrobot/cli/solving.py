@@ -1,0 +1,5 @@
+"""Commands that plan on a known model."""
+
+from typer import Typer
+
+commands = Typer()

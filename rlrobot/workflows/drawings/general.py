@@ -1,0 +1,74 @@
+"""Drawings that suit any robot."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from rlrobot.errors import BadInput
+from rlrobot.files.logs import Log, read_log
+from rlrobot.learning.discretizers import Grid
+from rlrobot.learning.player import Stage
+from rlrobot.learning.tiles import weights_on
+from rlrobot.plots import tables
+from rlrobot.plots.canvas import save_picture
+from rlrobot.plots.signals import signals_figure
+from rlrobot.policy import Policy
+from rlrobot.workflows.deploy import deploy
+from rlrobot.workflows.drawings import Request
+
+
+def draw_policy(policy: Policy, request: Request) -> None:
+    _refuse_animation(request)
+    boxes = [_boxes(policy, stage) for stage in policy.stages]
+    save_picture(tables.policy_figure(title_of(policy), curve_of(policy), boxes), request.path)
+
+
+def draw_log(log: Log, title: str, request: Request) -> None:
+    _refuse_animation(request)
+    save_picture(signals_figure(title, log.time_s, log.signals), request.path)
+
+
+def title_of(policy: Policy) -> str:
+    training = policy.training
+    title = f"{policy.task_name}, {training.settings.get('algo', '')}"
+    if rig := policy.rig:
+        title += f", rig {rig.name}"
+    if "success_rate" in training.summary:
+        title += f": {training.summary['success_rate']:.1%} success on fresh episodes"
+    return title
+
+
+def curve_of(policy: Policy) -> tables.Curve:
+    points = policy.training.curve
+    return tables.Curve(*([getattr(at, name) for at in points] for name in tables.Curve._fields))
+
+
+def simulated_run(policy: Policy, request: Request) -> Log:
+    with tempfile.TemporaryDirectory() as folder:
+        recording = Path(folder) / "run.csv"
+        deploy(policy, "sim", seconds=request.start_s + request.seconds, record=recording)
+        return read_log(recording).between(request.start_s, request.seconds)
+
+
+def _refuse_animation(request: Request) -> None:
+    if request.animated:
+        raise BadInput("A GIF needs a walker, or a cart's position and angle. Draw a .png instead.")
+
+
+def _boxes(policy: Policy, stage: Stage) -> tables.BoxTable:
+    task = policy.task()
+    grid, weights = stage.discretizer, stage.weights
+    visits = policy.training.state.get("learner.table.visits")
+    if not isinstance(grid, Grid):
+        grid, visits = task.grid(), None
+        weights = weights_on(grid, stage.discretizer, weights)
+    if visits is None or visits.shape != weights.shape:
+        visits = np.ones_like(weights)
+    return tables.BoxTable(
+        labels=[f"{name} ({unit})" if unit else name for name, unit, _ in task.features],
+        edges=[axis * each.scale for axis, each in zip(grid.axes, task.features, strict=True)],
+        actions=[", ".join(f"{value:+g}" for value in action) for action in stage.actions],
+        values=weights.reshape(*grid.bins, -1),
+        visits=visits.reshape(*grid.bins, -1),
+    )
