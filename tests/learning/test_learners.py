@@ -48,6 +48,15 @@ def test_a_fall_is_blamed_on_recent_actions(traces, first_trace):
     assert agent.action_values()[:, 0] == pytest.approx([-0.5 * first_trace, -0.5 * 0.45**2, -0.5])
 
 
+@pytest.mark.parametrize(("second_action", "blame"), [(0, -0.5 * 0.45), (1, 0.0)])
+def test_watkins_cuts_the_traces_at_an_exploratory_action(second_action, blame):
+    agent = learner("q-lambda", **{"lambda": 0.5})
+    agent.table.weights[1] = [0, -3]
+    agent.update(step(0, 0, 0.0, 1, next_action=second_action))
+    agent.update(step(1, second_action, -1.0, 2, terminated=True))
+    assert agent.action_values()[0, 0] == pytest.approx(blame)
+
+
 def test_traces_end_with_the_episode():
     agent = learner("td-lambda")
     agent.update(step(0, 0, 0.0, 1))

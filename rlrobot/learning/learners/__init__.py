@@ -5,6 +5,7 @@ from collections.abc import Callable
 from rlrobot.errors import BadInput, suggest
 from rlrobot.learning.discretizers import check_table_size
 from rlrobot.learning.learners.one_step import QLearning, Sarsa
+from rlrobot.learning.learners.q_lambda import QLambda
 from rlrobot.learning.learners.td_lambda import TdLambda
 from rlrobot.learning.protocol import Learner
 from rlrobot.learning.settings import LearnerSettings, Parts
@@ -13,6 +14,7 @@ LEARNERS: dict[str, Callable[[Parts], Learner]] = {
     "q-learning": QLearning.create,
     "sarsa": Sarsa.create,
     "td-lambda": TdLambda.create,
+    "q-lambda": QLambda.create,
 }
 
 
