@@ -41,8 +41,8 @@ _EXPLANATIONS = {
         "Give this cart's own rig, or measure it with `rlrobot calibrate`."
     ),
     Fault.POLE_STUCK: (
-        "The pole did not swing as the cart moved. "
-        "Let it hang freely and check its encoder on D4 and D5, then run again."
+        "The pole hardly swung as the cart moved. Let it hang freely, check its encoder on "
+        "D4 and D5, and raise max_duty if the cart barely crept, then run again."
     ),
     Fault.POLE_RESTLESS: (
         "The pole did not settle. Steady it and let it hang freely, then run again."

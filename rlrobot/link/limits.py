@@ -7,6 +7,7 @@ from rlrobot.link.messages import FULL_DUTY, Configure
 from rlrobot.rig import GRAVITY_M_S2, SWITCH_BEYOND_TRAVEL_M, Rig
 
 PERIODS_MS = range(10, 51)
+MAX_EDGES_PER_S = 100_000
 FASTEST_CREEP_M_S = 0.15
 CREEP_SLIDE_M = 0.01  # half the way from a switch to its bumper
 CREEP_SWING_RAD = 0.08  # what setting off at creep speed does to a hanging pole
@@ -20,12 +21,13 @@ def span_m(rig: Rig) -> float:
     return rig.cart.travel_m + 2 * SWITCH_BEYOND_TRAVEL_M
 
 
-def creep_m_s(rig: Rig) -> float:
+def creep_m_s(rig: Rig, max_duty: float) -> float:
     return min(
         FASTEST_CREEP_M_S,
         CREEP_SLIDE_M * rig.cart.drag_per_s,
         CREEP_SWING_RAD * GRAVITY_M_S2 / rig.pole.frequency_rad_s,
         rig.cart.speed_m_s(1.0) / 3,
+        rig.cart.speed_m_s(max_duty),
     )
 
 
@@ -40,6 +42,16 @@ def limits_of(rig: Rig, period_s: float, max_duty: float = 1.0) -> Configure:
             f"max_duty is {max_duty}. It must be at most 1, and over the {sticking:.3f} "
             "below which this rig's cart sticks."
         )
+    falling_turns_per_s = 2 * rig.pole.frequency_rad_s / math.tau
+    edges_per_s = (
+        cart.speed_m_s(max_duty) * cart.counts_per_m + falling_turns_per_s * rig.pole.counts_per_rev
+    )
+    if edges_per_s > MAX_EDGES_PER_S:
+        raise BadInput(
+            f"At top speed and with the pole falling, this rig's encoders give {edges_per_s:,.0f} "
+            f"edges a second, and the board counts {MAX_EDGES_PER_S:,}. "
+            "Check counts_per_m and counts_per_rev, or fit coarser encoders."
+        )
 
     def counts(metres: float) -> int:
         return round(metres * cart.counts_per_m)
@@ -49,7 +61,8 @@ def limits_of(rig: Rig, period_s: float, max_duty: float = 1.0) -> Configure:
 
     top_m_s = cart.gain_m_s2 / cart.drag_per_s
     time_constant_s = 1 / cart.drag_per_s
-    creep_duty = min(MOTOR_MARGIN * (sticking + creep_m_s(rig) / top_m_s) + 0.02, max_duty)
+    creep = creep_m_s(rig, max_duty)
+    creep_duty = min(MOTOR_MARGIN * (sticking + creep / top_m_s) + 0.02, max_duty)
     return Configure(
         period_ms=period_ms,
         late_ms=period_ms + round(rig.link.delay_s * 1000) + 20,
@@ -68,7 +81,7 @@ def limits_of(rig: Rig, period_s: float, max_duty: float = 1.0) -> Configure:
         cart_jump=min(counts(max(2.0, 2 * top_m_s) / 1000) + 2, 30_000),
         revolution=rig.pole.counts_per_rev,
         swing_ms=round(math.tau / rig.pole.frequency_rad_s * 1000),
-        creep_speed=creep_m_s(rig) * cart.counts_per_m,
+        creep_speed=creep * cart.counts_per_m,
         duty_per_speed=FULL_DUTY / (top_m_s * cart.counts_per_m),
         servo_per_s=min(cart.drag_per_s / 3, 10.0),
         swing_per_count=rig.pole.counts_per_rev / math.tau / rig.pole.length_m / cart.counts_per_m,

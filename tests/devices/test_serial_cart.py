@@ -102,6 +102,11 @@ def test_bad_input_names_its_cause(port, options, cause):
         SerialCart(port, load_rig(), **{"period_s": 0.02} | options)
 
 
+def test_encoders_too_fine_for_the_board_are_refused(tmp_path):
+    with pytest.raises(BadInput, match="edges a second"):
+        emulated("", rig_file(tmp_path, counts_per_m=200_000))
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a pseudo-terminal at 500,000 baud")
 @pytest.mark.parametrize(
     ("said", "cause"), [(b"junk\n", "No rlrobot firmware"), (frame(b"\1\x63more"), "version 99")]

@@ -156,7 +156,7 @@ class Pilot {
     const int32_t span = cart_.high_end - cart_.low_end;
     if (span < config_.shortest_span || span > config_.longest_span) return Fault::WrongTravel;
     const float response = response_.swing_per_count() / config_.swing_per_count;
-    if (magnitude(response) < 0.2f) return Fault::PoleStuck;
+    if (magnitude(response) < 0.2f || !response_.stands_out()) return Fault::PoleStuck;
     cart_.angle.reversed = (response < 0) != cart_.position.reversed;
     cart_.angle.zero = response_.mean_angle();
     return done(Mode::Zeroing);

@@ -33,6 +33,8 @@ class SwingResponse {
   }
 
   float swing_per_count() const { return square_ > 0 ? product_ / square_ : 0; }
+  // Rounding to counts alone gives the filter's output a spread of about 1.
+  bool stands_out() const { return product_ * product_ > 3 * 3 * square_; }
   int32_t mean_angle() const { return samples_ ? sum_ / samples_ : 0; }
 
  private:
