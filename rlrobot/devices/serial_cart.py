@@ -20,7 +20,7 @@ from rlrobot.errors import DeviceFault
 from rlrobot.link.board import Board
 from rlrobot.link.limits import limits_of, span_m
 from rlrobot.link.messages import FULL_DUTY, Action, Drive, Fault, Flag, Mode, Status
-from rlrobot.link.ports import open_port
+from rlrobot.link.ports import is_emulated, open_port
 from rlrobot.rig import Rig
 
 STILL_S = 0.4  # long enough for TAKEOVER_RATE_RAD_S to show on a coarse encoder
@@ -49,6 +49,7 @@ class SerialCart(Device):
         self.limits = limits_of(rig, period_s, max_duty)
         self.spec = cart_spec(rig, period_s)
         self.rig, self.start = rig, start
+        self.is_physical = not is_emulated(port)
         self.stats = LinkStats()
         self._notify = notify
         self._notifier: Thread | None = None
@@ -101,6 +102,16 @@ class SerialCart(Device):
         if self.board.connected and not self._closed:
             with suppress(DeviceFault):  # a board that cannot be told brakes by itself
                 self.board.request(Action.STOP)
+
+    def diagnostics(self) -> dict[str, float]:
+        stats = self.stats
+        figures = {
+            "bad_frames": stats.bad_frames,
+            "delay_median_s": stats.delay_s(50),
+            "delay_p99_s": stats.delay_s(99),
+            "motor_load": stats.motor_load,
+        }
+        return {name: value for name, value in figures.items() if value is not None}
 
     def close(self) -> None:
         try:

@@ -30,7 +30,8 @@ def test_it_takes_over_balances_falls_and_starts_again():
             balance(cart, first, 2)
             drive(cart, 0.4, 0.5)
             assert abs(drive(cart, 0.0, 0.2).sensors[1]) > 0.21
-        assert (cart.stats.missed_ticks, cart.stats.bad_frames) == (0, 0)
+        assert cart.stats.missed_ticks == cart.diagnostics()["bad_frames"] == 0
+        assert not cart.is_physical
     assert [note.split()[0] for note in notes] == ["Homing:", "Lift", "Let", "Lift", "Let"]
 
 

@@ -186,7 +186,7 @@ class Pilot {
     if (magnitude(angle) > turn / 2) angle -= angle > 0 ? turn : -turn;
     const bool hanging = magnitude(angle) < turn / 72;
     if (magnitude(angle) > turn / 4) angle = (angle > 0 ? turn : -turn) / 2 - angle;
-    if (kept_within(noise())) {
+    if (kept_within(turn / 400 + 1)) {
       if (hanging && magnitude(position) < 2L * config_.centimetre) return done(Mode::Idle);
       open_window();
     }
