@@ -12,7 +12,10 @@ STAGE, ACTION, TICKS_LEFT = range(3)
 
 
 class Stage(NamedTuple):
-    """One table. It takes over where every |feature| is within `enter`, until one leaves `stay`."""
+    """One table. It takes over where every |feature| is within `enter`, until one leaves `stay`.
+
+    When a later stage gives up, `stay` is enough for this one to take over.
+    """
 
     discretizer: Discretizer
     weights: Floats  # [cell, action]
@@ -47,7 +50,7 @@ class Player(NamedTuple):
         for index in range(1, len(self.stages)):
             passed += len(self.stages[index - 1].actions)
             stage = self.stages[index]
-            if _within(observation, stage.stay if index == memory[STAGE] else stage.enter):
+            if within(observation, stage.stay if index <= memory[STAGE] else stage.enter):
                 chosen, first_action = index, passed
 
         memory[TICKS_LEFT] -= ticks
@@ -84,7 +87,7 @@ class Undivided(NamedTuple):
 
 
 @kernel
-def _within(observation: Numbers, bounds: Floats) -> bool:
+def within(observation: Numbers, bounds: Floats) -> bool:
     inside = True
     for feature in range(len(bounds)):
         inside &= abs(observation[feature]) <= bounds[feature]

@@ -68,13 +68,13 @@ class BalanceOptions(CartOptions):
     position_bins: Bins = 7
     velocity_bins: Bins = 5
     angle_bins: Bins = 1
-    rate_bins: Bins = 1
+    sway_bins: Bins = 1
     lean_bins: Bins = 11
     # The outermost edges, as shares of: half the travel; the speed at this duty; the catch.
     position_range: Share = 0.6
     velocity_range: Share = 0.6
     angle_range: Share = 1.0
-    rate_range: Share = 2.0
+    sway_range: Share = 2.0
     lean_range: Share = 0.9
 
 
@@ -91,12 +91,12 @@ class Balance(CartTask[BalanceOptions]):
 
     def grid(self) -> Grid:
         options, cart = self.options, self.rig.cart
-        rate_rad_s = self.catch_rad * self.rig.pole.frequency_rad_s
+        sway_rad_s = self.catch_rad * self.rig.pole.frequency_rad_s
         axes = [
             (options.position_bins, options.position_range * cart.travel_m / 2, 1.0),
             (options.velocity_bins, options.velocity_range * cart.speed_m_s(options.duty), 1.0),
             (options.angle_bins, options.angle_range * self.catch_rad, 1.3),
-            (options.rate_bins, options.rate_range * rate_rad_s, 1.0),
+            (options.sway_bins, options.sway_range * sway_rad_s, 1.0),
             (options.lean_bins, options.lean_range * self.catch_rad, 1.3),
             (3, 0.5, 1.0),  # The last push: left, none yet, or right.
         ]

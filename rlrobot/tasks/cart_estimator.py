@@ -1,10 +1,10 @@
 """The cart's state from its two encoders, in integers, so that a board can match it exactly.
 
-Near upright, the point of the pole at its equivalent length L moves smoothly whatever the motor
-does: sway' = frequency^2 angle, where sway = angle' + velocity / L. An observer of that motion
-filters a coarse encoder without lag, and puts any lasting error down to the angle's zero, which it
-slowly trims. `lean` = angle + sway / frequency is the one part of the state that grows by itself:
-it says how far the pole is from being caught.
+The pole's rate jumps with each push, but `sway` = angle' + cos(angle) velocity / L, with L the
+pole's equivalent length, is smooth. Near upright, sway' = frequency^2 angle. An observer of that
+motion filters a coarse encoder without lag, and puts any lasting error down to the angle's zero,
+which it slowly trims. `lean` = angle + sway / frequency is the one part of the state that grows by
+itself: it says how far the pole is from being caught.
 
 Angles are in `TURN`ths of a turn, and rates are per tick. Every division rounds toward zero,
 as in C, so mirrored readings give mirrored observations.
@@ -22,10 +22,11 @@ TURN = 1 << 22
 ONE = 1 << 16  # Gains are fixed-point numbers.
 VELOCITY_SCALE = 16
 UPRIGHT = TURN // 12  # The observer's model holds within this angle.
+STEADY = TURN // 64  # The zero is trimmed within this one.
 MAX_TRIM = TURN // 120
 MAX_BRIDGED_TICKS = 8
 
-FEATURES = ("position", "velocity", "angle", "rate", "lean", "push")
+FEATURES = ("position", "velocity", "angle", "sway", "lean", "push")
 LAST_POSITION, LAST_ANGLE, ANGLE, SWAY, TRIM = range(5)
 
 
@@ -72,7 +73,8 @@ class CartEstimator(NamedTuple):
         moved = position - int(memory[LAST_POSITION])
         turned = _shortest(measured - int(memory[LAST_ANGLE]))
         memory[LAST_POSITION], memory[LAST_ANGLE] = position, measured
-        carried = _times(moved, self.angle_per_cart_count)
+        reach = _cosine(_shortest(measured - _over(turned, 2)))
+        carried = _times(_times(moved, self.angle_per_cart_count), reach)
 
         angle, sway, trim = int(memory[ANGLE]), int(memory[SWAY]), int(memory[TRIM])
         if max(abs(measured), abs(angle)) < UPRIGHT and ticks <= MAX_BRIDGED_TICKS:
@@ -84,7 +86,8 @@ class CartEstimator(NamedTuple):
             error = measured - angle
             angle += _times(error, self.angle_gain)
             sway += _times(error, self.sway_gain)
-            trim = min(max(trim + _times(error, self.trim_gain), -MAX_TRIM), MAX_TRIM)
+            if abs(measured) < STEADY:
+                trim = min(max(trim + _times(error, self.trim_gain), -MAX_TRIM), MAX_TRIM)
         else:
             angle, sway = measured, _over(turned + carried, ticks)
         memory[ANGLE], memory[SWAY], memory[TRIM] = angle, sway, trim
@@ -96,7 +99,7 @@ class CartEstimator(NamedTuple):
             float(position),
             float(velocity),
             float(measured),
-            float(_over(turned, ticks)),
+            float(sway),
             float(lean),
             float(push),
         )
@@ -125,6 +128,13 @@ def _times(number: int, gain: int) -> int:
 def _shortest(angle: int) -> int:
     """The same angle, within half a turn of zero."""
     return angle if abs(angle) <= TURN // 2 else (angle + TURN // 2) % TURN - TURN // 2
+
+
+@kernel
+def _cosine(angle: int) -> int:
+    """As a gain, by a cubic that is right to 2%."""
+    level = ONE - (abs(angle) >> 4)  # 1 upright, 0 level, -1 hanging.
+    return _times(level, (3 * ONE - _times(level, level)) >> 1)
 
 
 def _observer_gains(falling: float, filter_rate: float, trim_rate: float) -> list[float]:

@@ -60,5 +60,6 @@ def test_rates_divide_by_the_ticks_that_passed_and_cross_the_wrap():
     count = math.tau / 1000
     observer.begin((0.0, 490 * count))
     observation = observer.observe((0.01, -490 * count), 2, PUSH)
-    _, velocity, _, rate, *_ = np.multiply(observation, observer.units(PERIOD_S))
-    assert (velocity, rate) == pytest.approx((0.01 / 0.05, 20 * count / 0.05), rel=2e-3)
+    _, velocity, _, sway, *_ = np.multiply(observation, observer.units(PERIOD_S))
+    expected_sway = 20 * count / 0.05 - 0.2 / RIG.pole.length_m
+    assert (velocity, sway) == pytest.approx((0.2, expected_sway), rel=2e-3)
