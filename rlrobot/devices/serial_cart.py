@@ -19,7 +19,7 @@ from rlrobot.devices.protocol import Device, Reading
 from rlrobot.errors import DeviceFault
 from rlrobot.link.board import Board
 from rlrobot.link.limits import limits_of, span_m
-from rlrobot.link.messages import FULL_DUTY, Action, Drive, Fault, Flag, Mode, Status
+from rlrobot.link.messages import FULL_DUTY, Action, Configure, Drive, Fault, Flag, Mode, Status
 from rlrobot.link.ports import is_emulated, open_port
 from rlrobot.rig import Rig
 
@@ -72,8 +72,7 @@ class SerialCart(Device):
         with self._stopping_on_error():
             self._recover()
             if not self.board.status.flags & Flag.HOMED:
-                self._tell("Homing: the cart creeps to both ends. Let the pole hang freely.")
-                self._manoeuvre(Action.HOME)
+                self.home()
             elif self.start == "upright":
                 self._manoeuvre(Action.CENTRE)
             if self.start == "upright":
@@ -84,6 +83,16 @@ class SerialCart(Device):
             self._late_commands = 0
             return self._reading(self.board.status)
 
+    def configure(self, limits: Configure) -> None:
+        """Give the board other limits. It forgets its homing and its fault."""
+        self.limits, self._last = limits, None
+        self._connect()
+
+    def home(self) -> None:
+        self._tell("Homing: the cart creeps to both ends. Let the pole hang freely.")
+        with self._stopping_on_error():
+            self._manoeuvre(Action.HOME)
+
     def step(self, command: Sequence[float]) -> Reading:
         with self._stopping_on_error():
             (duty,) = self.spec.limited(command)
@@ -91,7 +100,7 @@ class SerialCart(Device):
                 raise DeviceFault("The cart is stopped. Call reset() before step().")
             ticks, bad_frames = self._ticks, self.board.bad_frames
             self.board.send(Drive(self._last.sequence, round(duty * FULL_DUTY)))
-            status = self._checked(self.board.next_status())
+            status = self.checked(self.board.next_status())
             reading = self._reading(status)
             self.stats.add(status, self._ticks - ticks, self.board.bad_frames - bad_frames)
             self._check_delay(status)
@@ -143,23 +152,23 @@ class SerialCart(Device):
         if status.fault and status.fault in (self._raised, Fault.SILENCE):
             status = self.board.request(Action.CLEAR)
         self._raised = Fault.NONE
-        if self._checked(status).flags & Flag.HOT:
+        if self.checked(status).flags & Flag.HOT:
             self._tell("The motor is hot. Resting it.")
-            while self._checked(self.board.watch()).flags & Flag.HOT:
+            while self.checked(self.board.watch()).flags & Flag.HOT:
                 pass
 
     def _manoeuvre(self, action: Action) -> None:
         """Have the board move the cart. The firmware bounds the time that it takes."""
         hint_s = self.port.clock_s() + SETTLING_HINT_S
         status = self.board.request(action)
-        while self._checked(status).mode != Mode.IDLE:
+        while self.checked(status).mode != Mode.IDLE:
             if status.mode == Mode.SETTLING and self.port.clock_s() > hint_s:
                 self._tell("The pole is swinging widely. Steady it, and let it hang.")
                 hint_s = math.inf
             status = self.board.watch()
 
     def _await_lift(self) -> None:
-        self._checked(self.board.request(Action.ASK_FOR_LIFT))
+        self.checked(self.board.request(Action.ASK_FOR_LIFT))
         self._tell("Lift the pole upright and hold it still.")
         rad_per_count = math.tau / self.rig.pole.counts_per_rev
         wobble = max(1.0, TAKEOVER_RATE_RAD_S * STILL_S / rad_per_count - 1)
@@ -168,7 +177,7 @@ class SerialCart(Device):
         hinted = False
         deadline_s = self.port.clock_s() + LIFT_PATIENCE_S
         while self.port.clock_s() < deadline_s:
-            status = self._checked(self.board.watch())
+            status = self.checked(self.board.watch())
             angles.append(self._from_upright(status.angle))
             if abs(angles[-1]) * rad_per_count > TAKEOVER_ANGLE_RAD:
                 angles.clear()
@@ -184,7 +193,8 @@ class SerialCart(Device):
             "If it was, check the rig's counts_per_rev. Then run again."
         )
 
-    def _checked(self, status: Status) -> Status:
+    def checked(self, status: Status) -> Status:
+        """`status`, unless it bears a fault."""
         if not status.fault:
             return status
         self._raised = Fault(status.fault)

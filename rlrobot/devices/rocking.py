@@ -1,0 +1,148 @@
+"""A first look at a cart of which only the encoders are known: rock it in place, ever harder.
+
+The cart moves a few centimetres at creep speed, so this is safe before homing.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rlrobot.devices.board_faults import BoardFault
+from rlrobot.devices.serial_cart import SerialCart
+from rlrobot.kernels import Floats
+from rlrobot.link.limits import FASTEST_CREEP_M_S, limits_of
+from rlrobot.link.messages import FULL_DUTY, Action, Drive, Fault, Status
+from rlrobot.rig import GRAVITY_M_S2, Rig
+
+PERIOD_S = 0.01
+DUTIES = np.geomspace(0.03, 0.7, 15).tolist()
+WIDEST_DEAD_BAND = 0.35
+PUSH_TICKS = 22
+ENOUGH_M_S = 0.11
+MOVED_M = 0.002
+SWING_TICKS = 150
+
+
+class Rocking(NamedTuple):
+    """A sample each period, in the encoders' own senses."""
+
+    position_m: Floats
+    angle_rad: Floats
+    duty: Floats  # the mean over the period that ends at the sample
+    moving: slice  # the samples in which the cart kept moving
+    delay_s: float
+
+
+class Swing(NamedTuple):
+    """A hanging pole obeys a'' = -frequency^2 a + frequency^2 x'' / g."""
+
+    frequency_rad_s: float
+    response: float  # 1 or -1, by the encoders' senses, if both have the right scale
+
+
+class Motor(NamedTuple):
+    drag_per_s: float
+    gain_m_s2: float
+    friction_m_s2: float
+    bias_m_s2: float
+
+
+def rock(cart: SerialCart) -> Rocking:
+    rig = cart.rig
+    cart.configure(
+        limits_of(rig, PERIOD_S)._replace(
+            late_ms=150,
+            creep_duty=round(DUTIES[-1] * FULL_DUTY),
+            stall_duty=round(WIDEST_DEAD_BAND * FULL_DUTY),
+            stall_ms=300,
+            max_load=0,
+            creep_speed=FASTEST_CREEP_M_S * rig.cart.counts_per_m,
+        )
+    )
+    log = [cart.checked(cart.board.watch())]
+
+    def push(duty: float) -> float:
+        cart.board.send(Drive(log[-1].sequence, round(duty * FULL_DUTY)))
+        log.append(cart.checked(cart.board.next_status()))
+        return (log[-1].position - log[0].position) / rig.cart.counts_per_m
+
+    first = None
+    for duty in DUTIES:
+        out = [push(duty) for _ in range(PUSH_TICKS)]
+        sense = math.copysign(1.0, out[-1] - out[PUSH_TICKS // 2])
+        moved = abs(out[-1] - out[PUSH_TICKS // 2]) >= MOVED_M
+        if moved and first is None:
+            first = len(log)
+        for tick in range(2 * PUSH_TICKS if moved else PUSH_TICKS):
+            if sense * push(-duty) < 0 and tick > PUSH_TICKS // 2 and moved:
+                break
+        enough = abs(out[-1] - out[-5]) / (4 * PERIOD_S) >= ENOUGH_M_S
+        if enough and first is not None and len(log) - first > 3 * PUSH_TICKS:
+            break
+    last = len(log)
+    for _ in range(SWING_TICKS):
+        push(0.0)
+    cart.board.request(Action.STOP)
+    if first is None:
+        raise BoardFault(Fault.STALL)
+    return _sampled(log, rig, first, last - 1)
+
+
+def _sampled(log: list[Status], rig: Rig, first: int, last: int) -> Rocking:
+    """The log on an even clock, with any missed tick filled in."""
+    columns = Status._make(np.array(log).T)
+    ticks = (np.asarray(columns.sequence) - log[0].sequence) % 2**16
+    delays_s = np.asarray(columns.delay_10us) / 100_000
+    duty = np.asarray(columns.duty) / FULL_DUTY
+    old_share = delays_s % PERIOD_S / PERIOD_S
+
+    def even(values: object) -> Floats:
+        return np.asarray(np.interp(np.arange(ticks[-1] + 1), ticks, np.asarray(values)))
+
+    return Rocking(
+        even(columns.position) / rig.cart.counts_per_m,
+        even(columns.angle) / rig.pole.counts_per_rev * math.tau,
+        even(old_share * np.roll(duty, 1) + (1 - old_share) * duty),
+        slice(ticks[first], ticks[last]),
+        float(np.median(delays_s[delays_s > 0])),
+    )
+
+
+def fit_swing(rocking: Rocking) -> Swing | None:
+    """None if the pole's encoder shows no swing."""
+    angle = rocking.angle_rad
+    causes = [angle[1:-1], _acceleration(rocking.position_m), np.ones(len(angle) - 2)]
+    (stiffness, response, _), unexplained = _regress(_acceleration(angle), causes, 45)
+    if not (stiffness < 0 and unexplained < 0.5):
+        return None
+    return Swing(math.sqrt(-stiffness), response * GRAVITY_M_S2 / -stiffness)
+
+
+def fit_motor(rocking: Rocking) -> Motor | None:
+    """The cart with its pole hanging, or None if it does not move as a motor would move it."""
+    position, angle, duty = (each[rocking.moving] for each in rocking[:3])
+    velocity = (position[2:] - position[:-2]) / (2 * PERIOD_S)
+    drive = (duty[1:-1] + duty[2:]) / 2
+    causes = [-velocity, drive, -np.sign(velocity), np.ones(len(drive)), angle[1:-1] - angle.mean()]
+    (drag, gain, friction, bias, _), unexplained = _regress(_acceleration(position), causes, 11)
+    if not (drag > 0 and unexplained < 0.5 and max(friction, 0) + abs(bias) < 0.6 * abs(gain)):
+        return None
+    return Motor(drag, abs(gain), max(friction, 0.0), bias * math.copysign(1.0, gain))
+
+
+def _acceleration(values: Floats) -> Floats:
+    return np.diff(values, 2) / PERIOD_S**2
+
+
+def _regress(effect: Floats, causes: list[Floats], ticks: int) -> tuple[list[float], float]:
+    """Least squares after smoothing, which hides the counts' steps and keeps a linear law.
+
+    Returns the causes' weights, and the share of the effect's spread that they leave.
+    """
+    window = np.hanning(ticks + 2)
+    target, *columns = (np.convolve(each, window, "valid") for each in (effect, *causes))
+    table = np.column_stack(columns)
+    weights = np.linalg.lstsq(table, target)[0]
+    spread = target.std()
+    return weights.tolist(), float((target - table @ weights).std() / spread) if spread else 1.0
