@@ -76,7 +76,7 @@ class CartSimulator(NamedTuple):
             self.drawn[figure] = self.stream.between(self.low[figure], self.high[figure])
         for age in range(len(self.duties)):
             self.duties[age] = 0.0
-        self.totals[SQUARED_LOAD_S] = self.totals[SECONDS] = 0.0
+        self.forget_load()
         return self.sense(self.true_state())
 
     @kernel
@@ -105,6 +105,10 @@ class CartSimulator(NamedTuple):
     def finish(self, measures: Floats) -> None:
         """The motor's RMS load."""
         measures[0] = math.sqrt(self.totals[SQUARED_LOAD_S] / self.totals[SECONDS])
+
+    @kernel
+    def forget_load(self) -> None:
+        self.totals[SQUARED_LOAD_S] = self.totals[SECONDS] = 0.0
 
     @kernel
     def true_state(self) -> State:

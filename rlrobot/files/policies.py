@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from rlrobot.errors import BadInput
 from rlrobot.learning.discretizers import Grid
 from rlrobot.learning.player import Stage
+from rlrobot.learning.projection import Projection
 from rlrobot.learning.tiles import TileCoding
 from rlrobot.paths import PathLike, check_writable, replacing
 from rlrobot.policy import Checkpoint, Policy, Training
@@ -24,7 +25,7 @@ from rlrobot.tasks.environment import AsSensed
 FORMAT = "rlrobot policy"
 VERSION = 1
 MAX_UNPACKED_BYTES = 2_000_000_000
-DISCRETIZERS: dict[str, type] = {"grid": Grid, "tiles": TileCoding}
+DISCRETIZERS: dict[str, type] = {"grid": Grid, "tiles": TileCoding, "projection": Projection}
 OBSERVERS: dict[str, type] = {"as-sensed": AsSensed, "cart-estimator": CartEstimator}
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]

@@ -11,6 +11,9 @@ import numpy as np
 
 from rlrobot.kernels import Floats, Ints, Numbers, kernel
 from rlrobot.learning.discretizers import Cells, Discretizer, Grid
+from rlrobot.learning.table import mean_over
+
+SLOW_UNCOMPILED = 5000  # Boxes.
 
 
 class Span(NamedTuple):
@@ -94,7 +97,21 @@ def weights_on(grid: Grid, discretizer: Discretizer, weights: Floats) -> Floats:
         corners = np.concatenate([[low], edges, [high]])
         middles.append((corners[1:] + corners[:-1]) / 2)
     points = np.stack(np.meshgrid(*middles, indexing="ij"), axis=-1).reshape(grid.size, -1)
-    room = np.zeros(discretizer.active, dtype=np.int64)
-    return np.array(
-        [weights[list(discretizer.cells(tuple(point), room))].mean(axis=0) for point in points]
-    )
+    values = np.empty((grid.size, weights.shape[1]))
+    sample = _sample
+    if grid.size > SLOW_UNCOMPILED:
+        from rlrobot.learning.compiler import compiled
+
+        sample = compiled(_sample)
+    sample(points, discretizer, weights, np.zeros(discretizer.active, dtype=np.int64), values)
+    return values
+
+
+@kernel
+def _sample(
+    points: Floats, discretizer: Discretizer, weights: Floats, room: Ints, values: Floats
+) -> None:
+    for point in range(len(points)):
+        cells = discretizer.cells(points[point], room)
+        for action in range(weights.shape[1]):
+            values[point, action] = mean_over(weights, cells, action)

@@ -41,7 +41,7 @@ def duty_to_catch(rig: Rig, period_s: float, lean_rad: float) -> float:
     return min(math.ceil(duty * 100) / 100, 1.0)
 
 
-def _coolest_duty(settings: dict[str, Any]) -> float:
+def coolest_duty(settings: dict[str, Any]) -> float:
     rig, period_s = settings["rig"], settings["period_s"]
     duty = min(duty_to_catch(rig, period_s, NEEDED_CATCH_RAD), _bearable_duty(rig))
     return max(duty, duty_to_catch(rig, period_s, LEAST_CATCH_RAD))
@@ -62,7 +62,7 @@ Share: TypeAlias = Annotated[float, Field(gt=0, le=100)]
 
 
 class BalanceOptions(CartOptions):
-    duty: float = Field(default_factory=_coolest_duty, gt=0, le=1)
+    duty: float = Field(default_factory=coolest_duty, gt=0, le=1)
     episode_s: float = Field(default=3.0, gt=0, le=1e6)
     start_spread: float = Field(default=0.8, ge=0, le=1)
     position_bins: Bins = 7

@@ -63,7 +63,7 @@ Options = TypeVar("Options", bound=CartOptions)
 class CartTask(RobotTask[Options]):
     start: ClassVar[Start]
     drawn_as = "cart"
-    measures = ("load",)
+    measures: tuple[str, ...] = ("load",)
     evaluation = Trial(episodes=500, seconds=60.0)
 
     @property
@@ -132,8 +132,8 @@ class CartTask(RobotTask[Options]):
         if (objections := super().objections(summary)) or not self.overheats(summary):
             return objections
         return [
-            f"It can balance only above the rig's max_load of {self.rig.cart.max_load}: at duty "
-            f"{self.options.duty} the motor's load reaches {summary['highest_motor_load']:.3f}, "
+            f"It can balance only above the rig's max_load of {self.rig.cart.max_load}: "
+            f"the motor's load reaches {summary['highest_motor_load']:.3f}, "
             "so the motor would overheat and the firmware will stop it."
         ]
 

@@ -12,6 +12,7 @@ from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats
 from rlrobot.learning.discretizers import Discretizer, Grid
 from rlrobot.learning.loop import Episodes
+from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment
 from rlrobot.learning.settings import LearnerSettings
 from rlrobot.learning.tiles import Span, TileCoding, spans_of
@@ -84,6 +85,17 @@ class Task(ABC, Generic[Options]):
                 raise BadInput(f"tiles takes a number for each of: {names}.")
             spans = [Span(*span[:2], n) for span, n in zip(spans, settings.tiles, strict=True)]
         return TileCoding.over(spans, settings.tilings)
+
+    def subtasks(self) -> "tuple[Task[Any], ...]":
+        """Tasks to learn first. `building_on` gets their tables, as the policy's later stages."""
+        return ()
+
+    def building_on(self, stages: tuple[Stage, ...]) -> Self:
+        return self
+
+    def stages(self, discretizer: Discretizer, weights: Floats) -> tuple[Stage, ...]:
+        """The policy that these learned weights make."""
+        return (Stage.everywhere(discretizer, weights, self.actions),)
 
     @abstractmethod
     def learner_defaults(self, algo: str) -> dict[str, Any]: ...

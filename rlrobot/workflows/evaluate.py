@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from rlrobot.errors import BadInput
-from rlrobot.files.policies import PolicyLike, load_policy
+from rlrobot.files.policies import PolicyLike
 from rlrobot.learning.loop import Budget, Episodes, play
 from rlrobot.learning.protocol import Environment
 from rlrobot.policy import Policy
@@ -16,6 +16,7 @@ from rlrobot.streams import Stream, Use
 from rlrobot.tasks.task import Summary, Task
 from rlrobot.workflows.experiment import given_settings
 from rlrobot.workflows.monitor import Monitor
+from rlrobot.workflows.yardstick import policy_or_yardstick
 
 STEPS_BETWEEN_REPORTS = 500_000
 EPISODES_BETWEEN_REPORTS = 20_000
@@ -59,7 +60,7 @@ def evaluate(
 
     `task` is needed only for a task of your own, which a policy file cannot name.
     """
-    policy = load_policy(policy)
+    policy = policy_or_yardstick(policy, rig)
     task = (task or policy.task()).changed(given_settings({"rig": rig, **conditions}))
     if task.period_s != policy.period_s:
         raise BadInput(f"The policy acts every {policy.period_s} s. Train for another period.")

@@ -24,7 +24,9 @@ STEPS_BETWEEN_REPORTS = 100_000
 class Session:
     def __init__(self, experiment: Experiment, resumed: Policy | None = None) -> None:
         self.task, self.settings = task, settings = experiment.task, experiment.settings
-        self.discretizer = resumed.stages[-1].discretizer if resumed else task.discretizer(settings)
+        self.discretizer = task.discretizer(settings)
+        if resumed and not task.subtasks():
+            self.discretizer = resumed.stages[0].discretizer
         self.learner = make_learner(settings, self.discretizer.size, len(task.actions))
         self.stream = Stream.seeded(settings.seed)
         self.best = Policy(
@@ -84,7 +86,7 @@ class Session:
 
     def _checkpoint(self, steps: float, episodes: float, falls: float, reward: float) -> None:
         latest = replace(self.best, stages=self._stages())
-        if not np.isfinite(latest.stages[-1].weights).all():
+        if not np.isfinite(latest.stages[0].weights).all():
             raise BadInput("Learning diverged: the values are no longer numbers. Lower alpha.")
         summary = self._validate(latest)
         if (rank := self.task.rank(summary)) >= self._best_rank:
@@ -102,8 +104,7 @@ class Session:
         return self.task.summarize(judge(policy, self.task, environment, episodes))
 
     def _stages(self) -> tuple[Stage, ...]:
-        weights = self.learner.action_values().copy()
-        return (Stage.everywhere(self.discretizer, weights, self.task.actions),)
+        return self.task.stages(self.discretizer, self.learner.action_values().copy())
 
     def _state(self) -> dict[str, np.ndarray]:
         """All that lasts from one episode to the next."""

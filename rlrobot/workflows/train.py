@@ -13,6 +13,7 @@ from rlrobot.workflows.evaluate import Evaluation, evaluate
 from rlrobot.workflows.experiment import Experiment, TaskLike
 from rlrobot.workflows.monitor import Monitor, deferred_interrupt
 from rlrobot.workflows.session import Session
+from rlrobot.workflows.subtasks import with_subtasks_learned
 
 MAX_ATTEMPTS = 4
 
@@ -74,8 +75,8 @@ def train(
     if path:
         check_policy_output(path, force)
 
-    session = Session(experiment, resumed)
     with monitor.compiling():
+        session = Session(with_subtasks_learned(experiment, resumed, monitor), resumed)
         session.compile()
     with deferred_interrupt() as interrupted:
         attempts = [_attempt(session, steps, monitor, interrupted)]

@@ -1,0 +1,40 @@
+"""Swinging up and holding for 60 s: 500 episodes for each of 5 seeds, and through emu://."""
+
+import time
+from statistics import median
+
+import rlrobot
+from benchmarks._common import BUNDLED_RIGS, header, row
+
+SEEDS = range(5)
+
+
+def main():
+    header("Rig", "Success", "Worst seed", "Swing", "End of travel", "emu://", "Training")
+    for rig in BUNDLED_RIGS:
+        summaries, seconds, emulated = [], [], 0
+        for seed in SEEDS:
+            started = time.process_time()
+            policy = rlrobot.train("swing-up", rig=rig, seed=seed).policy
+            seconds.append(time.process_time() - started)
+            summaries.append(rlrobot.evaluate(policy, episodes=500, seed=1000 + seed).summary)
+            run = rlrobot.deploy(policy, f"emu://?rig={rig}&seed={seed}", monitor=Quiet())
+            emulated += run.outcome == "completed" and run.balanced_seconds >= 45
+        rates, swings, crashes = (
+            [summary[key] for summary in summaries]
+            for key in ("success_rate", "median_swing_s", "end_of_travel_rate")
+        )
+        row(
+            rig,
+            f"{median(rates):.1%}",
+            f"{min(rates):.1%}",
+            f"{median(swings):.1f} s",
+            f"{sum(crashes) / len(crashes):.2%}",
+            f"{emulated} of {len(SEEDS)}",
+            f"{median(seconds):.0f} s",
+        )
+
+
+class Quiet(rlrobot.Monitor):
+    def instruct(self, message):
+        pass
