@@ -1,17 +1,19 @@
 """Commands that learn and judge policies."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
 import rlrobot
-from rlrobot.cli.options import Assignments, Force, Json, PolicyFile, RigName, settings_from
+from rlrobot.cli.options import Assignments, Force, Json, PolicyFile, RigName, Yes, settings_from
 from rlrobot.cli.terminal import Terminal, figure_lines, report
 
 if TYPE_CHECKING:
     from rlrobot.workflows.evaluate import Evaluation
+    from rlrobot.workflows.train import CartTrainResult
 
 INTERRUPTED = 130
 
@@ -31,6 +33,14 @@ def train(
     rig: RigName = None,
     steps: Annotated[int | None, Option(help="Steps to learn for.")] = None,
     seed: Annotated[int | None, Option(help="Equal seeds give equal policies.")] = None,
+    port: Annotated[
+        str | None,
+        Option(
+            "--port",
+            metavar="PORT",
+            help="Learn on this cart: /dev/ttyACM0, COM3, auto, sim or emu://?rig=RIG.",
+        ),
+    ] = None,
     resume: Annotated[Path | None, Option(metavar="POLICY", help="Go on from this.")] = None,
     out: Annotated[
         Path | None, Option(metavar="POLICY", help="Default: policy.npz, or the resumed file.")
@@ -51,10 +61,13 @@ def train(
     ] = None,
     episodes: Annotated[int | None, Option(help="Episodes to learn for, at most.")] = None,
     assignments: Assignments = None,
+    yes: Yes = False,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Learn a policy, judge it on fresh episodes, and save it. Ctrl-C saves too."""
+    from rlrobot.workflows.train import CartTrainResult
+
     settings = settings_from(
         assignments,
         algo=algo,
@@ -74,8 +87,18 @@ def train(
     out = out or resume or Path("policy.npz")
     with Terminal() as terminal:
         result = rlrobot.train(
-            task, resume=resume, out=out, force=force, monitor=terminal, **settings
+            task,
+            port=port,
+            resume=resume,
+            out=out,
+            yes=yes,
+            force=force,
+            monitor=terminal,
+            **settings,
         )
+    if isinstance(result, CartTrainResult):
+        _report_cart(result, str(port), as_json)
+        return
     learned = result.policy
     duty = learned.options.get("duty")
     lines = [
@@ -93,6 +116,28 @@ def train(
         raise Exit(INTERRUPTED)
 
 
+def _report_cart(result: "CartTrainResult", port: str, as_json: bool) -> None:
+    lines = ["Nothing was learned, and no file was written."]
+    if result.path:
+        effort = f"{result.driven_seconds:.1f} s driven in all, falls: {result.falls}."
+        lines = [
+            f"{'Balanced for 60 s' if result.solved else 'No 60 s balance yet'}. {effort}",
+            "In the simulator of its rig, with learning off:",
+            *describe(result.evaluation),
+            f"Saved {result.path}.",
+        ]
+        if not result.solved:
+            task = result.policy.task_name
+            command = ["rlrobot", "train", task, "--port", port, "--resume", str(result.path)]
+            lines.append(f"Go on with: {shlex.join(command)}")
+    report(result, as_json, *lines)
+    if result.fault:
+        print(f"Error: {result.fault}", file=sys.stderr)
+        raise Exit(1)
+    if result.interrupted:
+        raise Exit(INTERRUPTED)
+
+
 @commands.command("eval")
 def evaluate(
     policy: PolicyFile,
@@ -100,6 +145,13 @@ def evaluate(
     episodes: Annotated[int | None, Option(help="How many episodes to run.")] = None,
     seconds: Annotated[float | None, Option(help="How long each may last.")] = None,
     seed: Annotated[int | None, Option(help="Picks the episodes.")] = None,
+    margins: Annotated[
+        Path | None,
+        Option(
+            metavar="PICTURE",
+            help="Plot success against delay, motor gain, friction and pole frequency.",
+        ),
+    ] = None,
     push: Annotated[
         float | None, Option(metavar="N_S", help="Shove a walker with impulses up to this.")
     ] = None,
@@ -120,9 +172,20 @@ def evaluate(
         push_n_s=push,
         slope_deg=slope,
     )
+    if margins is None:
+        with Terminal() as terminal:
+            result = rlrobot.evaluate(policy, monitor=terminal, **settings)
+        report(result, as_json, *describe(result))
+        return
     with Terminal() as terminal:
-        result = rlrobot.evaluate(policy, monitor=terminal, **settings)
-    report(result, as_json, *describe(result))
+        swept = rlrobot.margins(policy, out=margins, monitor=terminal, **settings)
+    lines = [
+        *describe(swept.evaluation),
+        "It succeeds 95% of the time or more with:",
+        *(f"  {margin}" for margin in swept.margins.values()),
+        f"Drew {margins}.",
+    ]
+    report(swept, as_json, *lines)
 
 
 def describe(evaluation: "Evaluation") -> list[str]:

@@ -1,16 +1,18 @@
-"""`train`: learn a policy on a simulator, judge it on fresh episodes, and save it."""
+"""`train`: learn a policy on a simulator or the cart, judge it on fresh episodes, and save it."""
 
 import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from rlrobot.errors import BadInput
 from rlrobot.files.policies import PolicyLike, check_policy_output, load_policy, save_policy
 from rlrobot.paths import PathLike
 from rlrobot.policy import Policy
 from rlrobot.rig import RigLike
+from rlrobot.workflows.cart_session import CartSession, ReplaySettings
 from rlrobot.workflows.evaluate import Evaluation, evaluate
-from rlrobot.workflows.experiment import Experiment, TaskLike
+from rlrobot.workflows.experiment import Experiment, TaskLike, given_settings
 from rlrobot.workflows.monitor import Monitor, deferred_interrupt
 from rlrobot.workflows.session import Session
 from rlrobot.workflows.subtasks import with_subtasks_learned
@@ -44,6 +46,20 @@ class TrainResult:
         }
 
 
+@dataclass(frozen=True)
+class CartTrainResult(TrainResult):
+    """Of this call. Only `evaluation` comes from a simulator."""
+
+    driven_seconds: float  # Under the learner's control, the last balance included.
+    falls: int
+    solved: bool
+    fault: str | None
+
+    def as_json(self) -> dict[str, Any]:
+        keys = ("driven_seconds", "falls", "solved", "fault")
+        return super().as_json() | {key: getattr(self, key) for key in keys}
+
+
 def train(
     task: TaskLike = "balance",
     *,
@@ -51,17 +67,23 @@ def train(
     rig: RigLike | None = None,
     steps: int | None = None,
     seed: int | None = None,
+    port: str | None = None,
     resume: PolicyLike | None = None,
     out: PathLike | None = None,
+    yes: bool = False,
     force: bool = False,
     monitor: Monitor | None = None,
     **settings: Any,
 ) -> TrainResult:
     """Train on a task or an experiment file. Any setting is a keyword: `gamma=0.9, lambda_=0.7`.
 
-    Ctrl-C ends training early; the policy is still judged and saved.
+    With a `port` it learns on that cart, and returns a `CartTrainResult`. A real cart first waits
+    for Enter, unless `yes`. Ctrl-C ends training early; the policy is still judged and saved.
     """
     monitor = monitor or Monitor()
+    replaying = given_settings({k: settings.pop(k, None) for k in ReplaySettings.model_fields})
+    if replaying and port is None:
+        raise BadInput(f"'{min(replaying)}' is a setting of learning on a cart. Give a --port.")
     options = {"algo": algo, "rig": rig, "steps": steps, "seed": seed, **settings}
     experiment = Experiment.of(task, options)
     steps, resumed = experiment.settings.steps, None
@@ -73,7 +95,11 @@ def train(
             steps = planned - resumed.training.steps % planned
     path = None if out is None else Path(out)
     if path:
-        check_policy_output(path, force)
+        # More time on the cart only adds to the file that it goes on from.
+        check_policy_output(path, force or (port is not None and _is_file_of(resume, path)))
+    if port is not None:
+        replay = ReplaySettings.checked(replaying, "these settings")
+        return _on_cart(CartSession(experiment, resumed, replay, path, monitor), port, yes)
 
     with monitor.compiling():
         session = Session(with_subtasks_learned(experiment, resumed, monitor), resumed)
@@ -116,9 +142,39 @@ def _attempt(
         return not interrupted.is_set()
 
     session.learn(steps, keep_going)
-    policy = session.policy()
-    evaluation = evaluate(policy, seed=session.settings.seed, task=session.task, monitor=monitor)
-    policy = replace(policy, training=replace(policy.training, summary=evaluation.summary))
+    policy, evaluation = _judged(session.policy(), session, monitor)
     return TrainResult(
         policy, None, session.steps - start, session.learn_seconds, evaluation, interrupted.is_set()
     )
+
+
+def _on_cart(session: CartSession, port: str, yes: bool) -> CartTrainResult:
+    session.learn(port, yes)
+    policy, evaluation = _judged(session.policy(), session, session.monitor)
+    path = session.path if session.steps else None
+    if path:
+        save_policy(policy, path)
+    return CartTrainResult(
+        policy=policy,
+        path=path,
+        steps=session.steps,
+        learn_seconds=session.learn_seconds,
+        evaluation=evaluation,
+        interrupted=session.interrupted,
+        driven_seconds=session.driven_seconds,
+        falls=session.falls,
+        solved=session.solved,
+        fault=session.fault,
+    )
+
+
+def _judged(
+    policy: Policy, session: Session | CartSession, monitor: Monitor
+) -> tuple[Policy, Evaluation]:
+    evaluation = evaluate(policy, seed=session.settings.seed, task=session.task, monitor=monitor)
+    training = replace(policy.training, summary=evaluation.summary)
+    return replace(policy, training=training), evaluation
+
+
+def _is_file_of(policy: PolicyLike | None, path: Path) -> bool:
+    return not isinstance(policy, Policy | None) and path.exists() and path.samefile(policy)

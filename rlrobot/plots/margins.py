@@ -1,0 +1,42 @@
+"""Success against each figure of a rig."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from rlrobot.plots.canvas import ACCENT, INK, SECOND, new_figure
+
+
+class Sweep(NamedTuple):
+    label: str
+    unit: str
+    success_rates: Mapping[float, float]
+    nominal: float
+    holds: tuple[float, float] | None
+
+
+def margins_figure(title: str, sweeps: Sequence[Sweep], fit_rate: float) -> Figure:
+    figure = new_figure(10, 6.5, title)
+    panels = figure.subplots(2, 2, sharey=True)
+    for axes, (label, unit, rates, nominal, holds) in zip(panels.flat, sweeps, strict=True):
+        unit = unit.replace("^2", "²")
+        axes.plot(list(rates), list(rates.values()), ".-", color=INK, linewidth=1)
+        axes.axvline(nominal, color=ACCENT, label="the rig")
+        if holds:
+            axes.axvspan(*holds, color=SECOND, alpha=0.15, label=f"{fit_rate:.0%} success or more")
+        verdict = f"holds from {holds[0]:.3g} to {holds[1]:.3g} {unit}" if holds else "no margin"
+        axes.set_title(verdict, fontsize="medium")
+        axes.set(xlabel=f"{label} ({unit})", ylim=(-0.04, 1.04))
+        axes.yaxis.set_major_formatter(PercentFormatter(1.0))
+        axes.grid(alpha=0.3)
+    for axes in panels[:, 0]:
+        axes.set_ylabel("success")
+    figure.legend(
+        *panels[0, 0].get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=2,
+        frameon=False,
+    )
+    return figure

@@ -1,0 +1,251 @@
+"""One learner on the cart itself: an episode, a replay and a save, until it balances.
+
+Everything that it learns comes from the device's readings.
+"""
+
+import copy
+import gc
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+from pydantic import Field
+
+from rlrobot.devices.protocol import Device
+from rlrobot.devices.simulated import DevicePlant, SimulatedDevice
+from rlrobot.errors import BadInput, DeviceFault
+from rlrobot.files.policies import save_policy
+from rlrobot.kernels import Floats, Numbers
+from rlrobot.learning.loop import Budget, run
+from rlrobot.learning.protocol import Learner, Outcome, Transition
+from rlrobot.learning.replay import Experience
+from rlrobot.learning.settings import LearnerSettings
+from rlrobot.policy import Checkpoint, Policy
+from rlrobot.settings import Settings
+from rlrobot.tasks.balance import Balance
+from rlrobot.tasks.environment import RobotEnvironment
+from rlrobot.workflows.experiment import Experiment
+from rlrobot.workflows.monitor import Monitor, deferred_interrupt
+from rlrobot.workflows.session import Session
+
+SOLVED_S = 60.0
+PATIENCE_S = 1800.0  # Of driven time, unless `steps` is given.
+
+# Falls are dear, so nothing is explored on purpose, and wide tiles spread the lesson of each one.
+CAUTIOUS = {"alpha": 0.02, "epsilon": 0.0}
+FROM_EMPTY = CAUTIOUS | {
+    "discretizer": "tiles",
+    "tiles": (1, 1, 0, 0, 2, 0),  # Position, velocity and lean.
+    "gamma": 0.997,
+    "lambda": 0.9,
+}
+
+
+class ReplaySettings(Settings):
+    replay: int = Field(default=5, ge=0, le=1000)  # Passes over the past, after each episode.
+    mirror: bool = True
+
+
+class CartSession:
+    def __init__(
+        self,
+        experiment: Experiment,
+        resumed: Policy | None,
+        replaying: ReplaySettings,
+        path: Path | None,
+        monitor: Monitor,
+    ) -> None:
+        if not isinstance(task := experiment.task, Balance):
+            raise BadInput(
+                f"Only balance can be learned on a device, not '{task.name}'. Leave out --port."
+            )
+        self.task, self.replaying, self.path, self.monitor = task, replaying, path, monitor
+        given_steps = experiment.given.get("steps")
+        self.max_steps = int(given_steps or PATIENCE_S / task.period_s)
+        self.settings = _settings_for_a_cart(experiment, resumed, self.max_steps)
+        self._session = Session(replace(experiment, settings=self.settings), resumed)
+        self.discretizer, self.learner = self._session.discretizer, self._session.learner
+        if resumed:  # A simulator's run keeps its best table apart from its latest.
+            self.learner.action_values()[...] = resumed.stages[-1].weights
+        state = resumed.training.state if resumed else {}
+        self.experience = Experience(len(task.features), len(task.actions), state)
+        self.curve = list(self._session.curve)
+        self.steps = self.episodes = self.falls = 0
+        self.driven_seconds = self.learn_seconds = 0.0
+        self.solved = self.interrupted = False
+        self.fault: str | None = None
+
+    def learn(self, port: str, yes: bool) -> None:
+        """Until it has balanced, or its steps, a fault or Ctrl-C end it. The motor is then off."""
+        with self.monitor.compiling():
+            learner = self._compile()
+        try:
+            with self.task.device(port, self.monitor.instruct) as device:
+                if device.is_physical and not yes:
+                    self.monitor.confirm(
+                        "The cart is about to move, and its pole will fall. "
+                        "Clear the space that they sweep."
+                    )
+                environment = self._environment(device)
+                while not (self.solved or self.interrupted) and self.steps < self.max_steps:
+                    self._episode(device, environment, learner)
+        except DeviceFault as fault:
+            self.fault = str(fault)
+        except KeyboardInterrupt:
+            if not self.steps:
+                raise
+            self.interrupted = True
+
+    def bring_to_start(self, environment: RobotEnvironment) -> Numbers:
+        """Re-centre the cart and wait for a hand to lift the pole. Return the first observation."""
+        return environment.reset()
+
+    def policy(self) -> Policy:
+        """The latest table, with what it takes to go on."""
+        policy = self._session.policy()
+        stage = policy.stages[-1]._replace(weights=self.learner.action_values().copy())
+        state = {**policy.training.state, **self.experience.state()}
+        training = replace(policy.training, curve=tuple(self.curve), state=state, on_hardware=True)
+        return replace(policy, stages=(stage,), training=training)
+
+    def _compile(self) -> Learner:
+        """Compile before anything moves. Return the learner with a compiled `update`."""
+        from rlrobot.learning.compiler import compiled
+
+        self._replay(passes=0)
+        update = compiled(type(self.learner).update)
+        room = np.zeros(self.discretizer.active, dtype=np.int64)
+        cells = self.discretizer.cells((0.0,) * len(self.task.features), room)
+        update(copy.deepcopy(self.learner), Transition(cells, 0, 0.0, cells, 0, False))
+        return cast(Learner, _Prompt(self.learner, partial(update, self.learner)))
+
+    def _environment(self, device: Device) -> RobotEnvironment:
+        if isinstance(device, SimulatedDevice):
+            device.reset(seed=self.settings.seed + self._session.steps)
+        seconds = math.ceil(round(SOLVED_S / self.task.period_s, 6)) * self.task.period_s
+        environment = self.task.environment(DevicePlant(device), seconds)
+        return cast(RobotEnvironment, self._session.best.fitted(environment))
+
+    def _episode(self, device: Device, environment: RobotEnvironment, learner: Learner) -> None:
+        first = self.bring_to_start(environment)
+        # From here to the save, Ctrl-C is heard only between two steps.
+        with deferred_interrupt() as interrupted:
+            episode = _Episode(environment, first, self.experience, interrupted, self._report)
+            budget = Budget(episodes=1, max_steps=self.max_steps - self.steps)
+            started = time.perf_counter()
+            try:
+                with _without_garbage_collection():
+                    run(episode, self.discretizer, learner, budget, self.task.measures)
+            finally:
+                device.stop()
+                if episode.steps:
+                    self._keep(episode, started)
+        self.interrupted = interrupted.is_set()
+
+    def _keep(self, episode: "_Episode", started: float) -> None:
+        """Account for an episode, however it ended; learn more from the past; and save."""
+        self.learner.end_episode()
+        seconds = episode.ticks * self.task.period_s
+        self.steps += episode.steps
+        self.episodes += 1
+        self.falls += episode.fell
+        self.driven_seconds = round(self.driven_seconds + seconds, 6)
+        self.solved = episode.lasted
+        total = self._session.steps + self.steps
+        self.curve.append(
+            Checkpoint(total, 1, int(episode.fell), episode.steps, episode.reward, +episode.lasted)
+        )
+        if not self.solved:  # The table that balanced is kept as it is.
+            self._replay(self.replaying.replay)
+        self.learn_seconds += time.perf_counter() - started
+        if not np.isfinite(self.learner.action_values()).all():
+            raise BadInput("Learning diverged: the values are no longer numbers. Lower alpha.")
+        if self.path:
+            save_policy(self.policy(), self.path)
+        ending = "balanced for" if self.solved else "fell after" if episode.fell else "stopped at"
+        self.monitor.note(f"Episode {self.episodes}: {ending} {seconds:.1f} s.")
+
+    def _replay(self, passes: int) -> None:
+        self.experience.replay(
+            self.discretizer, self.learner, passes, self.replaying.mirror, self.settings.seed
+        )
+
+    def _report(self, ticks: int) -> None:
+        status = f"balancing, episode {self.episodes + 1}"
+        self.monitor.progress(ticks * self.task.period_s, SOLVED_S, status)
+
+
+def _settings_for_a_cart(
+    experiment: Experiment, resumed: Policy | None, steps: int
+) -> LearnerSettings:
+    """A simulator's defaults count on millions of steps. What the user chose stays."""
+    if resumed and resumed.training.on_hardware:
+        return experiment.settings
+    defaults = CAUTIOUS if resumed else FROM_EMPTY | {"steps": steps}
+    values = experiment.settings.model_dump(by_alias=True) | {
+        key: value for key, value in defaults.items() if key not in experiment.given
+    }
+    return LearnerSettings.checked(values, "these settings")
+
+
+@dataclass
+class _Episode:
+    """What the loop drives: an environment already at its start, with every step remembered."""
+
+    environment: RobotEnvironment
+    first: Numbers
+    experience: Experience
+    interrupted: threading.Event
+    report: Callable[[int], None]
+    steps: int = 0
+    reward: float = 0.0
+    fell: bool = False
+    lasted: bool = False
+
+    @property
+    def ticks(self) -> int:
+        return int(self.environment.elapsed_ticks[0])
+
+    def reset(self) -> Numbers:
+        self.experience.begin(self.first)
+        return self.first
+
+    def step(self, action: int) -> Outcome:
+        if self.interrupted.is_set():
+            raise KeyboardInterrupt
+        outcome = self.environment.step(action)
+        self.experience.add(action, outcome)
+        self.steps += 1
+        self.reward += outcome.reward
+        self.fell, self.lasted = bool(outcome.terminated), bool(outcome.truncated)
+        self.report(self.ticks)
+        return outcome
+
+    def conclude(self, last: Outcome, measures: Floats) -> bool:
+        return self.environment.conclude(last, measures)
+
+
+class _Prompt:
+    """A learner with a faster `update`. Each command waits for one, however long its traces."""
+
+    def __init__(self, learner: Learner, update: Callable[[Transition], None]) -> None:
+        self.act, self.update, self.end_episode = learner.act, update, learner.end_episode
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """With Numba loaded, a full collection outlasts several ticks."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
