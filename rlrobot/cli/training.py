@@ -181,7 +181,7 @@ def evaluate(
         swept = rlrobot.margins(policy, out=margins, monitor=terminal, **settings)
     lines = [
         *describe(swept.evaluation),
-        "It succeeds 95% of the time or more with:",
+        "Ranges with 95% success or more:",
         *(f"  {margin}" for margin in swept.margins.values()),
         f"Drew {margins}.",
     ]

@@ -44,10 +44,11 @@ class Experience:
         self._new.append((AFRESH, 0, 0.0, *observation))
 
     def add(self, action: int, outcome: Outcome) -> None:
-        if not outcome.intact:
-            return self.begin(outcome.observation)
-        arrival = BY_LAST_STEP if outcome.terminated else BY_STEP
-        return self._new.append((arrival, action, outcome.reward, *outcome.observation))
+        if outcome.intact:
+            arrival = BY_LAST_STEP if outcome.terminated else BY_STEP
+            self._new.append((arrival, action, outcome.reward, *outcome.observation))
+        else:
+            self.begin(outcome.observation)
 
     def rows(self) -> Floats:
         rows = np.vstack([self._past, np.reshape(self._new, (-1, self._past.shape[1]))])

@@ -67,8 +67,8 @@ class CartSession:
                 f"Only balance can be learned on a device, not '{task.name}'. Leave out --port."
             )
         self.task, self.replaying, self.path, self.monitor = task, replaying, path, monitor
-        given_steps = experiment.given.get("steps")
-        self.max_steps = int(given_steps or PATIENCE_S / task.period_s)
+        steps = experiment.given.get("steps", round(PATIENCE_S / task.period_s))
+        self.max_steps = LearnerSettings(steps=steps).steps
         self.settings = _settings_for_a_cart(experiment, resumed, self.max_steps)
         self._session = Session(replace(experiment, settings=self.settings), resumed)
         self.discretizer, self.learner = self._session.discretizer, self._session.learner
@@ -159,9 +159,8 @@ class CartSession:
         self.driven_seconds = round(self.driven_seconds + seconds, 6)
         self.solved = episode.lasted
         total = self._session.steps + self.steps
-        self.curve.append(
-            Checkpoint(total, 1, int(episode.fell), episode.steps, episode.reward, +episode.lasted)
-        )
+        fell, lasted = int(episode.fell), float(episode.lasted)
+        self.curve.append(Checkpoint(total, 1, fell, episode.steps, episode.reward, lasted))
         if not self.solved:  # The table that balanced is kept as it is.
             self._replay(self.replaying.replay)
         self.learn_seconds += time.perf_counter() - started

@@ -75,12 +75,12 @@ class Margin:
 
     def __str__(self) -> str:
         _, _, label, unit, scale = self.figure
-        nominal = f"the rig's {self.nominal * scale:.3g} {unit}"
+        nominal = f"(the rig has {self.nominal * scale:.3g} {unit})"
         if not self.holds:
-            return f"{label}: fails even at {nominal}"
+            return f"{label}: no margin {nominal}"
         low, high = self.holds
         further = " or more" if high == max(self.success_rates) else ""
-        return f"{label}: {low * scale:.3g} to {high * scale:.3g} {unit}{further}, about {nominal}"
+        return f"{label}: {low * scale:.3g} to {high * scale:.3g} {unit}{further} {nominal}"
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -133,7 +133,7 @@ def margins(
     trial |= EXACT | {"episodes": episodes or EPISODES}
     found = _sweep(task, lambda rig: evaluate(policy, rig=rig, **trial).success_rate, monitor)
     if path:
-        _draw(found, f"Margins of {task.name} about the rig {task.rig.name}", path)
+        _draw(found, f"Margins of {task.name} on the rig {task.rig.name}", path)
     return Margins(evaluation, {margin.figure.key: margin for margin in found}, path)
 
 

@@ -1,0 +1,46 @@
+import pytest
+from PIL import Image
+
+import rlrobot
+from rlrobot import BadInput, load_policy
+from rlrobot.workflows.margins import DELAY, Margin
+
+
+def test_the_range_is_the_unbroken_one_about_the_rig():
+    rates = {0.0: 1.0, 0.01: 0.9, 0.02: 0.95, 0.03: 1.0, 0.04: 0.2, 0.05: 1.0}
+    assert str(Margin(DELAY, 0.03, rates)) == "delay: 20 to 30 ms (the rig has 30 ms)"
+    assert "50 to 50 ms or more" in str(Margin(DELAY, 0.05, rates))
+    assert Margin(DELAY, 0.01, rates).holds is None
+
+
+def test_margins_end_where_physics_says_they_must(cli, policy_file):
+    result = cli(
+        "eval", policy_file, "--margins", "m.png", "--episodes", 20, "--seconds", 10, "--json"
+    ).json
+    assert (result["episodes"], Image.open(result["picture"]).format) == (20, "PNG")
+    margins = result["margins"]
+    assert list(margins) == ["delay_s", "gain_m_s2", "friction_m_s2", "frequency_rad_s"]
+    for margin in margins.values():
+        assert margin["holds"][0] < margin["nominal"] < margin["holds"][1]
+        assert min(margin["success_rates"]) < 0.2
+
+    policy = load_policy(policy_file)
+    cart, duty = policy.rig.cart, policy.options["duty"]
+    # Beyond these, a push does not move the cart.
+    assert margins["gain_m_s2"]["holds"][0] > cart.friction_m_s2 / duty
+    assert margins["friction_m_s2"]["holds"][1] < cart.gain_m_s2 * duty
+
+
+def test_a_policy_that_fails_on_the_rig_has_no_margin(policy_file, tmp_path):
+    policy = load_policy(policy_file)
+    policy.stages[0].weights[:] = 0.0
+    result = rlrobot.margins(policy, episodes=2, out=tmp_path / "m.svg")
+    assert [margin.holds for margin in result.margins.values()] == [None] * 4
+    assert "no margin" in result.path.read_text()
+
+
+def test_bad_input_is_named(policy_file):
+    with pytest.raises(BadInput, match=r"end its name in \.png"):
+        rlrobot.margins(policy_file, out="margins.npz")
+    with pytest.raises(BadInput, match="'classic' has no rig"):
+        rlrobot.margins(rlrobot.train("classic", steps=1).policy)
