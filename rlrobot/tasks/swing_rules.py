@@ -1,5 +1,6 @@
 """The rules of swinging up: those that the swing is learned by, and those that judge the whole."""
 
+import math
 from typing import NamedTuple
 
 from rlrobot.devices.simulated_cart import CartSimulator
@@ -36,12 +37,13 @@ class GetUpright(NamedTuple):
 
     @kernel
     def swing_s(self) -> float:
-        """When the pole last came upright."""
-        return float(self.clock[ELAPSED_S] - self.clock[UPRIGHT_S])
+        """When the pole last came upright: never, if it is down."""
+        upright_s = float(self.clock[UPRIGHT_S])
+        return float(self.clock[ELAPSED_S]) - upright_s if upright_s > 0.0 else math.inf
 
     @kernel
     def succeeded(self, last: Outcome) -> bool:
-        return last.truncated and self.clock[UPRIGHT_S] > 0.0 and self.swing_s() <= SWING_LIMIT_S
+        return last.truncated and self.swing_s() <= SWING_LIMIT_S
 
 
 class SwingTrial(RobotEnvironment):

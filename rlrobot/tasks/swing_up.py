@@ -128,7 +128,7 @@ class SwingUp(CartTask[SwingUpOptions]):
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
         return {
-            "steps": 8_000_000,
+            "steps": 6_000_000,
             "discretizer": "tiles",
             "tilings": 8,
             "alpha": "decay:0.2:0.002",
