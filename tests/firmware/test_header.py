@@ -1,0 +1,135 @@
+"""A policy's C header against the host's controller, feature by feature."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import rlrobot
+from rlrobot.errors import BadInput
+from rlrobot.files.headers import ROOM_BYTES, header_of
+from rlrobot.link.build import harness_program
+from rlrobot.rig import load_rig
+from tests.firmware.policies import random_policy
+from tests.firmware.replay import READING, by_the_host, on_the_avr, on_this_computer, sensors
+from tests.hil.bench import rig_file, toolchain
+
+RUNNING, FELL, GAVE_UP = range(3)
+
+
+@pytest.fixture(autouse=True)
+def _compilers():
+    with toolchain():
+        harness_program()
+
+
+def wandering(rig, runs, seed=0):
+    """Runs of 40 readings, from trembling upright to spinning and leaping along the rail."""
+    random, turn = np.random.default_rng(seed), rig.pole.counts_per_rev
+    end = round(rig.cart.travel_m / 2 * rig.cart.counts_per_m)
+    readings = np.zeros((runs, 40), READING)
+    for run in readings:
+        pace = 10 ** random.uniform(-3.5, 0)
+        start = random.choice([0, turn // 2, turn // 2, turn // 2]) + random.integers(-9, 9) * turn
+        run["angle"] = start + random.normal(0, pace * turn / 2, 40).cumsum().round()
+        run["position"] = random.normal(0, pace * end * 2, 40).cumsum().clip(-1.1 * end, 1.1 * end)
+        run["ticks"][1:] = random.choice([1] * 20 + [2, 2, 3, 8, 9, 255], 39)
+    return readings.ravel()
+
+
+def assert_alike(answers, policy, readings, rig=None):
+    features, duties = by_the_host(policy, readings, rig)
+    np.testing.assert_array_equal(answers["features"], features)
+    np.testing.assert_array_equal(answers["duty"], duties)
+    running = answers["outcome"] == RUNNING
+    np.testing.assert_array_equal(answers["guarded_duty"], duties * running)
+    assert set(duties) == set((policy.commands.ravel() * 800).round())
+
+
+@pytest.mark.parametrize(
+    ("task", "figures"),
+    [
+        ("balance", {"counts_per_rev": 1000}),
+        ("swing-up", {"counts_per_rev": 601, "counts_per_m": 25063.7, "frequency_rad_s": 9.0}),
+        ("swing-up", {"counts_per_rev": 16384, "travel_m": 3.0, "frequency_rad_s": 2.0}),
+    ],
+)
+def test_it_sees_and_acts_as_the_host_does(task, figures, tmp_path):
+    policy = random_policy(task, rig=rig_file(tmp_path, **figures))
+    readings = wandering(policy.rig, 120)
+    assert_alike(on_this_computer(header_of(policy), readings, tmp_path), policy, readings)
+
+
+def test_so_it_does_on_the_avr(tmp_path):
+    policy = random_policy("swing-up", rig="ini", sway_bins=71)  # over 65,536 boxes
+    readings = wandering(policy.rig, 60)
+    assert_alike(on_the_avr(header_of(policy), readings, tmp_path), policy, readings)
+
+
+def test_it_converts_the_counts_of_another_cart(tmp_path):
+    policy = random_policy("swing-up")
+    rig = load_rig(rig_file(tmp_path, counts_per_m=15012, counts_per_rev=1000))
+    readings = wandering(rig, 30)
+    assert_alike(on_the_avr(header_of(policy, rig), readings, tmp_path), policy, readings, rig)
+
+
+@pytest.mark.parametrize("task", ["balance", "swing-up"])
+def test_a_run_ends_at_the_count_at_which_the_host_ends_it(task, tmp_path):
+    policy = random_policy(task)
+    places = [(side * counts, 1200) for counts in range(5247, 5254) for side in (-1, 1)]
+    places += [(0, 1200 + side * counts) for counts in range(77, 84) for side in (-1, 1)]
+    runs = [[(0, 1200, 0), (*place, 1), (0, 1200, 1)] for place in places]
+    answers = on_this_computer(header_of(policy), np.array(runs, READING), tmp_path)
+    rules = policy.task().rules()
+    ended = [rules.judge(sensors(policy.rig, *place))[1] for place in places]
+    assert len(set(ended)) == 2
+    assert answers["outcome"].reshape(-1, 3).tolist() == [[0, FELL * e, FELL * e] for e in ended]
+
+
+def test_a_swing_is_given_up_after_30_s_unless_the_pole_has_stood(tmp_path):
+    policy = random_policy("swing-up", period_s=0.02)
+
+    def run(*spells):
+        return [(0, angle, 1) for angle, seconds in spells for _ in range(round(seconds * 50))]
+
+    passing, standing = (run((0, 20), (1200, seconds), (0, 40)) for seconds in (0.5, 1500))
+    readings = np.array([(0, 0, 0), *passing, (0, 0, 0), *standing], READING)
+    outcomes = on_this_computer(header_of(policy), readings, tmp_path)["outcome"]
+    first, second = np.split(outcomes, [len(passing) + 1])
+    assert first.tolist().index(GAVE_UP) / 50 == pytest.approx(30, abs=0.05)
+    assert second.tolist().index(GAVE_UP) / 50 == pytest.approx(1550, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("task", "bins"),
+    [
+        ("swing-up", {"angle_bins": 101, "sway_bins": 101}),
+        ("balance", {"angle_bins": 21, "sway_bins": 21}),
+    ],
+)
+def test_a_policy_that_is_too_large_is_told_the_settings_that_fit(task, bins):
+    with pytest.raises(BadInput, match=f"room for {ROOM_BYTES:,}") as refusal:
+        header_of(random_policy(task, **bins))
+    advice = {key: int(n) for key, n in re.findall(r"--set (\w+)=(\d+)", str(refusal.value))}
+    assert header_of(random_policy(task, **bins | advice)).table_bytes > 0.75 * ROOM_BYTES
+
+
+def test_what_the_board_cannot_run_is_refused(tmp_path):
+    policy = random_policy("balance")
+    coasting = policy.stages[0]._replace(actions=np.array([[0.0], [0.5]]))
+    for refused, cause in [
+        (rlrobot.lqr(), "grids of boxes"),
+        (replace(policy, task_name="classic", options={}), "only a cart's policy"),
+        (replace(policy, stages=(coasting,)), "left or right"),
+        (random_policy("balance", rig=rig_file(tmp_path, counts_per_rev=100)), "32-bit"),
+    ]:
+        with pytest.raises(BadInput, match=cause):
+            header_of(refused)
+
+
+def test_the_fingerprint_follows_the_table_and_the_limits(tmp_path):
+    policy, shorter = random_policy("balance"), load_rig(rig_file(tmp_path, travel_m=0.6))
+    headers = header_of(policy), header_of(policy, shorter), header_of(random_policy("balance", 1))
+    assert len({header.fingerprint for header in headers}) == 3
+    assert header_of(random_policy("balance")) == headers[0]
