@@ -1,12 +1,15 @@
 """What every robot offers, whether it is simulated or at the end of a wire."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from keyword import iskeyword
 from typing import NamedTuple, Self
 
-from rlrobot.errors import BadInput
+from rlrobot.errors import BadInput, DeviceFault
 
 
 class Channel(NamedTuple):
@@ -14,8 +17,8 @@ class Channel(NamedTuple):
 
     name: str
     unit: str
-    low: float
-    high: float
+    low: float = -math.inf
+    high: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,25 @@ class DeviceSpec:
     commands: tuple[Channel, ...]
     period_s: float
 
+    def __post_init__(self) -> None:
+        for side in ("sensors", "commands"):
+            channels = tuple(getattr(self, side))
+            if not channels or not all(isinstance(each, Channel) for each in channels):
+                raise BadInput(f"The {self.robot}'s {side} must be a list of one Channel or more.")
+            object.__setattr__(self, side, channels)
+        taken = {"time_s"}
+        for name, _, low, high in self.sensors + self.commands:
+            if name in taken or iskeyword(name) or not re.fullmatch(r"[^\W\d_]\w*", name):
+                raise BadInput(
+                    f"A channel cannot be named {name!r}. Give each a name of its own, in "
+                    "letters, digits and underscores, such as height_m."
+                )
+            if not low <= high:
+                raise BadInput(f"The limits of {name} must be low, then high, not {low}, {high}.")
+            taken.add(name)
+        if not 0 < self.period_s < math.inf:
+            raise BadInput(f"The {self.robot}'s period_s must be above 0, not {self.period_s}.")
+
     def limited(self, command: Sequence[float]) -> tuple[float, ...]:
         """The command, held within its channels' limits."""
         if len(command) != len(self.commands) or not all(map(math.isfinite, command)):
@@ -33,6 +55,17 @@ class DeviceSpec:
         return tuple(
             min(max(float(value), channel.low), channel.high)
             for value, channel in zip(command, self.commands, strict=True)
+        )
+
+    def sensed(self, values: Sequence[float]) -> tuple[float, ...]:
+        """`values`, once they are known to be a number for each sensor."""
+        with suppress(TypeError, ValueError):
+            sensors = tuple(map(float, values))
+            if len(sensors) == len(self.sensors) and all(map(math.isfinite, sensors)):
+                return sensors
+        names = ", ".join(channel.name for channel in self.sensors)
+        raise DeviceFault(
+            f"The {self.robot} must read a finite number for each of ({names}), not {values}."
         )
 
     def ticks_between(self, earlier: "Reading", later: "Reading") -> int:
@@ -53,6 +86,7 @@ class Device(ABC):
 
     spec: DeviceSpec
     is_physical = True  # It could hurt someone, so motion is announced and confirmed first.
+    is_seeded = False  # It repeats itself after `reset` with the same seed.
 
     @abstractmethod
     def reset(self, seed: int | None = None) -> Reading:

@@ -35,6 +35,7 @@ class SimulatedDevice(Device):
     """Runs a simulator step by step, unpaced."""
 
     is_physical = False
+    is_seeded = True
 
     def __init__(self, spec: DeviceSpec, simulator: Simulator) -> None:
         self.spec = spec
@@ -70,7 +71,7 @@ class DevicePlant:
         self.device = device
 
     def restart(self) -> Numbers:
-        self._last = self.device.reset()
+        self._last = self._reset()
         return self._last.sensors
 
     def advance(self, command: Floats) -> tuple[Numbers, int]:
@@ -81,3 +82,27 @@ class DevicePlant:
         self.device.stop()
         if isinstance(self.device, SimulatedDevice):
             self.device.simulator.finish(measures)
+
+    def _reset(self) -> Reading:
+        return self.device.reset()
+
+
+class SeededPlant(DevicePlant):
+    """Makes a simulator of a device that simulates by itself: `stream` seeds each episode."""
+
+    def __init__(self, device: Device, stream: Stream) -> None:
+        super().__init__(device)
+        self.stream = stream
+
+    def advance(self, command: Floats) -> tuple[Numbers, int]:
+        sensors, ticks = super().advance(command)
+        spec = self.device.spec
+        if ticks < 1:
+            raise DeviceFault(
+                f"The {spec.robot}'s clock stands still. Each step must add period_s to time_s."
+            )
+        return spec.sensed(sensors), ticks
+
+    def _reset(self) -> Reading:
+        reading = self.device.reset(self.stream.word())
+        return reading._replace(sensors=self.device.spec.sensed(reading.sensors))
