@@ -62,6 +62,11 @@ def evaluate(
     """
     policy = policy_or_yardstick(policy, rig)
     task = (task or policy.task()).changed(given_settings({"rig": rig, **conditions}))
+    if task.sensors != policy.sensors:
+        raise BadInput(
+            f"The policy reads ({', '.join(policy.sensors)}), but the task '{task.name}' has "
+            f"({', '.join(task.sensors)}). Pass the task that it was trained on."
+        )
     if task.period_s != policy.period_s:
         raise BadInput(f"The policy acts every {policy.period_s} s. Train for another period.")
     chosen = given_settings({"episodes": episodes, "seconds": seconds, "seed": seed})

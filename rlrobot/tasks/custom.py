@@ -1,0 +1,218 @@
+"""A user's own task on a user's own robot, from plain callables. It runs step by step.
+
+A policy file keeps the task's description and none of its code. That is enough to run and draw
+the policy; whatever needs the robot or the rules asks for the task again.
+"""
+
+import math
+import weakref
+from collections import namedtuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, Self, TypeAlias
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from rlrobot.devices.protocol import Device, DeviceSpec
+from rlrobot.devices.simulated import SeededPlant
+from rlrobot.errors import BadInput, suggest
+from rlrobot.kernels import Floats, Numbers
+from rlrobot.learning.discretizers import Grid, check_table_size
+from rlrobot.learning.protocol import Environment, Outcome
+from rlrobot.settings import Settings
+from rlrobot.streams import Stream
+from rlrobot.tasks.task import Feature, RobotTask, Summary, Trial
+
+PREFIX = "custom:"
+
+Sensors: TypeAlias = Any  # A named tuple, with a field for each sensor.
+Edges: TypeAlias = Annotated[tuple[float, ...], Field(max_length=1000)]
+
+
+class CustomOptions(Settings):
+    label: str = Field(min_length=1, max_length=200)
+    sensors: tuple[str, ...]
+    period_s: float = Field(gt=0)
+    actions: tuple[tuple[float, ...], ...] = Field(min_length=2, max_length=1000)
+    edges: dict[str, Edges] = Field(min_length=1)
+    episode_s: float = Field(gt=0, le=1e6)
+    # Code is never saved.
+    simulator: Callable[[], Device] | None = Field(default=None, exclude=True)
+    robot: Callable[[str], Device] | None = Field(default=None, exclude=True)
+    failed: Callable[[Sensors], Any] | None = Field(default=None, exclude=True)
+    reward: Callable[[Sensors], float] | None = Field(default=None, exclude=True)
+
+    @model_validator(mode="after")
+    def _bins_its_sensors(self) -> Self:
+        for name in self.edges:
+            if name not in self.sensors:
+                raise ValueError(
+                    f"edges: '{name}' is no sensor. {suggest(name, self.sensors)[:-1]}"
+                )
+        return self
+
+
+class CustomRules:
+    def __init__(self, options: CustomOptions, failed: Callable[[Sensors], Any]) -> None:
+        self._named = namedtuple("Sensors", options.sensors)._make  # type: ignore[attr-defined]
+        self._failed, self._reward = failed, options.reward
+
+    def begin(self, sensors: Numbers) -> None:
+        pass
+
+    def judge(self, sensors: Numbers) -> tuple[float, bool]:
+        named = self._named(sensors)
+        if self._failed(named):
+            return -1.0, True
+        reward = self._reward(named) if self._reward else 0.0
+        if reward is None or not math.isfinite(reward):
+            raise BadInput(f"reward must return a finite number, and gave {reward} for {named}.")
+        return float(reward), False
+
+    def succeeded(self, last: Outcome) -> bool:
+        return last.truncated
+
+
+class CustomTask(RobotTask[CustomOptions]):
+    options_model = CustomOptions
+
+    def __init__(self, options: CustomOptions) -> None:
+        super().__init__(options)
+        self.name = PREFIX + options.label
+        self.validation = Trial(episodes=20, seconds=options.episode_s)
+        self.evaluation = Trial(episodes=100, seconds=options.episode_s)
+
+    @property
+    def spec(self) -> DeviceSpec:
+        with self._simulated() as device:
+            return device.spec
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        return self.options.sensors
+
+    @property
+    def period_s(self) -> float:
+        return self.options.period_s
+
+    @property
+    def actions(self) -> Floats:
+        return np.array(self.options.actions)
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(map(Feature, self.sensors))
+
+    def grid(self) -> Grid:
+        grid = Grid.with_edges([self.options.edges.get(name, ()) for name in self.sensors])
+        check_table_size(grid.size, len(self.actions))
+        return grid
+
+    def learner_defaults(self, algo: str) -> dict[str, Any]:
+        return {"steps": 100_000, "alpha": "decay:0.2:0.01", "epsilon": "decay:0.1:0"}
+
+    def rules(self) -> CustomRules:
+        if self.options.failed is None:
+            raise self._without_code()
+        return CustomRules(self.options, self.options.failed)
+
+    def simulator(self, stream: Stream) -> SeededPlant:
+        device = self._simulated()
+        plant = SeededPlant(device, stream)
+        weakref.finalize(plant, device.close)
+        return plant
+
+    def training(self, stream: Stream) -> Environment:
+        if self.options.simulator is None:
+            raise BadInput("Cannot resume a task of your own from its policy. Train anew.")
+        return self.trial(stream, self.options.episode_s)
+
+    def rank(self, summary: Summary) -> tuple[float, ...]:
+        return summary["success_rate"], summary["mean_reward"], summary["mean_steps"]
+
+    def device(self, port: str, notify: Callable[[str], None]) -> Device:
+        if port == "sim" or self.options.simulator is None:
+            return self._simulated()
+        if self.options.robot is None:
+            raise BadInput(
+                f"The task '{self.options.label}' has no robot for the port '{port}'. "
+                "Give it robot=, a function from a port to a Device, or use the port 'sim'."
+            )
+        expected, device = self.spec, self.options.robot(port)
+        if (found := _layout(device.spec)) != _layout(expected):
+            device.close()
+            raise BadInput(
+                f"The robot on '{port}' has {found}, but its simulator has {_layout(expected)}. "
+                "Give both the same spec."
+            )
+        return device
+
+    def _simulated(self) -> Device:
+        if self.options.simulator is None:
+            raise self._without_code()
+        return _simulated(self.options.simulator)
+
+    def _without_code(self) -> BadInput:
+        return BadInput(
+            f"This policy is for your own task '{self.options.label}', and a policy file holds no "
+            "code. In Python, pass the task too: rlrobot.evaluate(policy, task=task), or "
+            "rlrobot.deploy(policy, port, task=task)."
+        )
+
+
+def DeviceTask(  # noqa: N802
+    name: str,
+    *,
+    simulator: Callable[[], Device],
+    actions: Sequence[Sequence[float]],
+    edges: Mapping[str, Sequence[float] | Floats],
+    failed: Callable[[Sensors], Any],
+    reward: Callable[[Sensors], float] | None = None,
+    episode_s: float = 10.0,
+    robot: Callable[[str], Device] | None = None,
+) -> CustomTask:
+    """A task that `train`, `evaluate` and `deploy` take. See docs/new-robot.md.
+
+    `simulator()` makes the device to learn on, and `robot(port)` opens the real one.
+    `actions` are commands. `edges` cut sensors into bins; a sensor with none is ignored.
+    `failed(sensors)` ends an episode with -1. Any other step earns `reward(sensors)`, or 0.
+    """
+    if not callable(failed):
+        raise BadInput("failed must be callable: a function of the sensors, true on a failure.")
+    with _simulated(simulator) as device:
+        spec = device.spec
+    described = {
+        "label": name,
+        "sensors": [channel.name for channel in spec.sensors],
+        "period_s": spec.period_s,
+        "actions": actions,
+        "edges": edges,
+        "episode_s": episode_s,
+    }
+    code = {"simulator": simulator, "robot": robot, "failed": failed, "reward": reward}
+    task = CustomTask(CustomOptions.checked(described | code, f"the task '{name}'"))
+    for action in task.options.actions:
+        if spec.limited(action) != action:
+            raise BadInput(f"The action {action} lies outside the {spec.robot}'s limits.")
+    task.grid()
+    return task
+
+
+def _simulated(simulator: Callable[[], Device]) -> Device:
+    device = simulator() if callable(simulator) else None
+    if not isinstance(device, Device):
+        raise BadInput("simulator must make a new Device when called: pass a class or a lambda.")
+    if device.is_physical:
+        device.close()
+        raise BadInput(
+            f"The {device.spec.robot} is marked as physical, and training would drive it unasked. "
+            "If it is a simulator, set is_physical = False. If not, pass it as robot=."
+        )
+    return device
+
+
+def _layout(spec: DeviceSpec) -> str:
+    sensors, commands = (
+        ", ".join(channel.name for channel in side) for side in (spec.sensors, spec.commands)
+    )
+    return f"sensors ({sensors}), commands ({commands}) and a period of {spec.period_s:g} s"
