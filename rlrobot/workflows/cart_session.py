@@ -23,7 +23,8 @@ from rlrobot.devices.simulated import DevicePlant, SimulatedDevice
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.files.policies import save_policy
 from rlrobot.kernels import Floats, Numbers
-from rlrobot.learning.loop import Budget, run
+from rlrobot.learning.discretizers import Cells
+from rlrobot.learning.loop import UNLIMITED, Budget, run
 from rlrobot.learning.protocol import Learner, Outcome, Transition
 from rlrobot.learning.replay import Experience
 from rlrobot.learning.settings import LearnerSettings
@@ -69,6 +70,7 @@ class CartSession:
         self.task, self.replaying, self.path, self.monitor = task, replaying, path, monitor
         steps = experiment.given.get("steps", round(PATIENCE_S / task.period_s))
         self.max_steps = LearnerSettings(steps=steps).steps
+        self.max_episodes = float(experiment.given.get("episodes", UNLIMITED))
         self.settings = _settings_for_a_cart(experiment, resumed, self.max_steps)
         self._session = Session(replace(experiment, settings=self.settings), resumed)
         self.discretizer, self.learner = self._session.discretizer, self._session.learner
@@ -84,7 +86,7 @@ class CartSession:
 
     def learn(self, port: str, yes: bool) -> None:
         """Until it has balanced, or its steps, a fault or Ctrl-C end it. The motor is then off."""
-        with self.monitor.compiling():
+        with self.monitor.compiling():  # Before anything moves.
             learner = self._compile()
         try:
             with self.task.device(port, self.monitor.instruct) as device:
@@ -94,7 +96,7 @@ class CartSession:
                         "Clear the space that they sweep."
                     )
                 environment = self._environment(device)
-                while not (self.solved or self.interrupted) and self.steps < self.max_steps:
+                while not (self.solved or self.interrupted or self._is_spent()):
                     self._episode(device, environment, learner)
         except DeviceFault as fault:
             self.fault = str(fault)
@@ -115,16 +117,14 @@ class CartSession:
         training = replace(policy.training, curve=tuple(self.curve), state=state, on_hardware=True)
         return replace(policy, stages=(stage,), training=training)
 
-    def _compile(self) -> Learner:
-        """Compile before anything moves. Return the learner with a compiled `update`."""
-        from rlrobot.learning.compiler import compiled
+    def _is_spent(self) -> bool:
+        return self.steps >= self.max_steps or self.episodes >= self.max_episodes
 
+    def _compile(self) -> Learner:
         self._replay(passes=0)
-        update = compiled(type(self.learner).update)
         room = np.zeros(self.discretizer.active, dtype=np.int64)
         cells = self.discretizer.cells((0.0,) * len(self.task.features), room)
-        update(copy.deepcopy(self.learner), Transition(cells, 0, 0.0, cells, 0, False))
-        return cast(Learner, _Prompt(self.learner, partial(update, self.learner)))
+        return cast(Learner, _CompiledLearner(self.learner, cells))
 
     def _environment(self, device: Device) -> RobotEnvironment:
         if isinstance(device, SimulatedDevice):
@@ -161,7 +161,8 @@ class CartSession:
         total = self._session.steps + self.steps
         fell, lasted = int(episode.fell), float(episode.lasted)
         self.curve.append(Checkpoint(total, 1, fell, episode.steps, episode.reward, lasted))
-        if not self.solved:  # The table that balanced is kept as it is.
+        # The table that balanced is kept as it is, and a model must count each step only once.
+        if not (self.solved or hasattr(self.learner, "counts")):
             self._replay(self.replaying.replay)
         self.learn_seconds += time.perf_counter() - started
         if not np.isfinite(self.learner.action_values()).all():
@@ -231,11 +232,18 @@ class _Episode:
         return self.environment.conclude(last, measures)
 
 
-class _Prompt:
-    """A learner with a faster `update`. Each command waits for one, however long its traces."""
+class _CompiledLearner:
+    """Each command waits for the learner, so whatever grows with its traces is compiled now."""
 
-    def __init__(self, learner: Learner, update: Callable[[Transition], None]) -> None:
-        self.act, self.update, self.end_episode = learner.act, update, learner.end_episode
+    def __init__(self, learner: Learner, cells: Cells) -> None:
+        from rlrobot.learning.compiler import compiled
+
+        update, end_episode = compiled(type(learner).update), compiled(type(learner).end_episode)
+        spare = copy.deepcopy(learner)
+        update(spare, Transition(cells, 0, 0.0, cells, 0, False))
+        end_episode(spare)
+        self.act = learner.act
+        self.update, self.end_episode = partial(update, learner), partial(end_episode, learner)
 
 
 @contextmanager

@@ -13,7 +13,9 @@ from rlrobot.tasks.task import Trial
 
 @pytest.fixture(autouse=True)
 def short_trials(monkeypatch):
-    monkeypatch.setattr(Balance, "evaluation", Trial(20, 60.0))
+    """Too short to be worth compiling."""
+    monkeypatch.setattr("rlrobot.learning.loop.is_kernel", lambda _: False)
+    monkeypatch.setattr(Balance, "evaluation", Trial(2, 5.0))
     monkeypatch.setattr(Balance, "validation", Trial(1, 1.0))
 
 
@@ -58,7 +60,7 @@ def test_it_learns_to_balance_through_the_firmware_from_readings_alone(cli, monk
     assert (result.status, result.json["solved"]) == (0, True)
     assert result.json["falls"] >= 1
     assert 60 < result.json["driven_seconds"] < 240
-    assert result.json["success_rate"] >= 0.9
+    assert result.json["success_rate"] == 1
     assert "learned on hardware" in cli("train", "balance", "--port", "sim").err
     assert "learned on hardware" in cli("train", "balance", "--resume", "policy.npz").err
 
@@ -111,7 +113,6 @@ def test_resuming_goes_on_with_the_table_and_the_episodes(cli):
 
 def test_a_simulators_policy_goes_on_from_its_best_table(policy_file, monkeypatch):
     monkeypatch.setattr("rlrobot.learning.compiler.compiled", lambda function: function)
-    monkeypatch.setattr(Balance, "evaluation", Trial(1, 1.0))
     trained = load_policy(policy_file)
     trained.training.state["learner.table.weights"][:] = 9.0
     result = rlrobot.train(port="sim", resume=trained, steps=100)

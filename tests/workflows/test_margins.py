@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from PIL import Image
 
@@ -43,4 +45,4 @@ def test_bad_input_is_named(policy_file):
     with pytest.raises(BadInput, match=r"end its name in \.png"):
         rlrobot.margins(policy_file, out="margins.npz")
     with pytest.raises(BadInput, match="'classic' has no rig"):
-        rlrobot.margins(rlrobot.train("classic", steps=1).policy)
+        rlrobot.margins(replace(load_policy(policy_file), task_name="classic", options={}))
