@@ -19,6 +19,9 @@ class Exploration(Protocol):
     def worth(self, table: Table, cells: Cells, action: int) -> float:
         """What an on-policy backup takes the action to be worth."""
 
+    def expected_value(self, table: Table, cells: Cells) -> float:
+        """The mean of `worth` over what `choose` may choose."""
+
 
 class EpsilonGreedy(NamedTuple):
     """Any action with probability epsilon, and otherwise the best."""
@@ -39,6 +42,14 @@ class EpsilonGreedy(NamedTuple):
     @kernel
     def worth(self, table: Table, cells: Cells, action: int) -> float:
         return table.value(cells, action)
+
+    @kernel
+    def expected_value(self, table: Table, cells: Cells) -> float:
+        epsilon = self.epsilon.at(table.clock[0], table.state_visits(cells))
+        total, actions = 0.0, int(table.weights.shape[1])
+        for action in range(actions):
+            total += table.value(cells, action)
+        return epsilon * total / actions + (1.0 - epsilon) * self.best_value(table, cells)
 
 
 class Softmax(NamedTuple):
@@ -70,6 +81,19 @@ class Softmax(NamedTuple):
     def worth(self, table: Table, cells: Cells, action: int) -> float:
         return table.value(cells, action)
 
+    @kernel
+    def expected_value(self, table: Table, cells: Cells) -> float:
+        temperature = self.temperature.at(table.clock[0], table.state_visits(cells))
+        most = self.best_value(table, cells)
+        if temperature <= 0.0:
+            return most
+        total = shares = 0.0
+        for action in range(table.weights.shape[1]):
+            value = table.value(cells, action)
+            share = math.exp((value - most) / temperature)
+            total, shares = total + share * value, shares + share
+        return total / shares
+
 
 class Optimistic(NamedTuple):
     """Russell and Norvig's exploration function: an action is worth R+ until tried Ne times.
@@ -95,3 +119,13 @@ class Optimistic(NamedTuple):
     @kernel
     def worth(self, table: Table, cells: Cells, action: int) -> float:
         return self.r_plus if table.tries(cells, action) < self.n_e else table.value(cells, action)
+
+    @kernel
+    def expected_value(self, table: Table, cells: Cells) -> float:
+        return self.best_value(table, cells)
+
+
+@kernel
+def optimism(exploration: Exploration, table: Table, cells: Cells) -> float:
+    """What an exploration function adds to a state's value. For other explorations it is 0."""
+    return exploration.best_value(table, cells) - greedy(table.weights, cells)[1]

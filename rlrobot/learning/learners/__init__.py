@@ -4,7 +4,13 @@ from collections.abc import Callable
 
 from rlrobot.errors import BadInput, suggest
 from rlrobot.learning.discretizers import check_table_size
-from rlrobot.learning.learners.one_step import QLearning, Sarsa
+from rlrobot.learning.learners.active_td import ActiveTd
+from rlrobot.learning.learners.actor_critic import ActorCritic
+from rlrobot.learning.learners.adp import Adp
+from rlrobot.learning.learners.bayes_adp import BayesAdp
+from rlrobot.learning.learners.double_q import DoubleQ
+from rlrobot.learning.learners.monte_carlo import MonteCarlo
+from rlrobot.learning.learners.one_step import ExpectedSarsa, QLearning, Sarsa
 from rlrobot.learning.learners.q_lambda import QLambda
 from rlrobot.learning.learners.td_lambda import TdLambda
 from rlrobot.learning.protocol import Learner
@@ -15,11 +21,21 @@ LEARNERS: dict[str, Callable[[Parts], Learner]] = {
     "sarsa": Sarsa.create,
     "td-lambda": TdLambda.create,
     "q-lambda": QLambda.create,
+    "expected-sarsa": ExpectedSarsa.create,
+    "double-q": DoubleQ.create,
+    "monte-carlo": MonteCarlo.create,
+    "actor-critic": ActorCritic.create,
+    "adp": Adp.create,
+    "bayes-adp": BayesAdp.create,
+    "active-td": ActiveTd.create,
 }
+# What these learners are called where there is one action: to follow a fixed policy.
+PREDICTORS = {"td0": "sarsa", "passive-adp": "adp"}
 
 
 def make_learner(settings: LearnerSettings, cells: int, actions: int) -> Learner:
-    if settings.algo not in LEARNERS:
-        raise BadInput(f"There is no learner '{settings.algo}'. {suggest(settings.algo, LEARNERS)}")
+    algo = PREDICTORS.get(settings.algo, settings.algo)
+    if algo not in LEARNERS:
+        raise BadInput(f"There is no learner '{algo}'. {suggest(algo, [*LEARNERS, *PREDICTORS])}")
     check_table_size(cells, actions)
-    return LEARNERS[settings.algo](Parts(settings, cells, actions))
+    return LEARNERS[algo](Parts(settings, cells, actions))

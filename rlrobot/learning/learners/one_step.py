@@ -2,6 +2,7 @@
 
 For Q-learning (Watkins, 1989), `next` is the best value in the next state.
 For SARSA (Rummery and Niranjan, 1994), it is the value of the action taken there.
+For expected SARSA, it is the mean value of the actions that might be taken there.
 """
 
 from typing import NamedTuple, Self
@@ -63,6 +64,12 @@ class Sarsa(OneStep):
         return self.exploration.worth(self.table, step.next_cells, step.next_action)
 
 
+class ExpectedSarsa(OneStep):
+    @kernel
+    def next_value(self, step: Transition) -> float:
+        return self.exploration.expected_value(self.table, step.next_cells)
+
+
 @kernel
 def correction(table: Table, alpha: Schedule, step: Transition, future: float) -> float:
     """Count the step, and return alpha times its error. Nothing follows a terminal state."""
@@ -70,3 +77,10 @@ def correction(table: Table, alpha: Schedule, step: Transition, future: float) -
     table.tally(step.cells, step.action)
     target = step.reward if step.terminated else step.reward + future
     return step_size * (target - table.value(step.cells, step.action))
+
+
+@kernel
+def state_correction(values: Table, alpha: Schedule, step: Transition, future: float) -> float:
+    """The same for state values, which a table with one column holds."""
+    any_action = Transition(step.cells, 0, step.reward, step.next_cells, 0, step.terminated)
+    return correction(values, alpha, any_action, future)

@@ -1,0 +1,67 @@
+"""Double Q-learning (van Hasselt, 2010; Sutton and Barto, 2018, section 6.7).
+
+A coin picks one of two tables to learn. It names the best next action and the other values it,
+so that lucky estimates are not taken at their word. Actions are chosen on the tables' mean.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from rlrobot.kernels import Floats, kernel
+from rlrobot.learning.discretizers import Cells
+from rlrobot.learning.exploration import Exploration, optimism
+from rlrobot.learning.learners.one_step import OneStep, correction
+from rlrobot.learning.protocol import Transition
+from rlrobot.learning.schedules import Schedule
+from rlrobot.learning.settings import Parts
+from rlrobot.learning.table import Table, mean_over
+from rlrobot.streams import Stream
+
+
+class DoubleQ(NamedTuple):
+    table: Table  # The mean.
+    exploration: Exploration
+    alpha: Schedule
+    gamma: float
+    lead: Floats  # [cell, action]: the first table is this far above the mean, the second below.
+    stream: Stream
+
+    @classmethod
+    def create(cls, parts: Parts) -> Self:
+        lead = np.zeros((parts.cells, parts.actions))
+        return cls(*OneStep.create(parts), lead, parts.second_stream())
+
+    @kernel
+    def act(self, cells: Cells) -> int:
+        return self.exploration.choose(self.table, cells)
+
+    @kernel
+    def update(self, step: Transition) -> None:
+        side = 1.0 - 2.0 * self.stream.below(2)
+        best, most = 0, -np.inf
+        for action in range(self.lead.shape[1]):
+            value = self.value(side, step.next_cells, action)
+            if value > most:
+                best, most = action, value
+        future = self.value(-side, step.next_cells, best)
+        future += optimism(self.exploration, self.table, step.next_cells)
+        # `correction` measures from the mean, and this table is off it by its lead.
+        reward = step.reward - side * mean_over(self.lead, step.cells, step.action)
+        seen = Transition(step.cells, step.action, reward, step.next_cells, best, step.terminated)
+        change = correction(self.table, self.alpha, seen, self.gamma * future)
+        for cell in step.cells:
+            self.table.weights[cell, step.action] += change / 2
+            self.lead[cell, step.action] += side * change / 2
+
+    @kernel
+    def value(self, side: float, cells: Cells, action: int) -> float:
+        """In the first table for a `side` of 1, and in the second for -1."""
+        return self.table.value(cells, action) + side * mean_over(self.lead, cells, action)
+
+    @kernel
+    def end_episode(self) -> None:
+        pass
+
+    def action_values(self) -> Floats:
+        return self.table.weights

@@ -1,0 +1,76 @@
+"""Every-visit Monte Carlo (Sutton and Barto, 2018, chapter 5): Q(s, a) += alpha (return - Q(s, a)).
+
+An episode that is cut short, by a time limit or by lack of room, is completed with the value of
+the state that it got to.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from rlrobot.kernels import Floats, Ints, kernel
+from rlrobot.learning.discretizers import Cells
+from rlrobot.learning.exploration import Exploration
+from rlrobot.learning.learners.one_step import OneStep, correction
+from rlrobot.learning.protocol import Transition
+from rlrobot.learning.schedules import Schedule
+from rlrobot.learning.settings import Parts
+from rlrobot.learning.table import Table
+
+ROOM = 2**18  # Steps, times the cells that each activates.
+LENGTH, ACTIVE = range(2)
+
+
+class Episode(NamedTuple):
+    cells: Ints  # Of each step in turn.
+    actions: Ints
+    rewards: Floats
+    sizes: Ints
+    rest: Floats  # One number: the value of what follows the last step.
+
+
+class MonteCarlo(NamedTuple):
+    table: Table
+    exploration: Exploration
+    alpha: Schedule
+    gamma: float
+    episode: Episode
+
+    @classmethod
+    def create(cls, parts: Parts) -> Self:
+        cells, actions, sizes = (np.zeros(size, dtype=np.int64) for size in (ROOM, ROOM, 2))
+        episode = Episode(cells, actions, np.zeros(ROOM), sizes, np.zeros(1))
+        return cls(*OneStep.create(parts), episode)
+
+    @kernel
+    def act(self, cells: Cells) -> int:
+        return self.exploration.choose(self.table, cells)
+
+    @kernel
+    def update(self, step: Transition) -> None:
+        episode = self.episode
+        length, active = episode.sizes[LENGTH], len(step.cells)
+        for place in range(active):
+            episode.cells[length * active + place] = step.cells[place]
+        episode.actions[length], episode.rewards[length] = step.action, step.reward
+        episode.sizes[LENGTH], episode.sizes[ACTIVE] = length + 1, active
+        rest = self.exploration.worth(self.table, step.next_cells, step.next_action)
+        episode.rest[0] = 0.0 if step.terminated else rest
+        if (length + 2) * active > len(episode.cells):
+            self.end_episode()
+
+    @kernel
+    def end_episode(self) -> None:
+        episode = self.episode
+        gain, active = episode.rest[0], episode.sizes[ACTIVE]
+        for index in range(episode.sizes[LENGTH] - 1, -1, -1):
+            cells, action = episode.cells[index * active :][:active], episode.actions[index]
+            gain = episode.rewards[index] + self.gamma * gain
+            to_the_end = Transition(cells, action, gain, cells, action, True)
+            change = correction(self.table, self.alpha, to_the_end, 0.0)
+            for cell in cells:
+                self.table.weights[cell, action] += change
+        episode.sizes[LENGTH] = 0
+
+    def action_values(self) -> Floats:
+        return self.table.weights
