@@ -124,6 +124,19 @@ class Task(ABC, Generic[Options]):
         """The environment in which the best table of a run is picked."""
         return self.trial(stream, seconds)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether a run with default settings would be over before a compiler's is."""
+        return False
+
+    def steps_for(self, episodes: int) -> int | None:
+        """The steps to allow a user who asks for episodes, where the default is no limit."""
+        return None
+
+    def knowing(self, table: Stage) -> Self:
+        """The task that also reports on this table, where there are exact values to hold it to."""
+        return self
+
     def summarize(self, episodes: Episodes) -> Summary:
         return {
             "success_rate": float(episodes["success"].mean()),

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from rlrobot.errors import BadInput, suggest
+from rlrobot.learning.learners import PREDICTORS
 from rlrobot.learning.settings import LearnerSettings
 from rlrobot.paths import PathLike
 from rlrobot.policy import Policy
 from rlrobot.settings import read_toml
-from rlrobot.tasks import TASKS, task_class
+from rlrobot.tasks import is_task, preset_of, task_class
 from rlrobot.tasks.task import Task
+from rlrobot.workflows.fixed_policy import read_fixed_policy
 
 TaskLike: TypeAlias = Task[Any] | PathLike
 
@@ -27,19 +29,31 @@ class Experiment:
         given, source = given_settings(options), "these settings"
         if isinstance(task, Task):
             kind, described = type(task), dict(task.options)
-        elif str(task).lower() not in TASKS and Path(task).is_file():
+        elif not is_task(str(task)) and Path(task).is_file():
             name, in_file = read_experiment(Path(task))
             given, source = in_file | given, f"the experiment {task}"
-            kind, described = task_class(name), {}
+            kind, described = task_class(name), preset_of(name)
         else:
-            kind, described = task_class(str(task)), {}
+            kind, described = task_class(str(task)), preset_of(str(task))
 
         task_values, learner_values = _split(given, kind, source)
+        followed = task_values.pop("policy", None)
         if task_values or not isinstance(task, Task):
             task = kind(kind.options_model.checked(described | task_values, source))
-        algo = LearnerSettings.checked(learner_values, source).algo
-        settings = LearnerSettings.checked(task.learner_defaults(algo) | learner_values, source)
-        return cls(task, settings, given)
+        if followed is not None:
+            given["policy"] = read_fixed_policy(followed, task)
+            task = task.changed({"policy": given["policy"]})
+
+        chosen = LearnerSettings.checked(learner_values, source)
+        if chosen.algo in PREDICTORS and getattr(task.options, "policy", None) is None:
+            raise BadInput(
+                f"{chosen.algo} estimates the values of a fixed policy in a world. Give --policy, "
+                f"or learn to act with --algo {PREDICTORS[chosen.algo]}."
+            )
+        defaults = task.learner_defaults(chosen.algo)
+        if chosen.episodes and (steps := task.steps_for(chosen.episodes)):
+            defaults["steps"] = steps
+        return cls(task, LearnerSettings.checked(defaults | learner_values, source), given)
 
     def continuing(self, policy: Policy) -> "Experiment":
         """The experiment that made `policy`, with what may change laid over it."""
@@ -78,10 +92,13 @@ def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
 def read_experiment(path: Path) -> tuple[str, dict[str, Any]]:
     """The name of the file's task, and its settings."""
     values = given_settings(read_toml(path))
-    if not isinstance(name := values.pop("task", None), str):
-        raise BadInput(f'{path} names no task. Begin it with a line such as: task = "balance"')
-    if isinstance(rig := values.get("rig"), str) and (path.parent / rig).is_file():
-        values["rig"] = path.parent / rig
+    if not isinstance(name := values.pop("task", "world" if "map" in values else None), str):
+        raise BadInput(
+            f'{path} names no task and has no map. Begin it with a line such as: task = "balance"'
+        )
+    for key in ("rig", "policy"):
+        if isinstance(file := values.get(key), str) and (path.parent / file).is_file():
+            values[key] = path.parent / file
     return name, values
 
 
@@ -93,6 +110,8 @@ def _split(
     for key in values:
         if key not in task_keys + learner_keys:
             advice = suggest(key, task_keys + learner_keys)
+            if key == "policy":
+                advice = "A fixed policy's values are estimated in a world, such as grid4x4."
             raise BadInput(f"Cannot use {source}: this task has no setting '{key}'. {advice}")
     return (
         {key: value for key, value in values.items() if key in task_keys},

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from rlrobot.errors import BadInput
-from rlrobot.kernels import arrays_of
+from rlrobot.kernels import arrays_of, is_kernel
 from rlrobot.learning.learners import make_learner
-from rlrobot.learning.loop import Budget, run
+from rlrobot.learning.loop import UNLIMITED, Budget, Episodes, run
 from rlrobot.learning.player import Stage
 from rlrobot.policy import Checkpoint, Policy, Training
 from rlrobot.streams import Stream, Use
@@ -19,9 +19,14 @@ from rlrobot.workflows.experiment import Experiment
 
 ROUNDS = 10
 STEPS_BETWEEN_REPORTS = 100_000
+UNCOMPILED_S = 4.0  # Of CPU: about what compiling takes.
+SCRATCH = (".eligibility.", ".episode.")  # Parts that hold nothing between episodes.
 
 
 class Session:
+    # Small tasks learn uncompiled, with equal results, until the process has spent this on them.
+    _uncompiled_s = 0.0
+
     def __init__(self, experiment: Experiment, resumed: Policy | None = None) -> None:
         self.task, self.settings = task, settings = experiment.task, experiment.settings
         self.discretizer = task.discretizer(settings)
@@ -41,7 +46,9 @@ class Session:
         self.environment = self.best.fitted(task.training(self.stream))
         self.curve = list(resumed.training.curve) if resumed else []
         self.steps = self.curve[-1].steps if self.curve else 0
+        self.episodes = 0  # Of this session.
         self.learn_seconds = 0.0
+        self._fused = False
         self._on_hardware = bool(resumed and resumed.training.on_hardware)
         self._best_rank: tuple[float, ...] = ()
         if resumed:
@@ -50,17 +57,22 @@ class Session:
 
     def compile(self) -> None:
         """Do now what the first round would otherwise have to."""
-        run(self.environment, self.discretizer, self.learner, Budget(0), self.task.measures)
+        self._fuse_when_due()
         judge(self.best, self.task, self.task.validating(Stream.seeded(0), 1e-9), episodes=1)
 
     def learn(self, steps: int, keep_going: Callable[[], bool] = lambda: True) -> None:
-        """Learn for exactly `steps`, asking `keep_going` a few times a second."""
+        """Learn for exactly `steps`, or until the settings' `episodes` are over.
+
+        `keep_going` is asked a few times a second.
+        """
         start, end = self.steps, self.steps + steps
+        episodes = self.settings.episodes or UNLIMITED
         for round_ in range(1, ROUNDS + 1):
             until = start + steps * round_ // ROUNDS
+            last = episodes * round_ // ROUNDS if self.settings.episodes else episodes
             totals = np.zeros(4)
-            while (going := keep_going()) and self.steps < until:
-                totals += self._learn_briefly(until, end)
+            while (going := keep_going()) and self.steps < until and self.episodes < last:
+                totals += self._learn_briefly(until, end, last - self.episodes)
             if totals.any():
                 self._checkpoint(*totals)
             if not going:
@@ -68,19 +80,34 @@ class Session:
 
     def policy(self) -> Policy:
         """The best table so far, with what it takes to go on from the latest."""
+        self.task = self.task.knowing(self.best.stages[-1])
         state = {name: array.copy() for name, array in self._state().items()}
         training = replace(
             self.best.training, curve=tuple(self.curve), state=state, on_hardware=self._on_hardware
         )
         return replace(self.best, training=training)
 
-    def _learn_briefly(self, until: int, end: int) -> tuple[float, ...]:
-        enough = min(until - self.steps, STEPS_BETWEEN_REPORTS)
-        budget = Budget(min(enough, EPISODES_BETWEEN_REPORTS), enough, end - self.steps)
-        started = time.perf_counter()
-        log = run(self.environment, self.discretizer, self.learner, budget, self.task.measures)
+    def _run(self, budget: Budget) -> Episodes:
+        parts = self.environment, self.discretizer, self.learner
+        return run(*parts, budget, self.task.measures, fused=self._fused)
+
+    def _fuse_when_due(self) -> None:
+        waits = self.task.is_small and Session._uncompiled_s < UNCOMPILED_S
+        if is_kernel(self.environment) and not (self._fused or waits):
+            self._fused = True
+            self._run(Budget(0))
+
+    def _learn_briefly(self, until: int, end: int, episodes: int) -> tuple[float, ...]:
+        self._fuse_when_due()
+        enough = min(until - self.steps, STEPS_BETWEEN_REPORTS // (1 if self._fused else 100))
+        budget = Budget(min(enough, EPISODES_BETWEEN_REPORTS, episodes), enough, end - self.steps)
+        started, worked = time.perf_counter(), time.thread_time()
+        log = self._run(budget)
         self.learn_seconds += time.perf_counter() - started
+        if not self._fused:
+            Session._uncompiled_s += time.thread_time() - worked
         self.steps += log.steps
+        self.episodes += len(log)
         falls = (log["terminated"] > log["success"]).sum()
         return log.steps, len(log), falls, log["reward"].sum()
 
@@ -109,7 +136,11 @@ class Session:
     def _state(self) -> dict[str, np.ndarray]:
         """All that lasts from one episode to the next."""
         arrays = arrays_of(self.learner, "learner") | arrays_of(self.stream, "device.stream")
-        return {name: array for name, array in arrays.items() if ".eligibility." not in name}
+        return {
+            name: array
+            for name, array in arrays.items()
+            if not any(part in name for part in SCRATCH)
+        }
 
     def _restore(self, training: Training) -> None:
         same_seed = training.settings.get("seed") == self.settings.seed
@@ -122,6 +153,8 @@ class Session:
                 raise BadInput(f"Cannot resume: the stored {name} does not fit these settings.")
             array[...] = stored
             restored |= not name.endswith("stream.words")
+        if (counts := getattr(self.learner, "counts", None)) and not counts.is_sound():
+            raise BadInput("Cannot resume: the stored model is damaged. Train anew.")
         if not restored:
             raise BadInput(
                 f"Cannot resume with {self.settings.algo}: the policy holds nothing that it "

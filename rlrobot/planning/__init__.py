@@ -1,0 +1,1 @@
+"""Finite models, and dynamic programming on them."""
