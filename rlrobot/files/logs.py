@@ -1,21 +1,51 @@
-"""Reading logs of signals over time."""
+"""Logs of signals over time: our recordings, and other people's."""
 
-import json
+import math
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlrobot.errors import BadInput
-from rlrobot.files.recordings import sidecar_of
+from rlrobot.errors import BadInput, suggest
+from rlrobot.files.recordings import read_sidecar
+from rlrobot.files.sheets import Column, read_sheet
 from rlrobot.kernels import Floats
+from rlrobot.rig import Rig
+
+SHORTEST_GAP_S = 0.1
+GAP_PERIODS = 3.5
+
+
+class Columns(NamedTuple):
+    """Where a log keeps each signal, as `COL:UNIT`. For the input it is `COL:FULL_SCALE`."""
+
+    time: str | None = None
+    position: str | None = None
+    angle: str | None = None
+    input: str | None = None
+
+
+class Role(NamedTuple):
+    signal: str  # Its name in a recording.
+    units: Mapping[str, float]
+    example: str
+
+
+ROLES = {
+    "time": Role("time_s", {"s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6}, "ms"),
+    "position": Role("position_m", {"m": 1.0, "cm": 1e-2, "mm": 1e-3}, "cm"),
+    "angle": Role("angle_rad", {"rad": 1.0, "deg": math.pi / 180}, "deg"),
+    "input": Role("duty", {}, "255"),
+}
 
 
 @dataclass(frozen=True)
 class Log:
-    time_s: Floats
-    signals: dict[str, Floats]
+    time_s: Floats  # Always rising.
+    signals: dict[str, Floats]  # NaN where a row has no value.
     about: dict[str, Any]  # The sidecar, if there is one.
 
     def between(self, start_s: float, seconds: float) -> "Log":
@@ -23,23 +53,160 @@ class Log:
         rows = (since >= start_s) & (since <= start_s + seconds)
         if not rows.any():
             raise BadInput(f"The log lasts {since[-1]:g} s, and has nothing from {start_s:g} s on.")
+        return self.only(rows)
+
+    def only(self, rows: Any) -> "Log":
         signals = {name: values[rows] for name, values in self.signals.items()}
         return Log(self.time_s[rows], signals, self.about)
 
+    def complete(self) -> "Log":
+        """The rows that have every signal."""
+        return self.only(np.logical_and.reduce([*map(np.isfinite, self.signals.values())]))
 
-def read_log(path: Path) -> Log:
-    """A recording. A last line that was torn by a crash is left out."""
-    try:
-        header, *lines, _torn = path.read_text(encoding="utf-8-sig").split("\n")
-        if not lines:
-            raise ValueError("it has no rows")
-        columns = dict(
-            zip(header.split(","), np.loadtxt(lines, delimiter=",", ndmin=2).T, strict=True)
+    def runs(self) -> list[slice]:
+        """The rows between one gap in time and the next."""
+        steps = np.diff(self.time_s)
+        edges = [0, *np.flatnonzero(steps > _gap_s(steps)) + 1, len(self.time_s)]
+        return list(map(slice, edges, edges[1:]))
+
+    def rig(self) -> Rig | None:
+        """The rig with which this was recorded."""
+        options = self.about.get("options")
+        stored = options.get("rig") if isinstance(options, dict) else None
+        return Rig.checked(stored, "the rig in the recording's sidecar") if stored else None
+
+
+def read_log(path: Path, columns: Columns | None = None) -> Log:
+    """A log in SI units: the signals that `columns` names, or else every column of numbers."""
+    columns = columns or Columns()
+    about = read_sidecar(path)
+    sheet = read_sheet(path, ends_its_lines=bool(about))
+    signals: dict[str, Floats] = {}
+    taken: dict[int, str] = {}
+    for option, typed in columns._asdict().items():
+        if typed is None and (typed := _self_named(sheet, option, path)) is None:
+            continue
+        at, factor = _locate(sheet, option, typed, path)
+        if taken.setdefault(at, option) != option:
+            raise BadInput(f"--{taken[at]} and --{option} are both column {at + 1} of {path}.")
+        signals[ROLES[option].signal] = sheet[at].values * factor
+    if "time_s" not in signals:
+        raise BadInput(
+            f"Name the column of time in {path} and its unit, as in --time 1:ms. {_listing(sheet)}"
         )
-        sidecar = sidecar_of(path)
-        about = json.loads(sidecar.read_text()) if sidecar.exists() else {}
-        return Log(columns.pop("time_s"), columns, about)
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, KeyError) as error:
-        raise BadInput(f"{path} is not a recording: {error}.") from error
+    if not any(columns[1:]):
+        signals = _with_the_rest(signals, sheet, taken)
+    return _in_order(Log(signals.pop("time_s"), signals, about), path)
+
+
+def _key(name: str) -> str:
+    """`Time (s)`, `TIME_S` and `time-s` are one name."""
+    return re.sub(r"[\W_]+", "_", name.lower().replace("°", " deg")).strip("_")
+
+
+def _listing(sheet: list[Column]) -> str:
+    if not any(column.name for column in sheet):
+        return f"It has no header, so give a column's number, from 1 to {len(sheet)}."
+    return f"Its columns are: {', '.join(repr(column.name[:40]) for column in sheet)}."
+
+
+def _self_named(sheet: list[Column], option: str, path: Path) -> str | None:
+    """The column whose name gives both its role and its unit, as `time_ms` does."""
+    role = ROLES[option]
+    keys = {role.signal, *(f"{option}_{unit}" for unit in role.units)}
+    found = [str(at) for at, column in enumerate(sheet, 1) if _key(column.name) in keys]
+    if len(found) > 1:
+        raise BadInput(
+            f"Columns {' and '.join(found)} of {path} could each be the {option}. "
+            f"Choose one, as in --{option} {found[0]}."
+        )
+    return found[0] if found else None
+
+
+def _locate(sheet: list[Column], option: str, typed: str, path: Path) -> tuple[int, float]:
+    """A column's index, and the factor that takes it to SI."""
+    keys = [_key(column.name) for column in sheet]
+    name, colon, unit = (part.strip() for part in typed.rpartition(":"))
+    if not colon:
+        name, unit = unit, ""
+    if name.isdecimal() and len(name) < 9 and 1 <= int(name) <= len(sheet):
+        matches = [int(name) - 1]
+    else:
+        matches = [at for at, key in enumerate(keys) if key and key == _key(name)]
+    if not matches:
+        named = [key for key in keys if key]
+        hint = suggest(name, named) if named and not name.isdecimal() else _listing(sheet)
+        raise BadInput(f"--{option}: {path} has no column '{name}'. {hint}")
+    if len(matches) > 1:
+        numbers = " and ".join(str(at + 1) for at in matches)
+        raise BadInput(f"--{option}: '{name}' heads columns {numbers} of {path}. Give a number.")
+    (at,) = matches
+    if flaw := sheet[at].flaw:
+        raise BadInput(
+            f"Cannot take the {option} from column {at + 1} of {path}: {flaw}. It needs plain "
+            "numbers, with one kind of decimal mark and no units or thousands marks."
+        )
+    return at, _factor(option, name, unit.lower(), keys[at])
+
+
+def _factor(option: str, name: str, unit: str, key: str) -> float:
+    role = ROLES[option]
+    if not unit and key == role.signal:
+        return 1.0
+    if (named := unit or key.rpartition("_")[2]) in role.units:
+        return role.units[named]
+    try:
+        number = float(unit)
+    except ValueError:
+        number = math.nan
+    if 1e-15 <= abs(number) <= 1e15 and (number > 0 or option != "time"):
+        return number if role.units else 1 / number
+    wanted = "the value that means full power"
+    if role.units:
+        wanted = f"its unit ({', '.join(role.units)}) or its factor to SI"
+    raise BadInput(
+        f"--{option} needs a column and {wanted}, as in --{option} {name}:{role.example}"
+    )
+
+
+def _with_the_rest(
+    signals: dict[str, Floats], sheet: list[Column], taken: Mapping[int, str]
+) -> dict[str, Floats]:
+    """In the order of the file."""
+    every = {}
+    for at, column in enumerate(sheet):
+        if at in taken:
+            name = ROLES[taken[at]].signal
+            every[name] = signals[name]
+        elif not column.flaw:
+            name = _key(column.name) or "column"
+            is_free = column.name and name not in signals and name not in every
+            every[name if is_free else f"{name}_{at + 1}"] = column.values
+    return every
+
+
+def _in_order(log: Log, path: Path) -> Log:
+    """Drop rows that do not advance the clock. After a clock starts again, a new run follows."""
+    if not log.signals:
+        raise BadInput(f"{path} has no column of numbers besides its time.")
+    filled = np.logical_or.reduce([np.isfinite(values) for values in log.signals.values()])
+    log = log.only(filled & np.isfinite(log.time_s))
+    steps = np.diff(log.time_s)
+    if not len(log.time_s) or (len(steps) > 2 and not steps.any()):
+        raise BadInput(f"Time does not pass in {path}. Check which column --time names.")
+    if (steps < 0).sum() > 0.9 * np.count_nonzero(steps):
+        log, steps = log.only(slice(None, None, -1)), -steps[::-1]
+    elif (steps < 0).sum() > 0.3 * len(steps) + 2:
+        raise BadInput(
+            f"Time goes back in {(steps < 0).mean():.0%} of the rows of {path}. "
+            "Check which column --time names, or sort the rows by it."
+        )
+    gap_s = _gap_s(steps)
+    time_s = log.time_s + np.cumsum(np.r_[0.0, np.where(steps < -gap_s, 2 * gap_s - steps, 0.0)])
+    advances = np.r_[True, time_s[1:] > np.maximum.accumulate(time_s)[:-1]]
+    return Log(time_s, log.signals, log.about).only(advances)
+
+
+def _gap_s(steps: Floats) -> float:
+    rising = steps[steps > 0]
+    return max(SHORTEST_GAP_S, GAP_PERIODS * float(np.median(rising)) if len(rising) else 0.0)

@@ -1,4 +1,4 @@
-"""Writing recordings: a CSV, flushed row by row, after a JSON sidecar. See docs/files.md."""
+"""Recordings: a CSV, flushed row by row, after a JSON sidecar. See docs/files.md."""
 
 import json
 import threading
@@ -15,10 +15,27 @@ from rlrobot.paths import check_writable, replacing
 FORMAT = "rlrobot recording"
 VERSION = 1
 MAX_WAITING_ROWS = 500_000
+MAX_SIDECAR_BYTES = 4_000_000
 
 
 def sidecar_of(path: Path) -> Path:
-    return path.with_name(f"{path.name}.json")
+    return path.parent / f"{path.name}.json"
+
+
+def read_sidecar(path: Path) -> dict[str, Any]:
+    """What is known about the recording at `path`. Other people's logs have nothing."""
+    sidecar = sidecar_of(path)
+    try:
+        if not sidecar.is_file() or sidecar.stat().st_size > MAX_SIDECAR_BYTES:
+            return {}
+        about = json.loads(sidecar.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise BadInput(f"Cannot read {sidecar}: {error}. Mend it, or move it away.") from error
+    if not isinstance(about, dict) or about.get("format") != FORMAT:
+        return {}
+    if about.get("version") != VERSION:
+        raise BadInput(f"{path} was recorded by another version of rlrobot. Use that version.")
+    return about
 
 
 def check_recording_output(path: Path, force: bool) -> None:

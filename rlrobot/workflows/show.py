@@ -1,4 +1,4 @@
-"""`show`: draw a policy or a recording."""
+"""`show`: draw a policy or a log."""
 
 import math
 import zipfile
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rlrobot.errors import BadInput
-from rlrobot.files.logs import read_log
+from rlrobot.files.logs import Columns, Log, read_log
 from rlrobot.files.policies import PolicyLike, load_policy
 from rlrobot.paths import PathLike, check_writable
 from rlrobot.policy import Policy
@@ -16,6 +16,7 @@ from rlrobot.workflows.drawings import Request, drawings_for
 PICTURES = (".png", ".svg", ".pdf")
 ANIMATED_S = 10.0
 MAX_ANIMATED_S = 120.0
+MAX_SIGNALS = 24
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ def show(
     out: PathLike | None = None,
     start_s: float = 0.0,
     seconds: float | None = None,
+    time: str | None = None,
+    position: str | None = None,
+    angle: str | None = None,
+    input: str | None = None,
 ) -> Shown:
     """A picture beside `source`, or at `out`. A GIF of a policy shows it run in the simulator."""
     name = Path("policy" if isinstance(source, Policy) else source)
@@ -53,7 +58,32 @@ def show(
     if isinstance(source, Policy) or name.suffix.lower() == ".npz" or zipfile.is_zipfile(name):
         policy = load_policy(source)
         return Shown(path, drawings_for(policy.task().drawn_as).draw_policy(policy, request))
-    log = read_log(name).between(start_s, seconds)
+    log = read_log(name, Columns(time, position, angle, input))
+    if len(log.signals) > MAX_SIGNALS:
+        raise BadInput(
+            f"{name} has over {MAX_SIGNALS} signals. Pick some with --position, --angle or --input."
+        )
+    if animated and {"position_m", "angle_rad"} <= log.signals.keys():
+        log = _as_a_cart(log, name, is_foreign=not log.about and bool(position or angle))
+    log = log.between(start_s, seconds)
     kind = "walker" if "stance_rad" in log.signals else "cart"
     drawings_for(kind).draw_log(log, name.name, request)
     return Shown(path)
+
+
+def _as_a_cart(log: Log, path: Path, is_foreign: bool) -> Log:
+    """Its complete rows. Another logger's zeros and sign are found, so that the pole hangs down."""
+    log = log.complete()
+    if not len(log.time_s):
+        raise BadInput(f"No row of {path} has every signal. Draw a .png instead.")
+    if not is_foreign:
+        return log
+    from rlrobot.identification.motion import runs_of
+    from rlrobot.identification.pole import upright_angles
+
+    position_m = log.signals["position_m"]
+    signals = {
+        "position_m": position_m - (position_m.min() + position_m.max()) / 2,
+        "angle_rad": upright_angles(runs_of(log, 0, str(path)), log.signals["angle_rad"]),
+    }
+    return Log(log.time_s, log.signals | signals, log.about)

@@ -1,0 +1,67 @@
+"""How often the uncertainty that `identify` states holds the truth, on random rigs."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import rlrobot
+from benchmarks._common import header, random_rig, row
+from rlrobot.files.rigs import save_rig
+from rlrobot.rig import Uncertainty
+
+SIMULATED = range(2000, 2200)
+EMULATED = range(3000, 3030)
+POSITION_NOISE_M, ANGLE_NOISE_RAD, NOISE_MEMORY = 0.0003, 0.003, 0.9
+
+
+class Silent(rlrobot.Monitor):
+    def instruct(self, message):
+        pass
+
+
+def simulated(rig, seed, path):
+    rlrobot.record("sim", rig=rig, out=path, force=True)
+
+
+def noisy(rig, seed, path):
+    """Each sensor's error carries over from row to row, as a camera's or a soft belt's does."""
+    from scipy.signal import lfilter
+
+    simulated(rig, seed, path)
+    rows = np.loadtxt(path, delimiter=",", skiprows=1)
+    white = np.random.default_rng(seed).normal(size=(len(rows), 2))
+    noise = lfilter([np.sqrt(1 - NOISE_MEMORY**2)], [1, -NOISE_MEMORY], white, axis=0)
+    rows[:, 1:3] += noise * (POSITION_NOISE_M, ANGLE_NOISE_RAD)
+    np.savetxt(path, rows, "%.10g", ",", header="time_s,position_m,angle_rad,duty", comments="")
+
+
+def emulated(rig, seed, path):
+    save_rig(rig, truth := path.with_suffix(".toml"))
+    port = f"emu://?rig={truth}&seed={seed}"
+    rlrobot.record(port, rig=rig, out=path, force=True, monitor=Silent())
+
+
+def trials(make_log, seeds, folder):
+    """For each figure: whether its interval held the truth, and the interval's half-width."""
+    results = {name: [] for name in Uncertainty.model_fields}
+    for seed in seeds:
+        rig = random_rig(seed)
+        make_log(rig, seed, folder / "run.csv")
+        truth = dict(rig.cart) | dict(rig.pole) | dict(rig.link)
+        found = rlrobot.identify(folder / "run.csv", rig="reference")
+        for name, (value, spread) in found.estimates.items():
+            results[name].append((abs(value - truth[name]) <= spread, spread))
+    return results
+
+
+def main():
+    header("Logs of 8 s", *Uncertainty.model_fields, "All", "Undetermined")
+    kinds = ((simulated, SIMULATED), (noisy, SIMULATED), (emulated, EMULATED))
+    with tempfile.TemporaryDirectory() as folder:
+        for make_log, seeds in kinds:
+            results = [*map(np.array, trials(make_log, seeds, Path(folder)).values())]
+            cells = [f"{at[:, 0].mean():.0%} (±{np.median(at[:, 1]):.2g})" for at in results]
+            every = np.concatenate(results)
+            missing = len(seeds) * len(results) - len(every)
+            row(f"{len(seeds)} {make_log.__name__}", *cells, f"{every[:, 0].mean():.1%}", missing)

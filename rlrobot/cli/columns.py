@@ -1,0 +1,18 @@
+"""The options that say where a log keeps its signals."""
+
+from typing import Annotated, TypeAlias
+
+from typer import Option
+
+Time: TypeAlias = Annotated[
+    str | None, Option(metavar="COL:UNIT", help="A column's name or number, and s, ms or us.")
+]
+Position: TypeAlias = Annotated[
+    str | None, Option(metavar="COL:UNIT", help="The cart: m, cm, mm, or metres a count.")
+]
+Angle: TypeAlias = Annotated[
+    str | None, Option(metavar="COL:UNIT", help="The pole: rad, deg, or radians a count.")
+]
+Input: TypeAlias = Annotated[
+    str | None, Option(metavar="COL:FULL_SCALE", help="The motor's command, as in pwm:255.")
+]

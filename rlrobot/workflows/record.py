@@ -1,0 +1,155 @@
+"""`record`: log how a cart answers a test signal, or just its sensors."""
+
+import math
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rlrobot.devices.cart import cart_spec
+from rlrobot.devices.protocol import Device
+from rlrobot.devices.simulated import SimulatedDevice
+from rlrobot.devices.simulated_cart import CartSimulator, Starts, Variation
+from rlrobot.errors import BadInput, DeviceFault
+from rlrobot.files.recordings import Recorder, check_recording_output
+from rlrobot.identification.excitation import Excitation, swing_of
+from rlrobot.paths import PathLike
+from rlrobot.physics.cart_pole import State
+from rlrobot.rig import Rig, RigLike, load_rig
+from rlrobot.streams import Stream
+from rlrobot.workflows.monitor import Monitor
+
+PERIOD_S = 0.01
+REPORT_EVERY_ROWS = 25
+SWINGS_DEG = (10.0, 60.0)
+
+
+@dataclass
+class Recording:
+    path: Path | None = None  # None if nothing was recorded.
+    seconds: float = 0.0
+    rows: int = 0
+    farthest_m: float = 0.0
+    widest_swing_rad: float = 0.0
+    missed_ticks: int = 0
+    bad_frames: int = 0
+    fault: str | None = None
+    interrupted: bool = False
+
+    def as_json(self) -> dict[str, Any]:
+        figures = {key: value for key, value in vars(self).items() if key != "path"}
+        outcome = "fault" if self.fault else "completed"
+        return {"recording": self.path and str(self.path), "outcome": outcome} | figures
+
+
+def record(
+    port: str,
+    *,
+    out: PathLike,
+    rig: RigLike | None = None,
+    seconds: float = 8.0,
+    motor_off: bool = False,
+    duty: float = 0.6,
+    swing_deg: float = 35.0,
+    yes: bool = False,
+    force: bool = False,
+    monitor: Monitor | None = None,
+) -> Recording:
+    """Home, then drive in steps of up to `duty` under the hanging pole. The motor is then off.
+
+    With `motor_off` nothing moves, not even to home. Otherwise a real port first waits for Enter,
+    unless `yes`.
+    """
+    monitor = monitor or Monitor()
+    rig = load_rig("reference" if rig is None else rig)
+    _check(rig, seconds, duty, swing_deg)
+    check_recording_output(Path(out), force)
+    swing_rad = math.radians(swing_deg)
+    excitation = None if motor_off else Excitation(rig, duty, swing_rad)
+    options = {"rig": rig.model_dump(mode="json"), "motor_off": motor_off}
+    options |= {} if motor_off else {"duty": duty, "swing_deg": swing_deg}
+
+    run = Recording()
+    try:
+        with ExitStack() as stack:
+            about = {"task": "record", "port": port, "options": options}
+            recorder = stack.enter_context(Recorder(Path(out), cart_spec(rig, PERIOD_S), about))
+            # Entered last, so that the motor is the first to stop.
+            device = stack.enter_context(_open(port, rig, motor_off, monitor.instruct))
+            stack.callback(_account, run, device)
+            if excitation and device.is_physical and not yes:
+                monitor.confirm("The cart is about to move. Clear the rail, and let the pole hang.")
+            _log(run, device, excitation, seconds, swing_rad, recorder, monitor)
+    except DeviceFault as fault:
+        run.fault = str(fault)
+    except KeyboardInterrupt:
+        if not run.rows:
+            raise
+        run.interrupted = True
+    return run
+
+
+def _check(rig: Rig, seconds: float, duty: float, swing_deg: float) -> None:
+    if not seconds > 0:
+        raise BadInput(f"--seconds must be above 0, not {seconds}.")
+    if not rig.cart.dead_band < duty <= 1:
+        raise BadInput(
+            f"--duty is {duty}. It must be at most 1, and over the {rig.cart.dead_band:.3f} "
+            "below which this rig's cart sticks."
+        )
+    if not SWINGS_DEG[0] <= swing_deg <= SWINGS_DEG[1]:
+        raise BadInput(
+            f"--swing-deg must be {SWINGS_DEG[0]:g} to {SWINGS_DEG[1]:g}, not {swing_deg}."
+        )
+
+
+def _open(port: str, rig: Rig, motor_off: bool, notify: Callable[[str], None]) -> Device:
+    if port == "sim":
+        hanging = Starts(spread=State(0.0, 0.0, 0.0, 0.0), centre=State(0.0, 0.0, math.pi, 0.0))
+        simulator = CartSimulator.create(rig, PERIOD_S, Variation(), hanging, Stream.seeded(0))
+        return SimulatedDevice(cart_spec(rig, PERIOD_S), simulator)
+    from rlrobot.devices.idle_cart import IdleCart
+    from rlrobot.devices.serial_cart import SerialCart
+
+    cart = IdleCart if motor_off else SerialCart
+    return cart(port, rig, PERIOD_S, start="hanging", notify=notify)
+
+
+def _log(
+    run: Recording,
+    device: Device,
+    excitation: Excitation | None,
+    seconds: float,
+    swing_rad: float,
+    recorder: Recorder,
+    monitor: Monitor,
+) -> None:
+    first = reading = device.reset()
+    while True:
+        position_m, angle_rad = reading.sensors
+        run.seconds = round(reading.time_s - first.time_s, 6)
+        run.farthest_m = max(run.farthest_m, abs(position_m))
+        run.widest_swing_rad = max(run.widest_swing_rad, abs(swing_of(angle_rad)))
+        too_wide = excitation is not None and run.widest_swing_rad > swing_rad
+        ended = too_wide or run.seconds >= seconds
+        duty = excitation.duty(run.seconds, *reading.sensors) if excitation and not ended else 0.0
+        # The duty asked for: what the board reports as applied is a tick behind on a slow link.
+        recorder.add(run.seconds, reading.sensors, (duty,))
+        run.path, run.rows = recorder.path, run.rows + 1
+        if too_wide:
+            raise DeviceFault(
+                f"The pole swung beyond {math.degrees(swing_rad):g} degrees, so the motor is off. "
+                "If nothing touched it, record again with a lower --duty."
+            )
+        if ended:
+            return
+        earlier, reading = reading, device.step((duty,))
+        run.missed_ticks += device.spec.ticks_between(earlier, reading) - 1
+        if run.rows % REPORT_EVERY_ROWS == 0:
+            status = f"position_m {position_m:+.3f}  angle_rad {angle_rad:+.3f}"
+            monitor.progress(run.seconds, seconds, status)
+
+
+def _account(run: Recording, device: Device) -> None:
+    run.bad_frames = int(device.diagnostics().get("bad_frames", 0))
