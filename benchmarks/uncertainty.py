@@ -4,13 +4,14 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from scipy.signal import lfilter
 
 import rlrobot
 from benchmarks._common import header, random_rig, row
 from rlrobot.files.rigs import save_rig
 from rlrobot.rig import Uncertainty
 
-SIMULATED = range(2000, 2200)
+SIMULATED = range(2000, 2100)
 EMULATED = range(3000, 3030)
 POSITION_NOISE_M, ANGLE_NOISE_RAD, NOISE_MEMORY = 0.0003, 0.003, 0.9
 
@@ -26,14 +27,19 @@ def simulated(rig, seed, path):
 
 def noisy(rig, seed, path):
     """Each sensor's error carries over from row to row, as a camera's or a soft belt's does."""
-    from scipy.signal import lfilter
-
     simulated(rig, seed, path)
     rows = np.loadtxt(path, delimiter=",", skiprows=1)
     white = np.random.default_rng(seed).normal(size=(len(rows), 2))
     noise = lfilter([np.sqrt(1 - NOISE_MEMORY**2)], [1, -NOISE_MEMORY], white, axis=0)
     rows[:, 1:3] += noise * (POSITION_NOISE_M, ANGLE_NOISE_RAD)
     np.savetxt(path, rows, "%.10g", ",", header="time_s,position_m,angle_rad,duty", comments="")
+
+
+def poleless(rig, seed, path):
+    """The pole swings and pushes the cart, but is not in the log."""
+    simulated(rig, seed, path)
+    rows = np.loadtxt(path, delimiter=",", skiprows=1, usecols=(0, 1, 3))
+    np.savetxt(path, rows, "%.10g", ",", header="time_s,position_m,duty", comments="")
 
 
 def emulated(rig, seed, path):
@@ -49,19 +55,31 @@ def trials(make_log, seeds, folder):
         rig = random_rig(seed)
         make_log(rig, seed, folder / "run.csv")
         truth = dict(rig.cart) | dict(rig.pole) | dict(rig.link)
-        found = rlrobot.identify(folder / "run.csv", rig="reference")
+        try:
+            found = rlrobot.identify(folder / "run.csv", rig="reference")
+        except rlrobot.BadInput:
+            continue
         for name, (value, spread) in found.estimates.items():
             results[name].append((abs(value - truth[name]) <= spread, spread))
     return results
 
 
+def cell(results):
+    return f"{results[:, 0].mean():.0%} (±{np.median(results[:, 1]):.2g})" if len(results) else ""
+
+
 def main():
     header("Logs of 8 s", *Uncertainty.model_fields, "All", "Undetermined")
-    kinds = ((simulated, SIMULATED), (noisy, SIMULATED), (emulated, EMULATED))
+    kinds = (
+        (simulated, SIMULATED),
+        (noisy, SIMULATED),
+        (poleless, SIMULATED),
+        (emulated, EMULATED),
+    )
     with tempfile.TemporaryDirectory() as folder:
         for make_log, seeds in kinds:
             results = [*map(np.array, trials(make_log, seeds, Path(folder)).values())]
-            cells = [f"{at[:, 0].mean():.0%} (±{np.median(at[:, 1]):.2g})" for at in results]
-            every = np.concatenate(results)
+            cells = map(cell, results)
+            every = np.concatenate([at for at in results if len(at)])
             missing = len(seeds) * len(results) - len(every)
             row(f"{len(seeds)} {make_log.__name__}", *cells, f"{every[:, 0].mean():.1%}", missing)

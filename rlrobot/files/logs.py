@@ -133,6 +133,8 @@ def _locate(sheet: list[Column], option: str, typed: str, path: Path) -> tuple[i
         matches = [int(name) - 1]
     else:
         matches = [at for at, key in enumerate(keys) if key and key == _key(name)]
+    if not matches:  # `t:ms` also names a column that is headed `t (ms)`.
+        matches = [at for at, key in enumerate(keys) if key and key == _key(f"{name} {unit}")]
     if not matches:
         named = [key for key in keys if key]
         hint = suggest(name, named) if named and not name.isdecimal() else _listing(sheet)

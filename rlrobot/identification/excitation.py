@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from random import Random
 
+from rlrobot.link.messages import FULL_DUTY
 from rlrobot.physics.cart_pole import wrap
 from rlrobot.rig import Rig
 
@@ -30,9 +31,9 @@ class Excitation:
         room_m = min(0.3 * self._reach_m, 0.3 * swing_rad * rig.pole.length_m)
         self._fastest_m_s = room_m / self._lag_s
         highest = min(duty, cart.dead_band + self._fastest_m_s * cart.drag_per_s / cart.gain_m_s2)
-        self._levels = [
-            share and cart.dead_band + share * (highest - cart.dead_band) for share in LEVELS
-        ]
+        levels = (share and cart.dead_band + share * (highest - cart.dead_band) for share in LEVELS)
+        # In the board's own steps, so that the duty in the log is the duty at the motor.
+        self._levels = [math.floor(level * FULL_DUTY) / FULL_DUTY for level in levels]
         self._steps = self._plan()
         self._duty, self._until_s = 0.0, -math.inf
         self._recent: deque[tuple[float, float, float]] = deque(maxlen=RATE_TICKS + 1)
@@ -59,7 +60,7 @@ class Excitation:
         if ways:
             self._duty = math.copysign(self._duty, ways[0])
         is_fast = speed * math.copysign(1.0, self._duty) > 1.2 * self._fastest_m_s
-        return 0.0 if is_fast or (ways and ways[0] * ways[-1] < 0) else round(self._duty, 3)
+        return 0.0 if is_fast or (ways and ways[0] * ways[-1] < 0) else self._duty + 0.0
 
     def _plan(self) -> Iterator[tuple[int, float, float]]:
         """Whether to reverse, how hard to drive and for how long. Gently at first."""

@@ -30,6 +30,9 @@ class Findings:
 
 
 _NEEDS = {
+    "frequency_rad_s": "the pole's swing is too short or too small",
+    "drag_per_s": "it takes more changes of input",
+    "gain_m_s2": "it takes several levels of input to tell gain from friction",
     "damping_per_s": "the pole's swing is too short or too small",
     "friction_m_s2": "it takes several levels of input to tell friction from gain",
     "bias_m_s2": "it takes motion both ways, at several levels of input",
@@ -89,10 +92,15 @@ def _divide(runs: Sequence[Run]) -> tuple[list[Window], list[Window]]:
     for kind in (driven, free):
         picks = np.linspace(0, len(kind) - 1, min(len(kind), MOST_STRETCHES)).round().astype(int)
         sample = [kind[pick] for pick in picks]
-        kept_out += sample[KEPT_OUT]
-        del sample[KEPT_OUT]
-        fitted += sample
+        full = [each for each in sample if _seconds(runs, each) > 0.9 * (LEAD_S + HORIZON_S)]
+        tests = full[KEPT_OUT] or sample[KEPT_OUT]
+        kept_out += tests
+        fitted += [each for each in sample if each not in tests]
     return cut(runs, fitted, WINDOW_S), kept_out
+
+
+def _seconds(runs: Sequence[Run], window: Window) -> float:
+    return float(np.ptp(runs[window.run].time_s[window.rows]))
 
 
 def _why_no_pole(runs: Sequence[Run], windows: Sequence[Window]) -> str | None:
@@ -125,7 +133,7 @@ def _why_unfit(fit: Fit, part: str, vague_shares: dict[str, float], options: str
         )
     for name, share in vague_shares.items():
         if not fit.estimates[name].spread <= share * fit.estimates[name].value:
-            return f"the {part}'s motion varies too little to fix {name}"
+            return f"{name} is left open, as {_NEEDS[name]}"
     return None
 
 

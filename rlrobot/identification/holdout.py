@@ -27,7 +27,7 @@ class Prediction:
     def rms(self) -> float:
         """The error after each stretch's lead."""
         stretches = zip(self.time_s, self.measured, self.predicted, strict=True)
-        errors = [(ours - real)[time_s > LEAD_S] for time_s, real, ours in stretches]
+        errors = [(ours - real)[time_s >= LEAD_S] for time_s, real, ours in stretches]
         return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from rlrobot.identification.motion import Run, Window, Windows
 from rlrobot.identification.pole import angles_and_rates
 from rlrobot.identification.replay import POSITION, VELOCITY, Steps, replay
-from rlrobot.identification.shooting import Figures, Fit, Shooting, Unknown, fit
+from rlrobot.identification.shooting import Estimate, Figures, Fit, Shooting, Unknown, fit
 from rlrobot.kernels import Floats
 from rlrobot.physics.cart_pole import CartPole
 from rlrobot.rig import GRAVITY_M_S2, Rig
@@ -17,6 +17,7 @@ from rlrobot.rig import GRAVITY_M_S2, Rig
 LEAST_TRAVEL_M = 0.001
 USUAL_LAG_S = 0.05
 USUAL_DELAY_S = 0.01
+HIDDEN_LAG_S = 0.0003  # what the model lacks: sampling, PWM, dead time and the windings
 HEAVIEST_POLE = 0.65  # coupling over length; a rig allows 0.7
 
 
@@ -68,7 +69,22 @@ def fit_motor(runs: Sequence[Run], windows: Sequence[Window], rig: Rig, pole: Fi
         "coupling_m": Unknown(coupling_m, 0.0, heaviest_m, 0.15 * length_m, coupling_m),
         "delay_s": Unknown(USUAL_DELAY_S, 0.0, 0.1, 0.015, rig.link.delay_s),
     }
-    return fit(driven_cart(Windows(runs, windows), pole), unknowns)
+    return _with_hidden_lag(fit(driven_cart(Windows(runs, windows), pole), unknowns))
+
+
+def _with_hidden_lag(result: Fit) -> Fit:
+    """Every window has the same hidden lag, so no scatter between them shows it.
+
+    It passes for delay, or for a longer time constant, which scales every force on the cart.
+    """
+    share = HIDDEN_LAG_S * result.figures["drag_per_s"]
+    hidden = {name: share * abs(value) for name, value in result.figures.items()}
+    hidden["delay_s"] = HIDDEN_LAG_S
+    estimates = {
+        name: Estimate(value, math.hypot(spread, hidden[name]))
+        for name, (value, spread) in result.estimates.items()
+    }
+    return result._replace(estimates=estimates)
 
 
 def driven_cart(windows: Windows, pole: Figures) -> Shooting:
@@ -85,7 +101,8 @@ def driven_cart(windows: Windows, pole: Figures) -> Shooting:
         return replay_rig({**pole, **figures}, duty, windows, states, swing)[:, POSITION]
 
     starts = np.column_stack([positions[first], np.where(windows.at_rest, 0.0, speeds[first])])
-    return Shooting(simulate, positions, windows.edges, starts)
+    has_unseen_pole = bool(np.isnan(windows.gather(lambda run: run.angle_rad)).any())
+    return Shooting(simulate, positions, windows.edges, starts, has_unseen_pole)
 
 
 def replay_rig(

@@ -22,6 +22,7 @@ from rlrobot.kernels import Floats, Ints
 CONFIDENCE = 0.9
 REWEIGHTINGS = 3
 OUTLYING = 3.0  # times the median window's error
+HIDDEN_SHARE = 0.2  # of a disturbance's visible effect, which is taken to hide in the figures
 NUDGE = 1e-6
 MOST_TRIALS = 25
 MOST_START_STEPS = 6
@@ -50,6 +51,7 @@ class Shooting:
     measured: Floats
     edges: Ints
     starts: Floats
+    is_disturbed: bool = False  # By a force that is not logged, and that acts in every window.
 
     def settle(self, figures: Figures) -> Floats:
         """Move each window's start to where it fits best, and return the errors there."""
@@ -190,6 +192,8 @@ def _spreads(
     windows = len(moves)
     jackknife = (windows - 1) * moves.var(axis=0)
     white = variance * np.diag(np.linalg.inv(normal))
+    if shooting.is_disturbed:  # It does not average out, however many rows there are.
+        white *= max(HIDDEN_SHARE**2 * len(errors), 1.0)
     spreads = stdtrit(windows - 1, (1 + CONFIDENCE) / 2) * np.sqrt(np.maximum(jackknife, white))
 
     doubts = [max(1.0, abs(figures[name]) / scales[name]) for name in unknowns if name not in free]

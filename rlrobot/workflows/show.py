@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rlrobot.errors import BadInput
 from rlrobot.files.logs import Columns, Log, read_log
 from rlrobot.files.policies import PolicyLike, load_policy
@@ -65,7 +67,7 @@ def show(
         )
     if animated and {"position_m", "angle_rad"} <= log.signals.keys():
         log = _as_a_cart(log, name, is_foreign=not log.about and bool(position or angle))
-    log = log.between(start_s, seconds)
+    log = _with_fewest_wraps(log.between(start_s, seconds))
     kind = "walker" if "stance_rad" in log.signals else "cart"
     drawings_for(kind).draw_log(log, name.name, request)
     return Shown(path)
@@ -87,3 +89,12 @@ def _as_a_cart(log: Log, path: Path, is_foreign: bool) -> Log:
         "angle_rad": upright_angles(runs_of(log, 0, str(path)), log.signals["angle_rad"]),
     }
     return Log(log.time_s, log.signals | signals, log.about)
+
+
+def _with_fewest_wraps(log: Log) -> Log:
+    """A pole that hangs just where its angle wraps is drawn as a swing, and not as jumps."""
+    if (angle := log.signals.get("angle_rad")) is None:
+        return log
+    choices = (angle, angle % math.tau, (angle + math.pi) % math.tau - math.pi)
+    best = min(choices, key=lambda each: np.count_nonzero(np.abs(np.diff(each)) > math.pi))
+    return Log(log.time_s, log.signals | {"angle_rad": best}, log.about)

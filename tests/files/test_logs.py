@@ -1,0 +1,138 @@
+import math
+
+import numpy as np
+import pytest
+
+import rlrobot
+from rlrobot import BadInput
+from rlrobot.files.logs import Columns, read_log
+
+ROWS = [(1000 + 10 * at, round(1.25 * at - 3, 2), 355.5 + at, -51 * at) for at in range(6)]
+NAMED = Columns("t:ms", "x:cm", "theta:deg", "pwm:255")
+NUMBERED = Columns("1:ms", "2:0.01", "3:deg", "4:255")
+
+
+def text(separator=",", decimal=".", header=("t", "x", "theta", "pwm"), cell="{}", end="\n"):
+    rows = [[cell.format(str(each).replace(".", decimal)) for each in row] for row in ROWS]
+    return "".join(separator.join(row) + end for row in [header, *rows] if row)
+
+
+def read(tmp_path, content, columns=NAMED):
+    path = tmp_path / "log.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_log(path, columns)
+
+
+def with_line(line, at=3):
+    lines = text().splitlines()
+    return "\n".join([*lines[:at], line, *lines[at:]]) + "\n"
+
+
+FORMS = {
+    "plain": text(),
+    "padded": text(", "),
+    "tabs": text("\t", ","),
+    "semicolons": text(";", ",", end="\r\n"),
+    "bars": text(" | "),
+    "aligned": text("   ", cell="{:>8}"),
+    "spaces and decimal commas": text(" ", ","),
+    "quoted decimal commas": text(",", ",", cell='"{}"'),
+    "trailing separators": text(end=",,\r"),
+    "no last line end": text().rstrip(),
+    "torn": text() + "1060,4.",
+    "torn first line": "5,12\n" + text(),
+    "byte order mark": "\ufeff" + text(),
+    "windows title": "Ensaio nº 2, 25 °C\n".encode("cp1252") + text().encode(),
+    "titles": "My cart,,,\nrun 3, 2024, 12\n,,,\n\n" + text(),
+    "comments": "# a, b, c, d\n" + with_line("#1015,9,9,9"),
+    "commented header": "# " + text(),
+    "capitals": text(header=("T", " X", "Theta ", "PWM")),
+    "units below": with_line("ms,cm,deg,", at=1),
+    "header again": with_line("t,x,theta,pwm"),
+    "remark": with_line("limit switch hit"),
+    "empty row": with_line(",,,"),
+    "repeated time": with_line("1010,9,9,9"),
+    "backward time": with_line("1004,9,9,9"),
+    "text column": text(end=",all well; go on\n"),
+    "newest first": "\n".join(["t,x,theta,pwm", *text().splitlines()[:0:-1]]),
+}
+
+
+@pytest.mark.parametrize("form", [*FORMS, "no header"])
+def test_every_form_gives_the_same_log(tmp_path, form):
+    if form in FORMS:
+        log = read(tmp_path, FORMS[form])
+    else:
+        log = read(tmp_path, "A title\n" + text(";", ",", header=()), NUMBERED)
+    time, x, theta, pwm = np.array(ROWS).T
+    assert log.time_s == pytest.approx(time / 1000)
+    assert list(log.signals) == ["position_m", "angle_rad", "duty"]
+    expected = np.array([x / 100, np.radians(theta), pwm / 255])
+    assert np.array([*log.signals.values()]) == pytest.approx(expected)
+
+
+def test_a_name_can_give_the_role_and_the_unit(tmp_path):
+    content = text(header=("Time (ms)", "x_cm", "Angle [°]", "pwm"))
+    log = read(tmp_path, content, None)
+    assert list(log.signals) == ["x_cm", "angle_rad", "pwm"]
+    assert (log.time_s[0], log.signals["angle_rad"][0]) == pytest.approx((1, math.radians(355.5)))
+    assert read(tmp_path, content, Columns(position="x_cm")).signals["position_m"][0] == -0.03
+
+
+def test_gaps_and_a_restarted_clock_divide_runs(tmp_path):
+    times = [*range(0, 500, 10), *range(2000, 2500, 10), *range(0, 500, 10)]
+    log = read(tmp_path, "".join(f"{at},{at}\n" for at in times), Columns("1:ms", "2:mm"))
+    assert (np.diff(log.time_s) > 0).all()
+    assert log.runs() == [slice(0, 50), slice(50, 100), slice(100, 150)]
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "message"),
+    [
+        ("", NAMED, "no row of two or more numbers"),
+        ("t,x,theta,pwm\n", NAMED, "no row of two or more numbers"),
+        (text().encode("utf-16"), NAMED, "UTF-8"),
+        (text(",", ","), NAMED, "commas both separate cells and mark decimals"),
+        ("t;x\n1,000;5\n1,010;6\n", Columns("t:ms"), "decimals or thousands"),
+        ("t;x\n0;0.5\n1;0.5\n2;0.5\n3;1,5\n4;2,5\n", Columns("t:s", "x:m"), "line 5 has '1,5'"),
+        ("t,x,y\n0:01,1,2\n0:02,1,2\n", Columns("t:s"), "line 2 has '0:01'"),
+        (text(), Columns(), "--time"),
+        (text(), Columns("t"), r"its unit \(s, ms, us"),
+        (text(), Columns("t:ms", "x:deg"), r"its unit \(m, cm, mm"),
+        (text(), Columns("t:ms", input="pwm:0"), "full power"),
+        (text(), Columns("t:ms", angle="tetha:deg"), "Did you mean 'theta'"),
+        (text(), Columns("t:ms", "5:m"), "no column '5'"),
+        (text(), Columns("t:ms", "1:m"), "both column 1"),
+        (text(header=("t", "x", "X", "pwm")), Columns("t:ms", "x:m"), "columns 2 and 3"),
+        (text(header=("time_s", "time_ms", "a", "b")), Columns(), "could each be the time"),
+        (text(header=()), NAMED, "no header"),
+        ("5,1\n" * 9, Columns("1:s"), "Time does not pass"),
+        ("1,2\n" + "3" * 20_000, NAMED, "characters"),
+    ],
+    ids=lambda each: each if isinstance(each, str) and len(each) < 40 else "",
+)
+def test_what_is_ambiguous_is_named(tmp_path, content, columns, message):
+    with pytest.raises(BadInput, match=message):
+        read(tmp_path, content, columns)
+
+
+def test_a_recording_opens_wherever_a_kill_tore_it(tmp_path):
+    path = tmp_path / "run.csv"
+    rlrobot.record("sim", out=path, seconds=0.6)
+    whole, content = read_log(path), path.read_text()
+    assert whole.rig() == rlrobot.load_rig()
+    for lost in range(1, 60):
+        path.write_text(torn := content[:-lost])
+        log, rows = read_log(path), torn.count("\n") - 1
+        assert len(log.time_s) == rows
+        for name, values in whole.signals.items():
+            assert (log.signals[name] == values[:rows]).all()
+
+
+def test_a_recording_opens_after_a_spreadsheet_has_saved_it(tmp_path):
+    path = tmp_path / "run.csv"
+    rlrobot.record("sim", out=path, seconds=0.6)
+    whole = read_log(path)
+    saved = path.read_text().replace(",", ";").replace(".", ",").replace("e-", "E-")
+    path.write_text(saved + ";;;\n", encoding="utf-8-sig", newline="\r\n")
+    assert read_log(path).signals["angle_rad"] == pytest.approx(whole.signals["angle_rad"])

@@ -1,0 +1,26 @@
+import math
+
+import pytest
+
+import rlrobot
+from benchmarks._traces import TRACES
+
+
+@pytest.mark.parametrize("name", TRACES)
+def test_a_real_log_gives_its_authors_figures(name):
+    trace = TRACES[name]
+    if not trace.path.is_file():
+        pytest.skip("RLROBOT_TRACES names no folder with this log")
+    found = rlrobot.identify(trace.path, **trace.columns)
+    cart, pole = found.rig.cart, found.rig.pole
+    assert ("frequency_rad_s" in found.estimates) == bool(trace.frequency_rad_s)
+    if trace.frequency_rad_s:
+        assert pole.frequency_rad_s == pytest.approx(trace.frequency_rad_s, rel=0.015)
+    if trace.time_constant_s:
+        assert 1 / cart.drag_per_s == pytest.approx(trace.time_constant_s, rel=0.1)
+        assert cart.speed_m_s(1.0) == pytest.approx(trace.top_speed_m_s, rel=0.1)
+    if name == "steps":
+        assert found.holdout_rms_position_m <= 0.002
+        assert found.holdout_rms_angle_rad <= math.radians(0.5)
+    if name in ("joystick", "step and swing"):
+        assert "the input is 0 throughout" in found.undetermined["gain_m_s2"]
