@@ -51,7 +51,7 @@ def find_figures(runs: Sequence[Run], rig: Rig) -> Findings:
     windows = [each for each in fitted if swings(runs, each)]
     if not (why := _why_no_pole(runs, windows)):
         pole, upright = fit_pole(runs, windows, rig)
-        why = _why_unfit(pole, "pole", {"frequency_rad_s": 0.1}, "--time, --angle and --position")
+        why = _why_unfit(pole, "pole", "--time, --angle and --position")
     if why:
         findings.undetermined |= dict.fromkeys(POLE, why)
         runs = [Run(run.log, run.time_s, run.position_m, None, run.duty) for run in runs]
@@ -63,8 +63,7 @@ def find_figures(runs: Sequence[Run], rig: Rig) -> Findings:
     windows = [each for each in fitted if is_driven(runs, each)]
     if not (why := _why_no_motor(runs, windows)):
         motor = fit_motor(runs, windows, rig, figures)
-        shares = {"drag_per_s": 0.5, "gain_m_s2": 0.5}
-        why = _why_unfit(motor, "cart", shares, "--time, --position and --input")
+        why = _why_unfit(motor, "cart", "--time, --position and --input")
     if why:
         findings.undetermined |= dict.fromkeys(MOTOR, f"the motor cannot be fitted: {why}")
     else:
@@ -125,16 +124,13 @@ def _why_no_motor(runs: Sequence[Run], windows: Sequence[Window]) -> str | None:
     return None
 
 
-def _why_unfit(fit: Fit, part: str, vague_shares: dict[str, float], options: str) -> str | None:
+def _why_unfit(fit: Fit, part: str, options: str) -> str | None:
     if not fit.unexplained <= MOST_UNEXPLAINED:
         return (
             f"the model misses {fit.unexplained:.0%} of the {part}'s motion; "
             f"check the columns and units of {options}"
         )
-    for name, share in vague_shares.items():
-        if not fit.estimates[name].spread <= share * fit.estimates[name].value:
-            return f"{name} is left open, as {_NEEDS[name]}"
-    return None
+    return next((f"{name} is left open, as {_NEEDS[name]}" for name in fit.vague), None)
 
 
 def _take(findings: Findings, fit: Fit, names: Sequence[str]) -> None:

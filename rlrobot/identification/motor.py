@@ -56,18 +56,18 @@ def _speed_per_duty(runs: Sequence[Run]) -> float:
 
 def fit_motor(runs: Sequence[Run], windows: Sequence[Window], rig: Rig, pole: Figures) -> Fit:
     """`pole` has its frequency and damping. `rig` stands in for what the logs leave open."""
-    drag = 1 / USUAL_LAG_S
+    cart, drag = rig.cart, 1 / USUAL_LAG_S
     gain = max(_speed_per_duty([runs[run] for run in {each.run for each in windows}]), 0.01) * drag
     length_m = GRAVITY_M_S2 / pole["frequency_rad_s"] ** 2
     heaviest_m = HEAVIEST_POLE * length_m
     coupling_m = min(rig.pole.coupling_m, heaviest_m)
     unknowns = {
-        "drag_per_s": Unknown(drag, 0.01, 500.0, drag),
-        "gain_m_s2": Unknown(gain, 0.001, 1000.0, gain),
-        "friction_m_s2": Unknown(0.05 * gain, 0.0, 1000.0, 0.1 * gain, rig.cart.friction_m_s2),
-        "bias_m_s2": Unknown(0.0, -1000.0, 1000.0, 0.05 * gain, rig.cart.bias_m_s2),
-        "coupling_m": Unknown(coupling_m, 0.0, heaviest_m, 0.15 * length_m, coupling_m),
-        "delay_s": Unknown(USUAL_DELAY_S, 0.0, 0.1, 0.015, rig.link.delay_s),
+        "drag_per_s": Unknown(drag, 0.01, 500.0, 0.5, "drag_per_s"),
+        "gain_m_s2": Unknown(gain, 0.001, 1000.0, 0.5, "gain_m_s2"),
+        "friction_m_s2": Unknown(0.05 * gain, 0.0, 1000.0, 0.1, "gain_m_s2", cart.friction_m_s2),
+        "bias_m_s2": Unknown(0.0, -1000.0, 1000.0, 0.05, "gain_m_s2", cart.bias_m_s2),
+        "coupling_m": Unknown(coupling_m, 0.0, heaviest_m, 0.15 * length_m, None, coupling_m),
+        "delay_s": Unknown(USUAL_DELAY_S, 0.0, 0.1, 0.015, None, rig.link.delay_s),
     }
     return _with_hidden_lag(fit(driven_cart(Windows(runs, windows), pole), unknowns))
 

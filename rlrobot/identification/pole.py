@@ -85,9 +85,9 @@ def fit_pole(runs: Sequence[Run], windows: Sequence[Window], rig: Rig) -> tuple[
     runs = [_turned(run, found.get(run.log)) for run in runs]
     frequency = max(float(np.median([each.frequency_rad_s for each in found.values()])), 0.5)
     unknowns = {
-        "frequency_rad_s": Unknown(frequency, 0.5, 30.0, 0.1 * frequency),
-        "damping_per_s": Unknown(0.05, 0.0, 19.0, 0.1 * frequency, rig.pole.damping_per_s),
-    } | {_zero(log): Unknown(0.0, -math.pi, math.pi, 0.1) for log in found}
+        "frequency_rad_s": Unknown(frequency, 0.5, 30.0, 0.1, "frequency_rad_s"),
+        "damping_per_s": Unknown(0.05, 0.0, 19.0, 0.1, "frequency_rad_s", rig.pole.damping_per_s),
+    } | {_zero(log): Unknown(0.0, -math.pi, math.pi, 1.0, None, 0.0) for log in found}
     result = fit(carried_pole(Windows(runs, windows)), unknowns)
     zeros = {log: result.figures[_zero(log)] for log in found}
     return result, [

@@ -35,7 +35,11 @@ class Unknown(NamedTuple):
     low: float
     high: float
     vague: float  # A spread beyond which the logs have not determined it.
-    otherwise: float | None = None  # What it is then taken to be. None: the fit is of no use.
+    share_of: str | None = None  # The figure of which `vague` is a share.
+    otherwise: float | None = None  # What a vague one is taken to be. None: the fit is of no use.
+
+    def scale(self, figures: Figures) -> float:
+        return self.vague * (figures[self.share_of] if self.share_of else 1.0)
 
 
 class Estimate(NamedTuple):
@@ -108,6 +112,7 @@ class Shooting:
 class Fit(NamedTuple):
     figures: dict[str, float]  # All of them, with those that were only taken to be so.
     estimates: dict[str, Estimate]  # Those that the logs determine.
+    vague: list[str]  # Those that they do not, and that nothing can stand in for.
     unexplained: float  # The median window's error, as a share of its motion.
 
 
@@ -123,7 +128,7 @@ def fit(shooting: Shooting, unknowns: Mapping[str, Unknown]) -> Fit:
             weights = shooting.per_row(1 / (1 + (rms / (OUTLYING * np.median(rms) + 1e-12)) ** 2))
             figures, errors = _minimize(shooting, weights, figures, free)
         spreads = _spreads(shooting, weights, errors, figures, unknowns, free)
-        vagueness = {name: spreads[name] / each.vague for name, each in free.items()}
+        vagueness = {name: spreads[name] / each.scale(figures) for name, each in free.items()}
         optional = [
             (vagueness[name], name, each.otherwise)
             for name, each in free.items()
@@ -138,13 +143,14 @@ def fit(shooting: Shooting, unknowns: Mapping[str, Unknown]) -> Fit:
     means = shooting.totals(shooting.measured) / np.diff(shooting.edges)
     motion = shooting.rms(shooting.measured - shooting.per_row(means))
     estimates = {name: Estimate(figures[name], spreads[name]) for name in free}
-    return Fit(figures, estimates, float(np.median(shooting.rms(errors) / motion)))
+    vague = [name for name in free if not vagueness[name] <= 1]
+    return Fit(figures, estimates, vague, float(np.median(shooting.rms(errors) / motion)))
 
 
 def _minimize(
     shooting: Shooting, weights: Floats, figures: Figures, free: Mapping[str, Unknown]
 ) -> tuple[dict[str, float], Floats]:
-    scales = {name: each.vague for name, each in free.items()}
+    scales = {name: each.scale(figures) for name, each in free.items()}
     scale = np.array([*scales.values()])
     accepted = shooting.starts
 
@@ -178,7 +184,7 @@ def _spreads(
     free: Mapping[str, Unknown],
 ) -> dict[str, float]:
     """Half of each free figure's interval, with what a held figure could add by being wrong."""
-    scales = {name: each.vague for name, each in unknowns.items()}
+    scales = {name: each.scale(figures) for name, each in unknowns.items()}
     is_free = np.array([name in free for name in unknowns])
     all_slopes = shooting.slopes(figures, scales) * weights[:, None]
     slopes, errors = all_slopes[:, is_free], errors * weights

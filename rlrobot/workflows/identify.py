@@ -169,6 +169,10 @@ def _notes(findings: Findings, runs: Sequence[Run], base: Rig, is_known: bool) -
         )
     if "frequency_rad_s" in findings.estimates and any(run.position_m is None for run in runs):
         notes.append("Without a --position, the cart is taken to have stood still.")
+    if "gain_m_s2" in findings.estimates and "frequency_rad_s" not in findings.estimates:
+        notes.append(
+            "A pole that is not in the fit still pushes the cart, so the figures are rough."
+        )
     if not findings.predictions:
         notes.append("The logs are too short to keep any part out, so the fit is untested.")
     angle = findings.predictions.get("angle_rad")

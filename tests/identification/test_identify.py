@@ -136,11 +136,13 @@ def test_without_an_input_the_pole_is_fitted_and_the_motor_named(tmp_path, rows)
     assert "motor cannot be fitted: the input is 0 throughout" in found.notes[0]
 
 
-def test_without_an_angle_the_cart_is_fitted(tmp_path, rows):
+def test_without_an_angle_the_cart_is_fitted(tmp_path):
+    rlrobot.record("sim", out=tmp_path / "run.csv")
+    rows = np.loadtxt(tmp_path / "run.csv", delimiter=",", skiprows=1)
     found = rlrobot.identify(
         saved(tmp_path / "log.csv", rows[:, [0, 1, 3]], "time_s,position_m,duty")
     )
-    assert_true_of(RIG, found, set(MOTOR) - {"coupling_m"})
+    assert_true_of(rlrobot.load_rig(), found, set(MOTOR) - {"coupling_m"})
     assert found.holdout_rms_angle_rad is None
 
 
