@@ -29,6 +29,7 @@ SWINGS_DEG = (10.0, 60.0)
 class Recording:
     path: Path | None = None  # None if nothing was recorded.
     seconds: float = 0.0
+    homing_seconds: float = 0.0  # With the time that the pole took to come to rest.
     rows: int = 0
     farthest_m: float = 0.0
     widest_swing_rad: float = 0.0
@@ -126,6 +127,7 @@ def _log(
     monitor: Monitor,
 ) -> None:
     first = reading = device.reset()
+    run.homing_seconds = first.time_s
     while True:
         position_m, angle_rad = reading.sensors
         run.seconds = round(reading.time_s - first.time_s, 6)
