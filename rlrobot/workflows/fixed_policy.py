@@ -42,7 +42,7 @@ def read_fixed_policy(source: Any, world: Task[Any]) -> str | tuple[int, ...]:
 
 
 def _entries(path: Path, is_map: bool) -> list[Any]:
-    """A map's characters, words between spaces or commas, or the `policy` of what `solve --json` printed."""
+    """A map's characters, separate words, or the `policy` that `solve --json` printed."""
     try:
         if path.stat().st_size > 10 * MAX_FILE_BYTES:
             raise BadInput(f"{path} is over {10 * MAX_FILE_BYTES:,} bytes. Is it the right file?")
