@@ -26,7 +26,7 @@ Force: TypeAlias = Annotated[bool, Option("--force", help="Replace a file that i
 Json: TypeAlias = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 
 # Keywords of the workflows themselves, which are no settings.
-_RESERVED = {"task", "out", "force", "monitor", "resume", "port", "yes"}
+_RESERVED = {"task", "out", "force", "monitor", "resume", "helper", "port", "yes"}
 
 
 def settings_from(assignments: Iterable[str] | None, **options: Any) -> dict[str, Any]:

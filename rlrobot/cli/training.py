@@ -41,6 +41,9 @@ def train(
             help="Learn on this cart: /dev/ttyACM0, COM3, auto, sim or emu://?rig=RIG.",
         ),
     ] = None,
+    helper: Annotated[
+        Path | None, Option(metavar="POLICY", help="A swing-up policy that lifts the pole for you.")
+    ] = None,
     resume: Annotated[Path | None, Option(metavar="POLICY", help="Go on from this.")] = None,
     out: Annotated[
         Path | None, Option(metavar="POLICY", help="Default: policy.npz, or the resumed file.")
@@ -89,6 +92,7 @@ def train(
         result = rlrobot.train(
             task,
             port=port,
+            helper=helper,
             resume=resume,
             out=out,
             yes=yes,

@@ -33,6 +33,7 @@ from rlrobot.settings import Settings
 from rlrobot.tasks.balance import Balance
 from rlrobot.tasks.environment import RobotEnvironment
 from rlrobot.workflows.experiment import Experiment
+from rlrobot.workflows.lifter import Lifter
 from rlrobot.workflows.monitor import Monitor, deferred_interrupt
 from rlrobot.workflows.session import Session
 
@@ -60,6 +61,7 @@ class CartSession:
         experiment: Experiment,
         resumed: Policy | None,
         replaying: ReplaySettings,
+        helper: Policy | None,
         path: Path | None,
         monitor: Monitor,
     ) -> None:
@@ -68,6 +70,7 @@ class CartSession:
                 f"Only balance can be learned on a device, not '{task.name}'. Leave out --port."
             )
         self.task, self.replaying, self.path, self.monitor = task, replaying, path, monitor
+        self._lifter = Lifter(helper, task) if helper else None
         steps = experiment.given.get("steps", round(PATIENCE_S / task.period_s))
         self.max_steps = LearnerSettings(steps=steps).steps
         self.max_episodes = float(experiment.given.get("episodes", UNLIMITED))
@@ -89,7 +92,8 @@ class CartSession:
         with self.monitor.compiling():  # Before anything moves.
             learner = self._compile()
         try:
-            with self.task.device(port, self.monitor.instruct) as device:
+            driver = self._lifter.task if self._lifter else self.task
+            with driver.device(port, self.monitor.instruct) as device:
                 if device.is_physical and not yes:
                     self.monitor.confirm(
                         "The cart is about to move, and its pole will fall. "
@@ -106,8 +110,11 @@ class CartSession:
             self.interrupted = True
 
     def bring_to_start(self, environment: RobotEnvironment) -> Numbers:
-        """Re-centre the cart and wait for a hand to lift the pole. Return the first observation."""
-        return environment.reset()
+        """Have a hand or the helper lift the pole. Return the first observation."""
+        if not self._lifter:
+            return environment.reset()
+        with _without_garbage_collection():
+            return self._lifter.lift(environment)
 
     def policy(self) -> Policy:
         """The latest table, with what it takes to go on."""

@@ -68,6 +68,7 @@ def train(
     steps: int | None = None,
     seed: int | None = None,
     port: str | None = None,
+    helper: PolicyLike | None = None,
     resume: PolicyLike | None = None,
     out: PathLike | None = None,
     yes: bool = False,
@@ -78,12 +79,14 @@ def train(
     """Train on a task or an experiment file. Any setting is a keyword: `gamma=0.9, lambda_=0.7`.
 
     With a `port` it learns on that cart, and returns a `CartTrainResult`. A real cart first waits
-    for Enter, unless `yes`. Ctrl-C ends training early; the policy is still judged and saved.
+    for Enter, unless `yes`. A swing-up policy as its `helper` lifts the pole between episodes.
+    Ctrl-C ends training early; the policy is still judged and saved.
     """
     monitor = monitor or Monitor()
     replaying = given_settings({k: settings.pop(k, None) for k in ReplaySettings.model_fields})
-    if replaying and port is None:
-        raise BadInput(f"'{min(replaying)}' is a setting of learning on a cart. Give a --port.")
+    if port is None and (replaying or helper is not None):
+        setting = min(replaying, default="helper")
+        raise BadInput(f"'{setting}' is a setting of learning on a cart. Give a --port.")
     options = {"algo": algo, "rig": rig, "steps": steps, "seed": seed, **settings}
     experiment = Experiment.of(task, options)
     steps, resumed = experiment.settings.steps, None
@@ -94,12 +97,15 @@ def train(
             planned = experiment.settings.steps
             steps = planned - resumed.training.steps % planned
     path = None if out is None else Path(out)
+    if path and _is_file_of(helper, path):
+        raise BadInput(f"{path} is the helper. Choose another --out.")
     if path:
         # More time on the cart only adds to the file that it goes on from.
         check_policy_output(path, force or (port is not None and _is_file_of(resume, path)))
     if port is not None:
         replay = ReplaySettings.checked(replaying, "these settings")
-        return _on_cart(CartSession(experiment, resumed, replay, path, monitor), port, yes)
+        helper = None if helper is None else load_policy(helper)
+        return _on_cart(CartSession(experiment, resumed, replay, helper, path, monitor), port, yes)
 
     with monitor.compiling():
         session = Session(with_subtasks_learned(experiment, resumed, monitor), resumed)

@@ -52,3 +52,16 @@ def test_resuming_keeps_the_later_stages(swing_up_file):
     after = rlrobot.train("swing-up", resume=before, steps=1).policy
     assert after.training.steps == before.training.steps + 1
     assert np.array_equal(after.stages[2].weights, before.stages[2].weights)
+
+
+def test_as_a_helper_it_lifts_the_pole_after_every_fall(swing_up_file):
+    result = rlrobot.train("balance", port="sim", helper=swing_up_file, replay=0, episodes=3)
+    curve = result.policy.training.curve
+    assert len(curve) == 3
+    assert result.falls >= 2
+    assert all(episode.mean_steps >= 5 for episode in curve), "each starts upright"
+
+
+def test_a_helper_must_be_able_to_swing_up(policy_file):
+    with pytest.raises(rlrobot.BadInput, match="takes a swing-up policy"):
+        rlrobot.train("balance", port="sim", helper=policy_file)
