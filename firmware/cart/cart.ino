@@ -1,7 +1,8 @@
 // rlrobot's cart firmware, for the Uno R3 and the classic Nano. pins.h has the wiring.
 #include "pins.h"
 
-static Controller controller(uart::transmit, TWO_PWM_INPUTS);
+static Heat heat __attribute__((section(".noinit")));
+static Controller controller(uart::transmit, TWO_PWM_INPUTS, heat);
 
 void setup() {
   pins::begin();

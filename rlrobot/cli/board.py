@@ -1,15 +1,60 @@
 """Commands that bring up a board and its cart."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Exit, Option, Typer
 
 import rlrobot
 from rlrobot.cli.options import Force, Json, Port, RigName, Yes
 from rlrobot.cli.terminal import Terminal, report
 
 commands = Typer()
+
+
+@commands.command()
+def ports(as_json: Json = False) -> None:
+    """List the boards that are plugged in."""
+    result = rlrobot.ports()
+    verdicts = {"likely": "", "unsupported": ": not supported", "unknown": ": not a known board"}
+    lines = [f"{each.port}  {each.board}{verdicts[each.fit]}" for each in result.ports]
+    nothing = "No board is plugged in, or its cable carries only power. --port emu:// needs none."
+    report(result, as_json, *lines or [nothing])
+
+
+@commands.command()
+def flash(
+    port: Port,
+    bridge: Annotated[
+        str, Option(help="pwm-dir (Cytron MD10C) or two-pwm (BTS7960): the bridge's inputs.")
+    ] = "pwm-dir",
+    board: Annotated[str, Option(help="auto, uno, nano, or nano-old by its bootloader.")] = "auto",
+    as_json: Json = False,
+) -> None:
+    """Build the firmware and upload it to an Uno or a Nano."""
+    with Terminal() as terminal:
+        done = rlrobot.flash(port, bridge=bridge, board=board, monitor=terminal)
+    report(
+        done,
+        as_json,
+        f"Uploaded {done.program_bytes:,} bytes, for a {done.bridge} bridge, and the firmware "
+        "answers. Next, run `rlrobot doctor`.",
+    )
+
+
+@commands.command()
+def doctor(port: Port, rig: RigName = None, yes: Yes = False, as_json: Json = False) -> None:
+    """Check the link, the stop button, the switches, the encoders and the motor, in turn."""
+    with Terminal() as terminal:
+        result = rlrobot.doctor(port, rig=rig, yes=yes, monitor=terminal)
+    lines = [f"{check.result:8}{check.name:15}{check.detail}".strip() for check in result.checks]
+    if result.failed:
+        report(result, as_json, *lines)
+        first = result.failed[0]
+        print(f"Error: the check of the {first.name} failed. {first.detail}", file=sys.stderr)
+        raise Exit(2 if first.name == "port" else 1)
+    report(result, as_json, *lines, "All is well. Next, run `rlrobot calibrate`.")
 
 
 @commands.command()

@@ -47,6 +47,10 @@ _EXPLANATIONS = {
     Fault.POLE_RESTLESS: (
         "The pole did not settle. Steady it and let it hang freely, then run again."
     ),
+    Fault.POLE_FROZEN: (
+        "The pole's encoder stalled: it gave no count as the cart pushed. Check its shaft's "
+        "coupling and its lines on D4 and D5, and hold the pole only by its tip. Then run again."
+    ),
     Fault.NOT_HOMED: "The board has lost its homing. Run again to home it.",
 }
 

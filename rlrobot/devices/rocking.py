@@ -10,9 +10,10 @@ import numpy as np
 
 from rlrobot.devices.board_faults import BoardFault
 from rlrobot.devices.serial_cart import SerialCart
+from rlrobot.errors import DeviceFault
 from rlrobot.kernels import Floats
 from rlrobot.link.limits import FASTEST_CREEP_M_S, limits_of
-from rlrobot.link.messages import FULL_DUTY, Action, Drive, Fault, Status
+from rlrobot.link.messages import FULL_DUTY, Action, Configure, Drive, Fault, Status
 from rlrobot.rig import GRAVITY_M_S2, Rig
 
 PERIOD_S = 0.01
@@ -22,6 +23,10 @@ PUSH_TICKS = 22
 ENOUGH_M_S = 0.11
 MOVED_M = 0.002
 SWING_TICKS = 150
+BOTH_WAYS_ALIKE = (
+    "Check the bridge's input from D8, or from D10 if it has two PWM inputs, "
+    "and that `rlrobot flash` was given this bridge's --bridge."
+)
 
 
 class Rocking(NamedTuple):
@@ -48,18 +53,21 @@ class Motor(NamedTuple):
     bias_m_s2: float
 
 
+def rocking_limits(rig: Rig) -> Configure:
+    """Limits that trust the encoders alone. The board holds an unhomed cart to creep speed."""
+    return limits_of(rig, PERIOD_S)._replace(
+        late_ms=150,
+        creep_duty=round(DUTIES[-1] * FULL_DUTY),
+        stall_duty=round(WIDEST_DEAD_BAND * FULL_DUTY),
+        stall_ms=300,
+        max_load=0,
+        creep_speed=FASTEST_CREEP_M_S * rig.cart.counts_per_m,
+    )
+
+
 def rock(cart: SerialCart) -> Rocking:
     rig = cart.rig
-    cart.configure(
-        limits_of(rig, PERIOD_S)._replace(
-            late_ms=150,
-            creep_duty=round(DUTIES[-1] * FULL_DUTY),
-            stall_duty=round(WIDEST_DEAD_BAND * FULL_DUTY),
-            stall_ms=300,
-            max_load=0,
-            creep_speed=FASTEST_CREEP_M_S * rig.cart.counts_per_m,
-        )
-    )
+    cart.configure(rocking_limits(rig))
     log = [cart.checked(cart.board.watch())]
 
     def push(duty: float) -> float:
@@ -75,8 +83,10 @@ def rock(cart: SerialCart) -> Rocking:
         if moved and first is None:
             first = len(log)
         for tick in range(2 * PUSH_TICKS if moved else PUSH_TICKS):
-            if sense * push(-duty) < 0 and tick > PUSH_TICKS // 2 and moved:
+            if (back := sense * push(-duty)) < 0 and tick > PUSH_TICKS // 2 and moved:
                 break
+        if moved and back > sense * out[-1] + 5 * MOVED_M:
+            raise DeviceFault(f"The cart does not come back when pushed back. {BOTH_WAYS_ALIKE}")
         enough = abs(out[-1] - out[-5]) / (4 * PERIOD_S) >= ENOUGH_M_S
         if enough and first is not None and len(log) - first > 3 * PUSH_TICKS:
             break

@@ -14,13 +14,14 @@ from rlrobot.devices.cart import (
     Start,
     cart_spec,
 )
+from rlrobot.devices.drift import PoleDrift
 from rlrobot.devices.link_stats import LinkStats
 from rlrobot.devices.protocol import Device, Reading
 from rlrobot.errors import DeviceFault
 from rlrobot.link.board import Board
 from rlrobot.link.limits import limits_of, span_m
 from rlrobot.link.messages import FULL_DUTY, Action, Configure, Drive, Fault, Flag, Mode, Status
-from rlrobot.link.ports import is_emulated, open_port
+from rlrobot.link.ports import Port, is_emulated
 from rlrobot.rig import Rig
 
 STILL_S = 0.4  # long enough for TAKEOVER_RATE_RAD_S to show on a coarse encoder
@@ -28,12 +29,14 @@ LIFT_PATIENCE_S = 300.0
 SETTLING_HINT_S = 3.0
 NOTIFY_WAIT_S = 0.001
 LATE_COMMANDS = 10  # in a row
+MEASURING_S = 0.7
 
 
 class SerialCart(Device):
     """Opening it moves nothing. `notify` gets what the person at the rig should know or do.
 
     `notify` is called in order but from other threads, so that a slow one delays no command.
+    The firmware holds the motor to `max_duty`, and what `step` asks for to `max_command` too.
     """
 
     def __init__(
@@ -44,20 +47,23 @@ class SerialCart(Device):
         *,
         start: Start = "upright",
         max_duty: float = 1.0,
+        max_command: float = 1.0,
         notify: Callable[[str], None] = lambda message: None,
     ) -> None:
-        self.limits = limits_of(rig, period_s, max_duty)
+        self.limits = limits_of(rig, period_s, max_duty, max_command)
         self.spec = cart_spec(rig, period_s)
         self.rig, self.start = rig, start
         self.is_physical = not is_emulated(port)
         self.stats = LinkStats()
+        self._drift = PoleDrift(period_s)
+        self._told_of_drift = False
         self._notify = notify
         self._notifier: Thread | None = None
         self._raised = Fault.NONE
         self._last: Status | None = None  # the status that the next command answers
         self._ticks = self._late_commands = 0
         self._closed = False
-        self.port = open_port(port)
+        self.port = Port(port)
         self.board = Board(self.port)
         try:
             self._connect()
@@ -81,6 +87,7 @@ class SerialCart(Device):
                 self._tell("Bringing the pole to rest.")
                 self._manoeuvre(Action.CALM)
             self._late_commands = 0
+            self._drift.interrupt()
             return self._reading(self.board.status)
 
     def configure(self, limits: Configure) -> None:
@@ -90,8 +97,14 @@ class SerialCart(Device):
 
     def home(self) -> None:
         self._tell("Homing: the cart creeps to both ends. Let the pole hang freely.")
+        self._drift.rezero()
         with self._stopping_on_error():
             self._manoeuvre(Action.HOME)
+
+    def measure_delay_s(self) -> float:
+        """The median time from a sample to its command's arrival. Nothing moves."""
+        delays = self.board.delays_s(math.ceil(MEASURING_S / self.spec.period_s))
+        return delays[len(delays) // 2]
 
     def step(self, command: Sequence[float]) -> Reading:
         with self._stopping_on_error():
@@ -104,6 +117,7 @@ class SerialCart(Device):
             reading = self._reading(status)
             self.stats.add(status, self._ticks - ticks, self.board.bad_frames - bad_frames)
             self._check_delay(status)
+            self._check_drift(reading.sensors[1])
             return reading
 
     def stop(self) -> None:
@@ -118,7 +132,9 @@ class SerialCart(Device):
             "bad_frames": stats.bad_frames,
             "delay_median_s": stats.delay_s(50),
             "delay_p99_s": stats.delay_s(99),
+            "delay_max_s": stats.delay_s(100),
             "motor_load": stats.motor_load,
+            "angle_drift_rad": self._drift.drift_rad,
         }
         return {name: value for name, value in figures.items() if value is not None}
 
@@ -202,7 +218,22 @@ class SerialCart(Device):
         if self._raised == Fault.WRONG_TRAVEL:
             found_m = self.board.survey().span / self.rig.cart.counts_per_m
             detail = f"The switches are {found_m:.3f} m apart, not {span_m(self.rig):.3f} m."
+        elif self._raised == Fault.END_SWITCH and self._last and not status.flags & Flag.HOMED:
+            short_m = span_m(self.rig) / 2 - abs(status.position) / self.rig.cart.counts_per_m
+            detail = (
+                f"The cart's encoder put it {short_m:.2f} m from a switch. If the cart was at one, "
+                "that encoder has drifted: check the pulley's screws and the belt's tension."
+            )
         raise BoardFault(self._raised, detail)
+
+    def _check_drift(self, angle_rad: float) -> None:
+        self._drift.add(angle_rad)
+        if self._drift.is_noticeable and not self._told_of_drift:
+            self._told_of_drift = True
+            self._tell(
+                "The pole's encoder drifts: upright no longer reads as it did. "
+                "Check its shaft's coupling, its pull-ups and its ground."
+            )
 
     def _check_delay(self, status: Status) -> None:
         if not status.delay_10us:

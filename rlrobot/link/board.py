@@ -1,6 +1,6 @@
 """A conversation with the firmware: the handshake, requests, and the newest status."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from rlrobot.errors import DeviceFault
 from rlrobot.link.frames import FrameReader, frame
@@ -8,6 +8,7 @@ from rlrobot.link.messages import (
     VERSION,
     Action,
     Configure,
+    Echo,
     Hello,
     Message,
     Ping,
@@ -41,28 +42,33 @@ class Board:
         self._request_number = 0
         self._survey: Survey | None = None
 
-    def connect(self, configure: Configure) -> None:
-        """Start afresh: the board forgets its homing and its fault, and takes these limits."""
+    def greet(self) -> Hello:
+        """Wait for the firmware through the bootloader's silence and junk, and start it afresh."""
         self.connected = False
-        greeted = False
-        deadline_s = self.port.clock_s() + BOOT_S
-        while self.port.clock_s() < deadline_s:
+        for message in self._newest_messages():
             # Only the firmware is ever answered: a bootloader might take a frame for an order.
-            match self._receive()[-1:]:
-                case [Hello() as hello]:
-                    self._check_version(hello)
-                    self.hello, greeted = hello, True
-                    self.send(configure)
-                case [Status() as status] if greeted:
-                    self.status, self.connected = status, True
-                    self._request_number = status.acknowledged
-                    return
-                case [Status() as status]:
-                    self.send(Request((status.acknowledged + 1) % 256, Action.RESTART))
+            if isinstance(message, Hello):
+                self._check_version(message)
+                self.hello = message
+                return message
+            if isinstance(message, Status):
+                self.send(Request((message.acknowledged + 1) % 256, Action.RESTART))
         raise DeviceFault(
             f"No rlrobot firmware answers on {self.port.name}. Check that this is the cart's "
             "port and that its cable is sound, and upload the firmware with `rlrobot flash`."
         )
+
+    def connect(self, configure: Configure) -> None:
+        """The board forgets its homing and its fault, and takes these limits."""
+        self.greet()
+        self.send(configure)
+        for message in self._newest_messages():
+            if isinstance(message, Status):
+                self.status, self.connected = message, True
+                self._request_number = message.acknowledged
+                return
+            self.send(configure)
+        raise self._deaf()
 
     def send(self, message: Message) -> None:
         self.port.write(frame(pack(message)))
@@ -102,16 +108,35 @@ class Board:
         assert self._survey is not None
         return self._survey
 
+    def delays_s(self, ticks: int) -> list[float]:
+        """The delays that commands would have had in this many periods, shortest first."""
+        delays, status = [], self.watch()
+        for _ in range(ticks):
+            self.send(Echo(status.sequence))
+            if (status := self.next_status()).delay_10us:
+                delays.append(status.delay_10us / 100_000)
+        if not delays:
+            raise self._deaf()
+        return sorted(delays)
+
+    def _deaf(self) -> DeviceFault:
+        self.connected = False
+        return DeviceFault(
+            f"The board on {self.port.name} talks but does not hear, or hears far too late. "
+            "Try another USB cable, and keep it away from the motor's wires."
+        )
+
+    def _newest_messages(self) -> Iterator[Message]:
+        deadline_s = self.port.clock_s() + BOOT_S
+        while self.port.clock_s() < deadline_s:
+            yield from self._receive()[-1:]
+
     def _repeat(self, ask: Callable[[], object], answered: Callable[[], bool]) -> None:
         began_s = resend_s = self.port.clock_s()
         while not answered():
             now_s = self.port.clock_s()
             if now_s > began_s + ANSWER_S:
-                self.connected = False
-                raise DeviceFault(
-                    f"The board on {self.port.name} talks but does not hear. Try another USB "
-                    "cable, and keep it away from the motor's wires."
-                )
+                raise self._deaf()
             if now_s >= resend_s:
                 resend_s = now_s + RESEND_S
                 ask()

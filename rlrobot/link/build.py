@@ -3,8 +3,9 @@
 import hashlib
 import shutil
 import subprocess
+import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from rlrobot.errors import BadInput
@@ -13,33 +14,82 @@ from rlrobot.paths import FIRMWARE, SIM, cache_folder
 SKETCH = FIRMWARE / "cart"
 HARNESS = SIM / "emulator" / "harness.c"
 ARDUINO_HARDWARE = Path("/usr/share/arduino/hardware")
-INSTALL = (
-    "sudo apt-get install gcc libc6-dev gcc-avr avr-libc arduino-core-avr arduino-builder "
-    "libsimavr-dev libelf-dev"
-)
+BOOTLOADERS = {
+    "optiboot": "optiboot/optiboot_atmega328.hex",
+    "old": "atmega/ATmegaBOOT_168_atmega328.hex",
+}
+DEBIAN_FIX = "-DDECIMAL_DIG=__DECIMAL_DIG__"  # its Arduino core does not compile without
+SMALL = "-mcall-prologues -mrelax"
+INSTALL = """On Debian or Ubuntu, install the toolchain with:
+  sudo apt-get install gcc libc6-dev gcc-avr avr-libc arduino-core-avr arduino-builder avrdude \\
+    libsimavr-dev libelf-dev
+Elsewhere, a real board needs only arduino-cli, and then:
+  arduino-cli core install arduino:avr"""
 
 
 class MissingToolchain(BadInput):
     def __init__(self, cause: str) -> None:
-        super().__init__(f"{cause}\nOn Debian or Ubuntu, install the toolchain with:\n  {INSTALL}")
+        super().__init__(f"{cause}\n{INSTALL}")
 
 
-def firmware_hex(*, two_pwm_inputs: bool = False) -> Path:
-    """The firmware for an Uno or a Nano, as an Intel HEX file."""
-    # Debian's Arduino core does not compile without DECIMAL_DIG.
-    defines = f"-DDECIMAL_DIG=__DECIMAL_DIG__ -DTWO_PWM_INPUTS={two_pwm_inputs:d}"
+def uses_arduino_cli() -> bool:
+    """Debian's packages serve where they are installed, and `arduino-cli` everywhere else."""
+    if shutil.which("arduino-builder"):
+        return False
+    return sys.platform != "linux" or shutil.which("arduino-cli") is not None
+
+
+def firmware_hex(
+    *,
+    two_pwm_inputs: bool = False,
+    defines: Mapping[str, int] = {},
+    headers: Mapping[str, str] = {},
+) -> Path:
+    """The firmware for an Uno or a Nano, as an Intel HEX file.
+
+    `headers` gives the names and texts of further files, to lie beside cart.ino.
+    """
+    macros = {"TWO_PWM_INPUTS": int(two_pwm_inputs), **defines}
+    flags = " ".join(f"-D{name}={value}" for name, value in macros.items())
 
     def build(folder: Path) -> Path:
-        _run(
-            *("arduino-builder", "-compile", "-fqbn", "arduino:avr:uno"),
-            *("-hardware", ARDUINO_HARDWARE, "-hardware", "/usr/share/arduino-builder"),
-            *("-tools", "/usr/bin", "-build-path", folder),
-            *("-prefs", f"compiler.cpp.extra_flags={defines}", SKETCH / "cart.ino"),
-        )
-        return folder / "cart.ino.hex"
+        sketch, products = folder / SKETCH.name, folder / "build"
+        shutil.copytree(SKETCH, sketch, copy_function=shutil.copyfile)
+        for name, text in headers.items():
+            (sketch / name).write_text(text, encoding="utf-8")
+        products.mkdir()
+        if uses_arduino_cli():
+            _run(
+                *("arduino-cli", "compile", "--fqbn", "arduino:avr:uno", "--build-path", products),
+                *("--build-property", f"compiler.cpp.extra_flags={flags} {SMALL}", sketch),
+            )
+        else:
+            _run(
+                *("arduino-builder", "-compile", "-fqbn", "arduino:avr:uno"),
+                *("-hardware", ARDUINO_HARDWARE, "-hardware", "/usr/share/arduino-builder"),
+                *("-tools", "/usr/bin", "-build-path", products),
+                *("-prefs", f"compiler.cpp.extra_flags={flags} {SMALL} {DEBIAN_FIX}"),
+                *("-prefs", f"compiler.c.elf.extra_flags={SMALL}"),
+                sketch / "cart.ino",
+            )
+        return products / "cart.ino.hex"
 
     sources = [SKETCH / "cart.ino", *sorted(SKETCH.rglob("*.h"))]
-    return _cached("cart.hex", sources, defines, build)
+    return _cached("cart.hex", sources, repr((flags, dict(headers))), build)
+
+
+def program_bytes(hex_file: Path) -> int:
+    """The flash memory that an Intel HEX file fills."""
+    records = hex_file.read_text().split()
+    return sum(int(record[1:3], 16) for record in records if record[7:9] == "00")
+
+
+def bootloader_hex(kind: str) -> Path:
+    """Arduino's own `optiboot` or `old` bootloader, for the emulator."""
+    path = ARDUINO_HARDWARE / "arduino" / "avr" / "bootloaders" / BOOTLOADERS[kind]
+    if not path.is_file():
+        raise MissingToolchain(f"The emulated board's bootloader, {path}, is not installed.")
+    return path
 
 
 def harness_program() -> Path:
@@ -70,9 +120,14 @@ def _cached(name: str, sources: list[Path], options: str, build: Callable[[Path]
     return product
 
 
-def _run(tool: str, *arguments: str | Path) -> None:
+def run_tool(tool: str, *arguments: str | Path) -> str | None:
+    """None if it succeeds, and otherwise the end of what it said."""
     if not shutil.which(tool):
-        raise MissingToolchain(f"Building for the board needs {tool}, which is not installed.")
+        raise MissingToolchain(f"This needs {tool}, which is not installed.")
     done = subprocess.run([tool, *arguments], capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        raise MissingToolchain(f"{tool} failed:\n{done.stderr.strip()[-2000:]}")
+    return done.stderr.strip()[-2000:] if done.returncode else None
+
+
+def _run(tool: str, *arguments: str | Path) -> None:
+    if (complaint := run_tool(tool, *arguments)) is not None:
+        raise MissingToolchain(f"{tool} failed:\n{complaint}")

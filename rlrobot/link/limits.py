@@ -31,7 +31,10 @@ def creep_m_s(rig: Rig, max_duty: float) -> float:
     )
 
 
-def limits_of(rig: Rig, period_s: float, max_duty: float = 1.0) -> Configure:
+def limits_of(
+    rig: Rig, period_s: float, max_duty: float = 1.0, max_command: float = 1.0
+) -> Configure:
+    """`max_duty` caps all that the motor gets. `max_command` spares the board's own moves."""
     cart = rig.cart
     period_ms = round(period_s * 1000) if math.isfinite(period_s) else 0
     if period_ms not in PERIODS_MS or not math.isclose(period_ms, period_s * 1000):
@@ -63,12 +66,14 @@ def limits_of(rig: Rig, period_s: float, max_duty: float = 1.0) -> Configure:
     time_constant_s = 1 / cart.drag_per_s
     creep = creep_m_s(rig, max_duty)
     creep_duty = min(MOTOR_MARGIN * (sticking + creep / top_m_s) + 0.02, max_duty)
+    # A controller's hardest push must count as driving, or a jam would go unseen.
+    gentlest = min(creep_duty, max_command) if max_command > sticking else creep_duty
     return Configure(
         period_ms=period_ms,
         late_ms=period_ms + round(rig.link.delay_s * 1000) + 20,
-        max_duty=duty(max_duty),
+        max_command=duty(max_command),
         creep_duty=duty(creep_duty),
-        stall_duty=duty(min(1.5 * sticking + 0.05, (sticking + creep_duty) / 2)),
+        stall_duty=duty(min(1.5 * sticking + 0.05, (sticking + gentlest) / 2)),
         dead_band=duty(cart.dead_band),
         max_load=math.ceil((cart.max_load or 0) * FULL_DUTY),
         shortest_span=counts(span_m(rig) - SPAN_TOLERANCE_M),

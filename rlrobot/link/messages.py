@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 VERSION = 1
 BAUD = 500_000
 FULL_DUTY = 800
+BRIDGES = ("pwm-dir", "two-pwm")  # by `Hello.two_pwm_inputs`
 
 
 class Action(IntEnum):
@@ -45,6 +46,7 @@ class Fault(IntEnum):
     POLE_STUCK = auto()
     POLE_RESTLESS = auto()
     NOT_HOMED = auto()
+    POLE_FROZEN = auto()
 
 
 class Flag(IntFlag):
@@ -97,7 +99,7 @@ class Configure(NamedTuple):
 
     period_ms: int
     late_ms: int
-    max_duty: int
+    max_command: int
     creep_duty: int
     stall_duty: int
     dead_band: int
@@ -135,7 +137,13 @@ class Ping(NamedTuple):
     """Says only that the host is alive."""
 
 
-Message: TypeAlias = Hello | Status | Survey | Configure | Request | Drive | Ping
+class Echo(NamedTuple):
+    """Answers a `Status` as a `Drive` would, so that the delay is measured with the motor off."""
+
+    sequence: int
+
+
+Message: TypeAlias = Hello | Status | Survey | Configure | Request | Drive | Ping | Echo
 
 # In the order of their kinds, which count from 1.
 LAYOUTS: dict[type[Message], Struct] = {
@@ -146,6 +154,7 @@ LAYOUTS: dict[type[Message], Struct] = {
     Request: Struct("<BB"),
     Drive: Struct("<Hh"),
     Ping: Struct("<"),
+    Echo: Struct("<H"),
 }
 _KINDS = {message: bytes([kind]) for kind, message in enumerate(LAYOUTS, start=1)}
 _MESSAGES = {kind: message for message, kind in _KINDS.items()}

@@ -1,34 +1,25 @@
 """A port carries bytes and keeps the time, for a real board or an emulated one."""
 
 import errno
-import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Protocol
+from typing import TYPE_CHECKING, Any
 
 import serial
 
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.link.messages import BAUD
+from rlrobot.link.usb import find_board
+
+if TYPE_CHECKING:
+    from rlrobot.link.emulator.world import World
 
 # Just over the usual period, and short enough that the board hears several pings in 100 ms.
 READ_TIMEOUT_S = 0.022
 WRITE_TIMEOUT_S = 0.5
 
-
-class Port(Protocol):
-    name: str
-
-    def read(self, *, wait: bool) -> bytes:
-        """All that has arrived. With `wait`, up to `READ_TIMEOUT_S` passes until something has."""
-
-    def write(self, data: bytes) -> None: ...
-
-    def clock_s(self) -> float: ...
-
-    def sleep(self, seconds: float) -> None: ...
-
-    def close(self) -> None: ...
+serial.protocol_handler_packages.append("rlrobot.link.emulator")
 
 
 class Unplugged(DeviceFault):
@@ -43,57 +34,63 @@ def is_emulated(port: str) -> bool:
     return port.lower().startswith("emu:")
 
 
-def open_port(name: str) -> Port:
-    if is_emulated(name):
-        from rlrobot.link.emulator.port import EmulatedPort
+class Port:
+    """Opens a device's name, `auto` or an emu:// address."""
 
-        return EmulatedPort(name, READ_TIMEOUT_S)
-    return SerialPort(name)
-
-
-class SerialPort:
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, baud: int = BAUD) -> None:
+        if is_emulated(name) and "://" not in name:
+            raise BadInput(f"'{name}' is no emulator address. Write emu:// or emu://?key=value.")
+        self.name = name if is_emulated(name) else find_board(name).port
         try:
-            self._serial = serial.Serial(
-                name, BAUD, timeout=READ_TIMEOUT_S, write_timeout=WRITE_TIMEOUT_S, exclusive=True
+            self.serial: Any = serial.serial_for_url(
+                self.name,
+                baud,
+                timeout=READ_TIMEOUT_S,
+                write_timeout=WRITE_TIMEOUT_S,
+                exclusive=True,
             )
+        except BadInput:
+            raise
         except (OSError, ValueError) as error:
-            raise BadInput(f"Cannot open the port '{name}': {_explain(error)}") from error
-        if sys.platform == "linux":
-            with suppress(ValueError):  # only some adapters have the setting
-                self._serial.set_low_latency_mode(True)
+            raise BadInput(f"Cannot open the port '{self.name}': {_explain(error)}") from error
+        with suppress(AttributeError, NotImplementedError, ValueError):  # Linux, some adapters
+            self.serial.set_low_latency_mode(True)
+        self.clock_s: Callable[[], float] = getattr(self.serial, "clock_s", time.perf_counter)
+        self.sleep: Callable[[float], None] = getattr(self.serial, "sleep", time.sleep)
+
+    @property
+    def world(self) -> "World":
+        """The truth behind an emulated port."""
+        world: World = self.serial.world
+        return world
 
     def read(self, *, wait: bool) -> bytes:
+        """All that has arrived. With `wait`, up to `READ_TIMEOUT_S` passes until something has."""
         try:
-            data = self._serial.read(1) if wait else b""
-            return data + self._serial.read(self._serial.in_waiting)
+            data: bytes = self.serial.read(1) if wait else b""
+            if waiting := self.serial.in_waiting:
+                data += self.serial.read(waiting)
         except OSError as error:
             raise Unplugged(self.name) from error
+        return data
 
     def write(self, data: bytes) -> None:
         try:
-            self._serial.write(data)
+            self.serial.write(data)
         except OSError as error:
             raise Unplugged(self.name) from error
 
-    def clock_s(self) -> float:
-        return time.perf_counter()
-
-    def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)
-
     def close(self) -> None:
         with suppress(OSError):
-            self._serial.close()
+            self.serial.close()
 
 
 def _explain(error: Exception) -> str:
     match getattr(error, "errno", None):
         case errno.ENOENT:
             return (
-                "there is no such port. Plug the board in and give its port, such as "
-                "/dev/ttyACM0 or COM3, or use emu:// for an emulated one."
+                "there is no such port. Plug the board in and see `rlrobot ports`, "
+                "or use emu:// for an emulated one."
             )
         case errno.EACCES:
             return "permission denied. On Linux, join the dialout group and log in again."

@@ -142,7 +142,10 @@ class CartTask(RobotTask[Options]):
             return super().device(port, notify)
         from rlrobot.devices.serial_cart import SerialCart
 
-        return SerialCart(port, self.rig, self.options.period_s, start=self.start, notify=notify)
+        hardest = max(float(np.abs(self.actions).max()), self.options.duty)
+        return SerialCart(
+            port, self.rig, self.period_s, start=self.start, max_command=hardest, notify=notify
+        )
 
 
 def symmetric_edges(bins: int, outermost: float, crowding: float = 1.0) -> Floats:

@@ -1,6 +1,6 @@
 // An Uno in simavr, stepped by another program over standard input and output. No physics here.
 //
-//     harness FIRMWARE.hex
+//     harness FIRMWARE.hex [BOOTLOADER.hex]        A firmware of "-" leaves the chip blank.
 //
 // Each order gives the encoders' paths, the contacts and the bytes on their way in. The chip then
 // runs until the order's end, the end of a frame, or just after an output pin changes, since the
@@ -23,7 +23,8 @@
 enum { HZ = 16000000, BYTE_CYCLES = 352, EDGE_CYCLES = 80, POLL_CYCLES = 4000 };
 enum { AFTER_CHANGE_CYCLES = 4000, CAPACITY = 4096, MAX_CHANGES = 256 };
 enum { DDRB = 0x24, PORTB = 0x25, TCCR1A = 0x80, TCCR1B = 0x81, ICR1 = 0x86 };
-enum { OCR1A = 0x88, OCR1B = 0x8A };
+enum { OCR1A = 0x88, OCR1B = 0x8A, MCUSR = 0x54, UCSR0A = 0xC0, UBRR0 = 0xC4 };
+enum { EXTERNAL_RESET = 2, BOOT_SECTION_STEP = 512 };
 enum { UPSET_RESET = 1, UPSET_HANG = 2 };
 
 #pragma pack(push, 1)
@@ -67,6 +68,10 @@ static uint64_t line_free;
 static uint8_t outgoing[CAPACITY], last_byte;
 static outputs_t outputs, changes[MAX_CHANGES];
 static reply_t reply;
+static struct {
+  avr_io_write_t write;
+  void *context;
+} timer_clock;
 
 static uint64_t now(void) { return epoch + avr->cycle; }
 static uint64_t earlier(uint64_t a, uint64_t b) { return a < b ? a : b; }
@@ -146,6 +151,13 @@ static void on_register(avr_t *chip, avr_io_addr_t address, uint8_t value, void 
   watch_outputs();
 }
 
+// Optiboot times its blinks with timer 1, so a bootloader gets the real one.
+static void on_timer_clock(avr_t *chip, avr_io_addr_t address, uint8_t value, void *unused) {
+  if (chip->reset_pc && chip->pc >= chip->reset_pc)
+    timer_clock.write(chip, address, value, timer_clock.context);
+  on_register(chip, address, value, unused);
+}
+
 static void on_byte(avr_irq_t *irq, uint32_t value, void *unused) {
   if (reply.size < CAPACITY) outgoing[reply.size++] = value;
   if (value == 0 && last_byte != 0) end = earlier(end, now());
@@ -181,16 +193,33 @@ static void recover_from_reset(uint64_t before) {
   watch_outputs();
 }
 
-static void build_chip(const char *hex) {
+// Debian's Optiboot overflows its boot section. It jumps only relatively, so it gets a larger one.
+static uint32_t load(const char *hex) {
+  uint32_t size, start;
+  const int errors = dup(STDERR_FILENO);
+  dup2(STDOUT_FILENO, STDERR_FILENO);  // simavr grumbles at a bootloader's last records
+  uint8_t *code = read_ihex_file(hex, &size, &start);
+  dup2(errors, STDERR_FILENO);
+  if (!code) exit(1);
+  if (start && start + size > avr->flashend) start -= BOOT_SECTION_STEP;
+  avr_loadcode(avr, code, size, start);
+  return start;
+}
+
+static void press_reset(void) {
+  avr_reset(avr);
+  avr->data[MCUSR] = EXTERNAL_RESET;
+}
+
+static void build_chip(const char *firmware, const char *bootloader) {
   avr_global_logger_set(log_errors);
   avr = avr_make_mcu_by_name("atmega328p");
   avr_init(avr);
   avr->frequency = HZ;
   avr->sleep = never_wait;
-  uint32_t size, start;
-  uint8_t *code = read_ihex_file(hex, &size, &start);
-  if (!code) exit(1);
-  avr_loadcode(avr, code, size, start);
+  if (strcmp(firmware, "-")) load(firmware);
+  if (bootloader) avr->reset_pc = load(bootloader);
+  avr->codeend = avr->flashend;
   avr_loadcode(avr, (uint8_t[]){0xFF, 0xCF}, 2, avr->flashend - 1);  // rjmp to itself, to hang in
 
   static avr_io_t reset_watch = {.kind = "harness", .reset = on_reset};
@@ -199,10 +228,18 @@ static void build_chip(const char *hex) {
   port_c = avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('C'), 0);
   port_d = avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('D'), 0);
   avr_irq_register_notify(uart + UART_IRQ_OUTPUT, on_byte, NULL);
-  const int watched[] = {DDRB, PORTB, TCCR1A, TCCR1B, ICR1, OCR1A, OCR1B};
+  const int watched[] = {DDRB, PORTB, TCCR1A, ICR1, OCR1A, OCR1B};
   for (size_t i = 0; i < sizeof watched / sizeof *watched; i++)
     avr->io[AVR_DATA_TO_IO(watched[i])].w.c = on_register;
-  was_reset = 1;
+  timer_clock.write = avr->io[AVR_DATA_TO_IO(TCCR1B)].w.c;
+  timer_clock.context = avr->io[AVR_DATA_TO_IO(TCCR1B)].w.param;
+  avr->io[AVR_DATA_TO_IO(TCCR1B)].w.c = on_timer_clock;
+  press_reset();
+}
+
+// simavr's receiver takes 11 bits a byte, and drops what comes faster.
+static uint64_t byte_cycles(void) {
+  return later(BYTE_CYCLES, 11 * (word(UBRR0) + 1) * (avr->data[UCSR0A] & 2 ? 8 : 16));
 }
 
 static int take_order(void) {
@@ -210,7 +247,7 @@ static int take_order(void) {
   for (int i = 0; i < order.size; i++) {
     const int value = getchar();
     if (queued - delivered == CAPACITY) continue;
-    line_free = later(line_free + BYTE_CYCLES, order.bytes_arrive);
+    line_free = later(line_free + byte_cycles(), order.bytes_arrive);
     incoming[queued % CAPACITY].due = line_free;
     incoming[queued++ % CAPACITY].value = value;
   }
@@ -223,7 +260,7 @@ static void run_order(void) {
   reply = (reply_t){0};
   if (began == 0)
     for (int i = 0; i < 2; i++) counts[i] = floor(order.paths[i].from);
-  if (order.upset == UPSET_RESET) avr_reset(avr);
+  if (order.upset == UPSET_RESET) press_reset();
   if (order.upset == UPSET_HANG) {
     avr->pc = avr->flashend - 1;
     avr->state = cpu_Running;
@@ -238,10 +275,10 @@ static void run_order(void) {
 }
 
 int main(int argc, char **argv) {
-  if (argc != 2) return 2;
+  if (argc != 2 && argc != 3) return 2;
   FILE *replies = fdopen(dup(STDOUT_FILENO), "w");
   if (!freopen("/dev/null", "w", stdout)) return 1;  // simavr prints there
-  build_chip(argv[1]);
+  build_chip(argv[1], argv[2]);
   while (take_order()) {
     run_order();
     fwrite(&reply, sizeof reply, 1, replies);

@@ -76,7 +76,7 @@ def test_a_bad_command_or_a_link_too_slow_stops_the_motor(tmp_path):
             cart.step((math.nan,))
         assert cart.port.world.duty == 0
         cart.reset()
-        scope, cart.port.usb_delay_s = Scope(cart), 0.06
+        scope, cart.port.serial.usb_delay_s = Scope(cart), 0.06
         with pytest.raises(DeviceFault, match=r"61 ms.*delay_s"):
             drive(cart, 0.2, 1.0)
         assert scope.peak("duty") == 0
@@ -137,7 +137,7 @@ def test_a_port_without_this_firmware_is_named_and_never_written_to(monkeypatch,
 
 def test_importing_it_is_light():
     code = (
-        "import sys, rlrobot.devices.serial_cart, rlrobot.link.emulator.port;"
+        "import sys, rlrobot.devices.serial_cart, rlrobot.link.emulator.protocol_emu;"
         "sys.exit(any(name in sys.modules for name in ('numba', 'scipy', 'matplotlib')))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -9,7 +9,8 @@ static void print(const uint8_t* bytes, uint8_t size) { fwrite(bytes, 1, size, s
 
 int main() {
   FrameReader reader;
-  Controller controller(print, false);
+  Heat heat = {};
+  Controller controller(print, false, heat);
   Sample sample = {0, 0, 0};
   for (int byte; (byte = getchar()) != EOF;) {
     Drive drive;

@@ -4,7 +4,7 @@ import pytest
 
 from rlrobot.errors import BadInput
 from rlrobot.link.build import harness_program
-from rlrobot.link.ports import open_port
+from rlrobot.link.ports import Port
 from tests.hil.bench import toolchain
 
 
@@ -12,7 +12,7 @@ def test_a_missing_toolchain_gets_the_install_command(tmp_path, monkeypatch):
     monkeypatch.setenv("RLROBOT_CACHE", str(tmp_path))
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(BadInput, match=r"apt-get install.*gcc-avr"):
-        open_port("emu://")
+        Port("emu://")
 
 
 def test_builders_that_race_leave_one_product(tmp_path, monkeypatch):

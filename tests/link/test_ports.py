@@ -11,7 +11,7 @@ from rlrobot.errors import BadInput
 from rlrobot.link.board import Board
 from rlrobot.link.limits import limits_of
 from rlrobot.link.messages import Action, Mode
-from rlrobot.link.ports import Unplugged, is_emulated, open_port
+from rlrobot.link.ports import Port, Unplugged, is_emulated
 from rlrobot.rig import load_rig
 from tests.hil.bench import toolchain
 
@@ -23,9 +23,9 @@ def test_only_emu_addresses_are_emulated():
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a pseudo-terminal at 500,000 baud")
 def test_a_serial_port_connects_twice_is_exclusive_and_notices_unplugging():
     with toolchain():
-        emulator = open_port("emu://")
+        emulator = Port("emu://")
     far, near = os.openpty()
-    port = open_port(os.ttyname(near))
+    port = Port(os.ttyname(near))
     unplugged = threading.Event()
 
     def cable():
@@ -39,7 +39,7 @@ def test_a_serial_port_connects_twice_is_exclusive_and_notices_unplugging():
     thread.start()
     try:
         with pytest.raises(BadInput, match="another program"):
-            open_port(port.name)
+            Port(port.name)
         board = Board(port)
         for period_s in (0.02, 0.03):  # a pseudo-terminal, like some adapters, resets nothing
             board.connect(limits_of(load_rig(), period_s))

@@ -4,11 +4,15 @@
 #include "frames.h"
 #include "guards.h"
 #include "pilot.h"
+#include "thermal.h"
 
 class Controller {
  public:
-  Controller(Transmit transmit, bool two_pwm_inputs)
-      : transmit_(transmit), two_pwm_inputs_(two_pwm_inputs), pilot_(config_, cart_) {}
+  Controller(Transmit transmit, bool two_pwm_inputs, Heat& heat)
+      : transmit_(transmit),
+        two_pwm_inputs_(two_pwm_inputs),
+        thermal_(heat),
+        pilot_(config_, cart_) {}
 
   int16_t duty() const { return duty_; }
   bool cue() const { return mode() == Mode::Running; }
@@ -18,17 +22,19 @@ class Controller {
   void tick(const Sample& sample) {
     ++time_ms_;
     cart_.update(sample);
+    thermal_.add_millisecond(cart_.position.step, duty_);
+    const bool is_slow_tick = ++since_slow_tick_ms_ >= kSlowTickMs;
     if (!configured_) {
       if (uint8_t(time_ms_) % 32 == 0) send(transmit_, Hello{kVersion, two_pwm_inputs_});
+      if (is_slow_tick) slow_tick();
       return;
     }
     if (silent_ms_ < kSilenceMs) ++silent_ms_;
     if (command_ms_ > 0) --command_ms_;
-    thermal_.add_millisecond(cart_.position.step, duty_);
     if (mode() > Mode::Running) pilot_.tick();
     raise(find_fault());
     if (++since_status_ms_ >= config_.period_ms) report();
-    if (++since_slow_tick_ms_ >= kSlowTickMs) slow_tick();
+    if (is_slow_tick) slow_tick();
     choose_duty();
   }
 
@@ -37,6 +43,7 @@ class Controller {
 
   void obey(uint16_t since_tick_us) {
     Drive drive;
+    Echo echo;
     Request request;
     if (!configured_) {
       if (reader_.read(config_)) begin();
@@ -44,6 +51,7 @@ class Controller {
     }
     silent_ms_ = 0;
     if (reader_.read(drive)) obey(drive, since_tick_us);
+    if (reader_.read(echo)) note_delay(echo.sequence, since_tick_us);
     if (reader_.read(request) && request.number != acknowledged_) obey(request);
     choose_duty();
   }
@@ -65,15 +73,21 @@ class Controller {
     cart_.forget_homing();
   }
 
-  void obey(const Drive& drive, uint16_t since_tick_us) {
-    const uint16_t ticks = sequence_ - drive.sequence;
+  // Returns the age of the status that is being answered, in milliseconds.
+  uint32_t note_delay(uint16_t answered, uint16_t since_tick_us) {
+    const uint16_t ticks = sequence_ - answered;
     const uint32_t age_ms = uint32_t(ticks) * config_.period_ms + since_status_ms_;
     delay_10us_ = age_ms < 600 ? uint16_t(age_ms) * 100 + since_tick_us / 10 : 60000;
+    return age_ms;
+  }
+
+  void obey(const Drive& drive, uint16_t since_tick_us) {
+    const uint32_t age_ms = note_delay(drive.sequence, since_tick_us);
     if (age_ms >= config_.late_ms || fault_ != Fault::None || mode() > Mode::Running) return;
     if (mode() == Mode::Idle) pilot_.enter(Mode::Running);
     if (cart_.contacts) return raise(find_fault());
     asking_for_lift_ = false;
-    command_ = within(drive.duty, config_.max_duty);
+    command_ = within(drive.duty, config_.max_command);
     command_ms_ = config_.period_ms + kJitterMs + 1;
   }
 
@@ -85,6 +99,7 @@ class Controller {
     if (request.action == Action::Clear) fault_ = Fault::None;
     if (fault_ != Fault::None) return;
     stall_.begin(config_);
+    pole_guard_ = PoleGuard();
     switch (request.action) {
       case Action::Home: return pilot_.home();
       case Action::Centre: return start_if_homed(Mode::Centring);
@@ -115,6 +130,9 @@ class Controller {
     }
     if (mode() == Mode::Idle) return Fault::None;
     if (stall_.stalled(config_, cart_.position.step, duty_)) return lost(Fault::Stall);
+    if (mode() == Mode::Running && cart_.homed && pole_guard_.frozen(config_, cart_, duty_)) {
+      return lost(Fault::PoleFrozen);
+    }
     if (thermal_.hot()) return Fault::Hot;
     return silent_ms_ >= kSilenceMs ? Fault::Silence : Fault::None;
   }
@@ -172,6 +190,7 @@ class Controller {
   Configure config_ = {};
   Cart cart_;
   StallGuard stall_;
+  PoleGuard pole_guard_;
   ThermalModel thermal_;
   Pilot pilot_;
   FrameReader reader_;

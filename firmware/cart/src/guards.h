@@ -1,4 +1,4 @@
-// What protects the cart and the motor, whoever drives.
+// What protects the cart, whoever drives.
 #pragma once
 
 #include "cart.h"
@@ -12,7 +12,7 @@ inline int16_t safe_duty(const Configure& config, const Cart& cart, int16_t duty
   static_assert(Cart::kSpeedWindowMs == 1 << 3, "a division would cost 600 cycles");
   const int32_t slide = (int32_t(cart.moved()) * config.braking_ms) >> 3;
   const int32_t rest = cart.position.value() + slide;
-  return (duty > 0 ? rest : -rest) >= config.brake_line ? 0 : within(duty, config.max_duty);
+  return (duty > 0 ? rest : -rest) >= config.brake_line ? 0 : duty;
 }
 
 // Notices a jammed belt or a loose encoder. A balancing cart may go nowhere for a long time, so
@@ -44,46 +44,37 @@ class StallGuard {
   uint16_t edgeless_ms_ = 0;
 };
 
-// The windings' heat: the squared load, duty less back-EMF, through a first-order lag.
-class ThermalModel {
+// Notices a pole encoder that has come loose. A free pole may keep to one count while the cart
+// chatters, or runs at a steady speed, but not through the start of a long push. Nor does it
+// stand upright for seconds on end.
+class PoleGuard {
  public:
-  void add_millisecond(int16_t step, int16_t duty) {
-    moved_ += step;
-    duties_ += duty;
-    if (duty != duty_) square_ = int32_t(duty) * duty;
-    duty_ = duty;
-    squares_ += square_;
-  }
-
-  void slow_tick(const Configure& config, bool reversed) {
-    constexpr float kMean = 1.0f / kSlowTickMs;
-    const float emf = (reversed ? -moved_ : moved_) * (1000 * kMean) * config.duty_per_speed;
-    const float squared = squares_ * kMean + emf * (emf - duties_ * (2 * kMean));
-    squares_ = moved_ = duties_ = 0;
-    heat_ += (squared - heat_) * (kSlowTickMs / kTimeConstantMs);
-    recent_ += squared;
-    ++recent_ticks_;
-    if (++since_check_ % 16 != 0) return;
-    // Margins either side of max_load, so that a policy that runs right at it is left alone.
-    const float bearable = int32_t(config.max_load) * config.max_load;
-    hot_ = config.max_load != 0 && heat_ > bearable * (hot_ ? 0.8f : 1.2f);
-  }
-
-  bool hot() const { return hot_; }
-
-  // The mean squared load since the last call, in ten-thousandths.
-  uint16_t take_load_squared() {
-    if (recent_ticks_ == 0) return 0;
-    const float mean = recent_ * (1e4f / kFullDuty / kFullDuty) / recent_ticks_;
-    recent_ = recent_ticks_ = 0;
-    return uint16_t(between(0.0f, mean + 0.5f, 65535.0f));
+  bool frozen(const Configure& config, const Cart& cart, int16_t duty) {
+    const int8_t push = duty > config.stall_duty ? 1 : duty < -config.stall_duty ? -1 : 0;
+    if (push != push_) {
+      push_ = push;
+      push_ms_ = 0;
+      from_ = cart.position.raw;
+    }
+    if (cart.angle.step != 0) edgeless_ms_ = 0;
+    if (push == 0) return false;
+    if (push_ms_ < kStandingMs) ++push_ms_;
+    if (++edgeless_ms_ == kStandingMs) return is_raised(config, cart);
+    return edgeless_ms_ >= kEdgelessMs && push_ms_ >= kPushMs &&
+           push_ms_ <= edgeless_ms_ + kSpeedingUpMs &&
+           magnitude(cart.position.raw - from_) > config.centimetre;
   }
 
  private:
-  static constexpr float kTimeConstantMs = 60000;
-  float heat_ = 0, recent_ = 0;
-  int32_t square_ = 0, squares_ = 0;
-  int16_t moved_ = 0, duty_ = 0, duties_ = 0;
-  uint8_t recent_ticks_ = 0, since_check_ = 0;
-  bool hot_ = false;
+  static constexpr uint16_t kEdgelessMs = 400, kPushMs = 250, kSpeedingUpMs = 150;
+  static constexpr uint16_t kStandingMs = 4000;
+
+  static bool is_raised(const Configure& config, const Cart& cart) {
+    const int32_t turn = config.revolution;
+    return magnitude(magnitude(cart.angle.value()) % turn - turn / 2) < turn / 4;
+  }
+
+  int32_t from_ = 0;
+  uint16_t edgeless_ms_ = 0, push_ms_ = 0;
+  int8_t push_ = 0;
 };

@@ -7,7 +7,7 @@ constexpr uint8_t kVersion = 1;
 constexpr uint32_t kBaud = 500000;
 constexpr int16_t kFullDuty = 800;
 
-enum class Kind : uint8_t { Hello = 1, Status, Survey, Configure, Request, Drive, Ping };
+enum class Kind : uint8_t { Hello = 1, Status, Survey, Configure, Request, Drive, Ping, Echo };
 
 enum class Action : uint8_t { Restart, Stop, Clear, Home, Centre, Calm, AskForLift, Report };
 
@@ -18,7 +18,7 @@ enum class Mode : uint8_t {
 
 enum class Fault : uint8_t {
   None, Silence, StopButton, EndSwitch, Stall, CartJump, PoleJump, Hot, NoSwitch, WrongTravel,
-  PoleStuck, PoleRestless, NotHomed
+  PoleStuck, PoleRestless, NotHomed, PoleFrozen
 };
 
 enum Flag : uint8_t { kSwitchA = 1, kSwitchB = 2, kStopButton = 4, kHomed = 8, kHot = 16 };
@@ -60,7 +60,7 @@ struct Configure {
   static constexpr Kind kKind = Kind::Configure;
   uint8_t period_ms;
   uint8_t late_ms;
-  int16_t max_duty;
+  int16_t max_command;
   int16_t creep_duty;
   int16_t stall_duty;
   int16_t dead_band;
@@ -90,6 +90,11 @@ struct Drive {
   static constexpr Kind kKind = Kind::Drive;
   uint16_t sequence;
   int16_t duty;
+};
+
+struct Echo {
+  static constexpr Kind kKind = Kind::Echo;
+  uint16_t sequence;
 };
 
 #pragma pack(pop)

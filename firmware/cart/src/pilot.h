@@ -156,7 +156,8 @@ class Pilot {
     const int32_t span = cart_.high_end - cart_.low_end;
     if (span < config_.shortest_span || span > config_.longest_span) return Fault::WrongTravel;
     const float response = response_.swing_per_count() / config_.swing_per_count;
-    if (magnitude(response) < 0.2f || !response_.stands_out()) return Fault::PoleStuck;
+    const bool swings = window_.width() > 0 && response_.stands_out();
+    if (!swings || magnitude(response) < 0.2f) return Fault::PoleStuck;
     cart_.angle.reversed = (response < 0) != cart_.position.reversed;
     cart_.angle.zero = response_.mean_angle();
     return done(Mode::Zeroing);

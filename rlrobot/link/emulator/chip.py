@@ -37,10 +37,10 @@ class Outputs(NamedTuple):
 
 
 class Chip:
-    def __init__(self, firmware: Path) -> None:
+    def __init__(self, firmware: Path | None, bootloader: Path | None = None) -> None:
         # In a session of its own, Ctrl-C does not reach it. It ends when its input does.
         process = subprocess.Popen(
-            [harness_program(), firmware],
+            [harness_program(), firmware or "-", *filter(None, [bootloader])],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,

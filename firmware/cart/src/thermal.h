@@ -1,0 +1,73 @@
+// The windings' heat: the squared load, duty less back-EMF, through a first-order lag.
+#pragma once
+
+#include <string.h>
+
+#include "cart.h"
+
+// Kept in memory that a reset leaves alone, since opening the port cools no motor.
+// After a power-up that memory is random, which the seal shows.
+class Heat {
+ public:
+  float level() const { return seal_ == seal_of(level_) ? level_ : 0; }
+  void set(float level) { seal_ = seal_of(level_ = level); }
+
+ private:
+  static uint32_t seal_of(float level) {
+    uint32_t bits;
+    memcpy(&bits, &level, sizeof bits);
+    return bits ^ 0x48EA7C3B;
+  }
+
+  float level_;
+  uint32_t seal_;
+};
+
+class ThermalModel {
+ public:
+  explicit ThermalModel(Heat& heat) : heat_(heat) {}
+
+  void add_millisecond(int16_t step, int16_t duty) {
+    moved_ += step;
+    duties_ += duty;
+    if (duty != duty_) square_ = int32_t(duty) * duty;
+    duty_ = duty;
+    squares_ += square_;
+  }
+
+  void slow_tick(const Configure& config, bool reversed) {
+    constexpr float kMean = 1.0f / kSlowTickMs;
+    const float speed = (reversed ? -moved_ : moved_) * (1000 * kMean);
+    // An encoder's jump is no back-EMF, and must leave no heat behind.
+    const float emf = within(speed * config.duty_per_speed, float(kFullDuty));
+    const float squared = squares_ * kMean + emf * (emf - duties_ * (2 * kMean));
+    squares_ = moved_ = duties_ = 0;
+    const float heat = heat_.level();
+    heat_.set(heat + (squared - heat) * (kSlowTickMs / kTimeConstantMs));
+    recent_ += squared;
+    ++recent_ticks_;
+    if (++since_check_ % 16 != 0) return;
+    // Margins either side of max_load, so that a policy that runs right at it is left alone.
+    const float bearable = int32_t(config.max_load) * config.max_load;
+    hot_ = config.max_load != 0 && heat > bearable * (hot_ ? 0.8f : 1.1f);
+  }
+
+  bool hot() const { return hot_; }
+
+  // The mean squared load since the last call, in ten-thousandths.
+  uint16_t take_load_squared() {
+    if (recent_ticks_ == 0) return 0;
+    const float mean = recent_ * (1e4f / kFullDuty / kFullDuty) / recent_ticks_;
+    recent_ = recent_ticks_ = 0;
+    return uint16_t(between(0.0f, mean + 0.5f, 65535.0f));
+  }
+
+ private:
+  static constexpr float kTimeConstantMs = 60000;
+  Heat& heat_;
+  float recent_ = 0;
+  int32_t square_ = 0, squares_ = 0;
+  int16_t moved_ = 0, duty_ = 0, duties_ = 0;
+  uint8_t recent_ticks_ = 0, since_check_ = 0;
+  bool hot_ = false;
+};

@@ -1,0 +1,44 @@
+"""Notices a pole encoder that loses counts or slips on its shaft.
+
+A cart cannot keep accelerating, so a balanced pole is upright on average. Its mean reading is
+therefore the error in its zero, and a change in that mean is drift.
+"""
+
+import math
+
+BALANCED_RAD = math.radians(6)
+SPAN_S = 5.0
+NOTICEABLE_RAD = math.radians(0.75)
+
+
+class PoleDrift:
+    def __init__(self, period_s: float) -> None:
+        self.drift_rad: float | None = None  # None until it has balanced for two spans
+        self._span = round(SPAN_S / period_s)
+        self._first_rad: float | None = None
+        self._sum_rad, self._readings = 0.0, 0
+
+    @property
+    def is_noticeable(self) -> bool:
+        return abs(self.drift_rad or 0.0) > NOTICEABLE_RAD
+
+    def add(self, angle_rad: float) -> None:
+        if abs(angle_rad) > BALANCED_RAD:
+            self.interrupt()
+            return
+        self._sum_rad += angle_rad
+        self._readings += 1
+        if self._readings == self._span:
+            mean_rad = self._sum_rad / self._span
+            if self._first_rad is None:
+                self._first_rad = mean_rad
+            else:
+                self.drift_rad = mean_rad - self._first_rad
+            self.interrupt()
+
+    def interrupt(self) -> None:
+        self._sum_rad, self._readings = 0.0, 0
+
+    def rezero(self) -> None:
+        self._first_rad = None
+        self.interrupt()

@@ -1,0 +1,110 @@
+"""What befalls the emulated rig, and what a person does to it when asked."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from rlrobot.link.emulator.chip import Upset
+from rlrobot.link.messages import Flag
+
+if TYPE_CHECKING:
+    from rlrobot.link.emulator.world import World
+
+CONTACTS = {"stop": Flag.STOP_BUTTON, "switch-a": Flag.SWITCH_A, "switch-b": Flag.SWITCH_B}
+GLITCH_S = 0.0009
+JAMMED_M_S2 = 1000.0
+JUMP_M, JUMP_RAD = 0.02, math.radians(20)
+KNOCK_RAD_S = 2.0
+REACTION_S = 0.3
+
+
+def press_stop(world: "World") -> None:
+    """The button cuts the motor's supply, so that nothing brakes the cart."""
+    world.opened |= Flag.STOP_BUTTON
+    world.model = world.model._replace(gain_m_s2=0.0, drag_per_s=0.0)
+
+
+def press_switch(world: "World") -> None:
+    world.opened |= world.random.choice([Flag.SWITCH_A, Flag.SWITCH_B])
+
+
+def hang(world: "World") -> None:
+    world.chip.upset = Upset.HANG
+
+
+def reboot(world: "World") -> None:
+    world.chip.upset = Upset.RESET
+
+
+def jam(world: "World") -> None:
+    world.model = world.model._replace(friction_m_s2=JAMMED_M_S2)
+
+
+def loosen_cart(world: "World") -> None:
+    world.cart_offset += (world.state.position_m + world.play.lead_m) * world.counts_per_m
+    world.counts_per_m = 0.0
+
+
+def loosen_pole(world: "World") -> None:
+    world.pole_offset += world.state.angle_rad * world.counts_per_rad
+    world.counts_per_rad = 0.0
+
+
+def jump_cart(world: "World") -> None:
+    world.cart_offset += world.random.choice([-JUMP_M, JUMP_M]) * world.counts_per_m
+
+
+def jump_pole(world: "World") -> None:
+    world.pole_offset += world.random.choice([-JUMP_RAD, JUMP_RAD]) * world.counts_per_rad
+
+
+def knock(world: "World") -> None:
+    kick = world.random.choice([-KNOCK_RAD_S, KNOCK_RAD_S])
+    world.state = world.state._replace(rate_rad_s=world.state.rate_rad_s + kick)
+
+
+# By the key that gives its time.
+TIMED: dict[str, Callable[["World"], None]] = {
+    "stop_s": press_stop,
+    "switch_s": press_switch,
+    "hang_s": hang,
+    "reboot_s": reboot,
+    "jam_s": jam,
+    "cart_loose_s": loosen_cart,
+    "pole_loose_s": loosen_pole,
+    "cart_jump_s": jump_cart,
+    "pole_jump_s": jump_pole,
+    "knock_s": knock,
+}
+
+
+def tap(world: "World", contact: Flag, seconds: float) -> None:
+    """Open a contact for a while."""
+
+    def close(world: "World") -> None:
+        world.tapped = 0
+
+    world.tapped = contact
+    world.later(seconds, close)
+
+
+def glitch(world: "World") -> None:
+    """Noise opens a contact for under a millisecond, now and again."""
+    tap(world, world.random.choice(list(CONTACTS.values())), GLITCH_S)
+    world.later(2 * GLITCH_S + world.random.expovariate(world.options.glitches_per_s), glitch)
+
+
+def do_chore(world: "World", chore: str) -> None:
+    """Tap one of the `CONTACTS`, `slide` the cart to mid-rail and beyond, or `turn` the pole."""
+
+    def act(world: "World") -> None:
+        state = world.state
+        if chore in CONTACTS:
+            tap(world, CONTACTS[chore], REACTION_S)
+        elif chore == "slide":
+            to_m = -math.copysign(0.06, state.position_m)
+            world.hand.move(world.time_s, state, state._replace(position_m=to_m, angle_rad=math.pi))
+        else:
+            world.hand.move(world.time_s, state, state._replace(angle_rad=math.pi + math.tau))
+
+    world.later(REACTION_S, act)
