@@ -1,6 +1,8 @@
 """Commands that run a policy on a robot."""
 
+import math
 import sys
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -67,11 +69,21 @@ def deploy(
 
 def _describe_run(run: "Deployment") -> list[str]:
     ending = {"completed": "Completed", "fell": "Fell after", "fault": "Faulted after"}[run.outcome]
-    figures = {"missed_ticks": run.missed_ticks, "bad_frames": run.bad_frames, **run.diagnostics}
+    figures: dict[str, float] = {"missed_ticks": run.missed_ticks, "bad_frames": run.bad_frames}
+    figures |= dict(starmap(_in_handy_units, run.diagnostics.items()))
+    attempt = f", at attempt {run.attempts}" if run.attempts > 1 else ""
     return [
-        f"{'Stopped after' if run.interrupted else ending} {run.balanced_seconds:.1f} s.",
+        f"{'Stopped after' if run.interrupted else ending} {run.balanced_seconds:.1f} s{attempt}.",
         *figure_lines(figures),
     ]
+
+
+def _in_handy_units(name: str, value: float) -> tuple[str, float]:
+    if name.startswith("delay_") and name.endswith("_s"):
+        return f"{name.removesuffix('_s')} (ms)", value * 1000
+    if name.endswith("_rad"):
+        return f"{name.removesuffix('_rad')} (degrees)", round(math.degrees(value), 2)
+    return name, value
 
 
 def _exit_for(run: "Deployment") -> None:

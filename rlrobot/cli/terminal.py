@@ -13,6 +13,7 @@ from rlrobot.workflows.monitor import Monitor
 
 REDRAW_EVERY_S = 0.1
 LOG_EVERY_S = 2.0
+SWITCH_INTERVAL_S = 0.0002  # Python's own would let a redraw hold up a command for 5 ms.
 
 
 class Result(Protocol):
@@ -49,12 +50,15 @@ class Terminal(Monitor):
         self._drawer = threading.Thread(target=draw, daemon=True)
 
     def __enter__(self) -> Self:
+        self._switch_interval_s = sys.getswitchinterval()
+        sys.setswitchinterval(SWITCH_INTERVAL_S)
         self._drawer.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._messages.put(None)
         self._drawer.join()
+        sys.setswitchinterval(self._switch_interval_s)
 
     def note(self, message: str) -> None:
         self._progress = None

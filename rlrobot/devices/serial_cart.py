@@ -52,7 +52,7 @@ class SerialCart(Device):
     ) -> None:
         self.limits = limits_of(rig, period_s, max_duty, max_command)
         self.spec = cart_spec(rig, period_s)
-        self.rig, self.start = rig, start
+        self.rig, self.start, self._max_duty = rig, start, max_duty
         self.is_physical = not is_emulated(port)
         self.stats = LinkStats()
         self._drift = PoleDrift(period_s)
@@ -94,6 +94,12 @@ class SerialCart(Device):
         """Give the board other limits. It forgets its homing and its fault."""
         self.limits, self._last = limits, None
         self._connect()
+
+    def cap_commands(self, max_command: float) -> None:
+        """Have the firmware hold `step` to another duty. It forgets its homing, if that is news."""
+        limits = limits_of(self.rig, self.spec.period_s, self._max_duty, max_command)
+        if limits != self.limits:
+            self.configure(limits)
 
     def home(self) -> None:
         self._tell("Homing: the cart creeps to both ends. Let the pole hang freely.")

@@ -1,24 +1,30 @@
 """`deploy`: run a policy on a device. One code path serves a simulator, an emulator and a cart."""
 
 import math
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from rlrobot.devices.protocol import Device
+from rlrobot.devices.protocol import Device, Reading
+from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput, DeviceFault
-from rlrobot.files.policies import PolicyLike, load_policy
+from rlrobot.files.policies import PolicyLike
 from rlrobot.files.recordings import Recorder, check_recording_output
 from rlrobot.paths import PathLike
 from rlrobot.policy import Controller
 from rlrobot.rig import RigLike
 from rlrobot.tasks.environment import Rules
 from rlrobot.tasks.task import RobotTask, Task
+from rlrobot.workflows.cart_fit import fit_cart
 from rlrobot.workflows.experiment import given_settings
 from rlrobot.workflows.monitor import Monitor
+from rlrobot.workflows.yardstick import policy_or_yardstick
 
 REPORT_EVERY_S = 0.25
+TAKEOVER_S = 3.0
+ATTEMPTS_FROM_A_HAND = 3
 
 
 @dataclass
@@ -27,6 +33,7 @@ class Deployment:
     balanced_seconds: float = 0.0
     missed_ticks: int = 0
     bad_frames: int = 0
+    attempts: int = 1
     fault: str | None = None
     interrupted: bool = False
     recording: Path | None = None
@@ -56,7 +63,7 @@ def deploy(
     On a real port it first waits for Enter, unless `yes`.
     """
     monitor = monitor or Monitor()
-    policy = load_policy(policy)
+    policy = policy_or_yardstick(policy, rig)
     task = (task or policy.task()).changed(given_settings({"rig": rig}))
     if not isinstance(task, RobotTask):
         raise BadInput(f"This policy is for '{task.name}', which has no robot to deploy it on.")
@@ -79,9 +86,14 @@ def deploy(
                 }
                 recorder = stack.enter_context(Recorder(Path(record), device.spec, about))
             stack.enter_context(device)  # Entered last, so that the motor is the first to stop.
+            attempts = 1
+            if isinstance(device, SerialCart):
+                fit_cart(device, policy)
+                attempts = ATTEMPTS_FROM_A_HAND if device.start == "upright" else 1
             if device.is_physical and not yes:
                 monitor.confirm("The robot is about to move. Clear the space that it sweeps.")
-            _control(run, device, policy.controller(), task.rules(), seconds, recorder, monitor)
+            driver = _Driver(run, device, policy.controller(), task.rules(), recorder, monitor)
+            driver.drive(seconds, attempts)
     except DeviceFault as fault:
         run.outcome, run.fault = "fault", str(fault)
     except KeyboardInterrupt:
@@ -91,43 +103,64 @@ def deploy(
     return run
 
 
-def _control(
-    run: Deployment,
-    device: Device,
-    controller: Controller,
-    rules: Rules,
-    seconds: float,
-    recorder: Recorder | None,
-    monitor: Monitor,
-) -> None:
-    spec = device.spec
-    report_ticks = math.ceil(REPORT_EVERY_S / spec.period_s)
-    reading = device.reset()
-    rules.begin(reading.sensors)
-    elapsed, ticks, failed = 0, 1, False
-    while not failed and run.balanced_seconds < seconds:
-        earlier, reading = reading, device.step(controller.step(reading.sensors, ticks))
-        if recorder:
-            recorder.add(run.balanced_seconds, earlier.sensors, reading.applied)
-            run.recording = recorder.path
-        ticks = spec.ticks_between(earlier, reading)
-        elapsed += ticks
-        run.missed_ticks += ticks - 1
-        run.balanced_seconds = round(elapsed * spec.period_s, 6)
-        _, failed = rules.judge(reading.sensors)
-        if elapsed % report_ticks < ticks:
-            monitor.progress(run.balanced_seconds, seconds, _status(device, reading.sensors, run))
-    device.stop()
-    if failed:
-        run.outcome = "fell"
-    if recorder:
-        recorder.add(run.balanced_seconds, reading.sensors, (0.0,) * len(spec.commands))
+@dataclass
+class _Driver:
+    run: Deployment
+    device: Device
+    controller: Controller
+    rules: Rules
+    recorder: Recorder | None
+    monitor: Monitor
+    _began_s: float | None = None  # by the device's clock
 
+    def drive(self, seconds: float, attempts: int) -> None:
+        """A fall just after the hand lets go is put down to the hand, while attempts are left."""
+        run = self.run
+        while self._falls_within(seconds):
+            if run.attempts == attempts or run.balanced_seconds > TAKEOVER_S:
+                run.outcome = "fell"
+                return
+            run.attempts += 1
+            self.monitor.instruct("It fell as it took over. Trying again: let go at the cue.")
 
-def _status(device: Device, sensors: tuple[float, ...], run: Deployment) -> str:
-    channels = zip(device.spec.sensors[:2], sensors, strict=False)
-    shown = "  ".join(f"{channel.name} {value:+.3f}" for channel, value in channels)
-    return f"{shown}  missed {run.missed_ticks}"
+    def _falls_within(self, seconds: float) -> bool:
+        run, device, spec = self.run, self.device, self.device.spec
+        report_ticks = math.ceil(REPORT_EVERY_S / spec.period_s)
+        reading = device.reset()
+        self.controller.reset()
+        self.rules.begin(reading.sensors)
+        self._began_s = reading.time_s if self._began_s is None else self._began_s
+        offset_s = reading.time_s - self._began_s
+        run.balanced_seconds, elapsed, ticks, failed = 0.0, 0, 1, False
+        while not failed and run.balanced_seconds < seconds:
+            earlier, reading = reading, device.step(self.controller.step(reading.sensors, ticks))
+            self._record(offset_s + run.balanced_seconds, earlier.sensors, reading.applied)
+            ticks = spec.ticks_between(earlier, reading)
+            elapsed += ticks
+            run.missed_ticks += ticks - 1
+            run.balanced_seconds = round(elapsed * spec.period_s, 6)
+            _, failed = self.rules.judge(reading.sensors)
+            if elapsed % report_ticks < ticks:
+                self.monitor.progress(run.balanced_seconds, seconds, self._status(reading))
+        device.stop()
+        self._record(offset_s + run.balanced_seconds, reading.sensors, (0.0,) * len(spec.commands))
+        return failed
+
+    def _record(self, time_s: float, sensors: Sequence[float], command: Sequence[float]) -> None:
+        if self.recorder:
+            self.recorder.add(time_s, sensors, command)
+            self.run.recording = self.recorder.path
+
+    def _status(self, reading: Reading) -> str:
+        spec = self.device.spec
+        channels = (*spec.sensors[:2], *spec.commands[:1])
+        values = (*reading.sensors[:2], *reading.applied[:1])
+        shown = [f"{each.name} {value:+.3f}" for each, value in zip(channels, values, strict=True)]
+        shown.append(f"missed {self.run.missed_ticks}")
+        if isinstance(self.device, SerialCart):
+            stats = self.device.stats
+            shown.append(f"bad {stats.bad_frames}  load {stats.motor_load:.2f}")
+        return "  ".join(shown)
 
 
 def _account(run: Deployment, device: Device) -> None:

@@ -15,7 +15,7 @@ from rlrobot.link import board
 from rlrobot.link.frames import frame
 from rlrobot.physics.cart_pole import motor_load, wrap
 from rlrobot.rig import load_rig
-from tests.hil.bench import Scope, balance, drive, emulated, rig_file
+from tests.hil.bench import balance, drive, emulated, rig_file, scope_on
 
 
 def test_it_takes_over_balances_falls_and_starts_again():
@@ -39,7 +39,7 @@ def test_it_takes_over_balances_falls_and_starts_again():
 def test_the_delay_is_the_rig_s_and_commands_join_up(tmp_path, period_s, delay_s):
     with emulated("", rig_file(tmp_path, travel_m=0.25, delay_s=delay_s), period_s) as cart:
         first = cart.reset()
-        scope = Scope(cart)
+        scope = scope_on(cart)
         last = drive(cart, 0.25, 0.3)
         start = next(index for index, moment in enumerate(scope) if moment.duty)
         # The first reading took its frame's 0.9 ms to arrive.
@@ -55,7 +55,7 @@ def test_a_slow_notify_delays_nothing_and_the_load_is_the_true_one(tmp_path):
     release = threading.Event()
     with emulated("", rig_file(tmp_path, travel_m=0.25), notify=lambda _: release.wait(60)) as cart:
         first = cart.reset()
-        scope = Scope(cart)
+        scope = scope_on(cart)
         balance(cart, first, 2)
         release.set()
     heat = sum(
@@ -76,7 +76,7 @@ def test_a_bad_command_or_a_link_too_slow_stops_the_motor(tmp_path):
             cart.step((math.nan,))
         assert cart.port.world.duty == 0
         cart.reset()
-        scope, cart.port.serial.usb_delay_s = Scope(cart), 0.06
+        scope, cart.port.serial.usb_delay_s = scope_on(cart), 0.06
         with pytest.raises(DeviceFault, match=r"61 ms.*delay_s"):
             drive(cart, 0.2, 1.0)
         assert scope.peak("duty") == 0

@@ -2,11 +2,11 @@
 
 import os
 from contextlib import contextmanager
-from typing import NamedTuple
 
 import pytest
 import tomlkit
 
+from benchmarks._emulated import Scope
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.link.build import MissingToolchain
 from rlrobot.physics.cart_pole import wrap
@@ -42,32 +42,8 @@ def rig_file(folder, base="reference", **changes):
     return path
 
 
-class Moment(NamedTuple):
-    time_s: float
-    duty: float
-    position_m: float
-    velocity_m_s: float
-
-
-class Scope(list):
-    """The truth from now on, at the motor's pins and at the cart."""
-
-    def __init__(self, cart):
-        self.world = cart.port.world
-        self.world.watch = self._note
-        self._note()
-
-    def _note(self):
-        self.append(Moment(self.world.time_s, self.world.duty, *self.world.state[:2]))
-
-    def peak(self, field):
-        return max(abs(getattr(moment, field)) for moment in self)
-
-    def off_after_s(self):
-        """How long it took for the motor to go off for good."""
-        assert self[-1].duty == 0
-        driven = [index for index, moment in enumerate(self) if moment.duty]
-        return self[driven[-1] + 1].time_s - self[0].time_s if driven else 0.0
+def scope_on(cart):
+    return Scope(cart.port.world)
 
 
 def balance(cart, reading, seconds, duty=0.4):

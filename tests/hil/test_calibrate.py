@@ -4,7 +4,7 @@ import pytest
 
 import rlrobot
 from rlrobot import BadInput, DeviceFault
-from tests.hil.bench import Scope, drive, emulated, rig_file, toolchain
+from tests.hil.bench import drive, emulated, rig_file, scope_on, toolchain
 
 SLOW = {"drag_per_s": 9.1, "gain_m_s2": 8.0, "friction_m_s2": 0.2, "frequency_rad_s": 7.0}
 STICKY = {"drag_per_s": 40.0, "gain_m_s2": 24.0, "friction_m_s2": 6.0, "frequency_rad_s": 4.5}
@@ -25,7 +25,7 @@ def test_an_unknown_cart_is_measured_well_enough_to_guard_it(tmp_path, figures, 
     assert found.link.delay_s == pytest.approx(delay_s, abs=0.0005)
     assert found.pole.frequency_rad_s == pytest.approx(truth.pole.frequency_rad_s, rel=0.01)
     with emulated("", path, 0.05, believed=written) as cart:
-        scope = Scope(cart)
+        scope = scope_on(cart)
         cart.reset()
         drive(cart, 1.0, 1.0)
         assert scope.peak("position_m") < 0.125 + 0.04

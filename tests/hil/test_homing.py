@@ -8,7 +8,7 @@ import pytest
 from rlrobot.devices.board_faults import BoardFault
 from rlrobot.link.messages import Action, Drive, Fault, Flag, Mode
 from rlrobot.physics.cart_pole import wrap
-from tests.hil.bench import Scope, emulated, rig_file
+from tests.hil.bench import emulated, rig_file, scope_on
 
 WIRINGS = [
     ",".join(filter(None, parts)) for parts in product(("", "motor"), ("", "cart"), ("", "pole"))
@@ -32,7 +32,7 @@ def assert_reads_the_truth(cart, reading, sense=1):
 def test_every_wiring_is_found(short, seed, flip):
     switches, bridge = ",switches" * (seed % 3 == 0), ("pwm-dir", "two-pwm")[seed in (1, 2, 4, 7)]
     with emulated(f"seed={seed}&flip={flip}{switches}&bridge={bridge}", short, 0.05) as cart:
-        scope = Scope(cart)
+        scope = scope_on(cart)
         cart.reset()
         assert scope.peak("velocity_m_s") < 0.2
         assert scope.peak("position_m") < 0.125 + 0.04
@@ -56,7 +56,7 @@ def test_every_wiring_is_found(short, seed, flip):
 def test_a_hanging_start_is_at_rest_with_an_undamped_coarse_pole(tmp_path, figures):
     rig = rig_file(tmp_path, travel_m=0.25, damping_per_s=0.0, counts_per_rev=1000, **figures)
     with emulated("", rig, 0.05, start="hanging") as cart:
-        scope = Scope(cart)
+        scope = scope_on(cart)
         assert_reads_the_truth(cart, cart.reset())
         position_m, _, angle_rad, rate_rad_s = scope.world.state
         swing_rad = math.hypot(wrap(angle_rad - math.pi), rate_rad_s / figures["frequency_rad_s"])
@@ -92,7 +92,7 @@ def test_a_dead_pole_encoder_is_refused(short):
 
 def test_a_loose_cart_encoder_is_a_stall_at_creep_speed():
     with emulated() as cart:
-        scope = Scope(cart)
+        scope = scope_on(cart)
         scope.world.counts_per_m = 0
         with pytest.raises(BoardFault) as raised:
             cart.reset()
@@ -112,7 +112,7 @@ def test_a_snapped_belt_ends_the_search(short):
 
 def test_nothing_moves_while_a_switch_is_open():
     with emulated() as cart:
-        scope = Scope(cart)
+        scope = scope_on(cart)
         scope.world.opened = Flag.SWITCH_B
         for _ in range(2):
             with pytest.raises(BoardFault, match="end switch"):
@@ -125,14 +125,14 @@ def test_homing_stops_within_100_ms_of_the_host(tmp_path):
         cart.board.request(Action.HOME)
         while cart.port.world.state.velocity_m_s < 0.1:
             assert cart.board.watch().mode != Mode.IDLE
-        scope = Scope(cart)
+        scope = scope_on(cart)
         cart.port.sleep(0.3)
         assert 0 < scope.off_after_s() < 0.1
 
 
 def test_only_creep_is_allowed_before_homing():
     with emulated() as cart:
-        scope = Scope(cart)
+        scope = scope_on(cart)
         for _ in range(25):
             cart.board.send(Drive(cart.board.next_status().sequence, -800))
         assert 0.1 < scope.peak("velocity_m_s") < 0.25

@@ -9,7 +9,7 @@ from rlrobot.devices.board_faults import BoardFault
 from rlrobot.errors import DeviceFault
 from rlrobot.link.emulator.chip import Upset
 from rlrobot.link.messages import Fault, Flag
-from tests.hil.bench import Scope, balance, drive, emulated, rig_file
+from tests.hil.bench import balance, drive, emulated, rig_file, scope_on
 
 
 @pytest.fixture(scope="module")
@@ -37,14 +37,14 @@ def fault_of(cart, duty, seconds=1.0):
 
 def test_the_board_boots_with_the_motor_off():
     with emulated() as cart:
-        scope = Scope(cart)
+        scope = scope_on(cart)
         cart.port.sleep(0.5)
         assert scope.peak("duty") == scope.peak("velocity_m_s") == 0
 
 
 def test_a_command_lasts_a_tick_and_silence_is_a_fault(cart):
     drive(cart, 0.3, 0.1)
-    scope = Scope(cart)
+    scope = scope_on(cart)
     cart.port.sleep(0.2)
     assert 0 < scope.off_after_s() < 0.015
     assert fault_of(cart, 0.3) == Fault.SILENCE
@@ -53,7 +53,7 @@ def test_a_command_lasts_a_tick_and_silence_is_a_fault(cart):
 
 def test_a_stalled_host_gets_the_newest_reading_and_its_late_command_is_ignored(cart):
     before, missed = drive(cart, 0.0, 0.1), cart.stats.missed_ticks
-    scope = Scope(cart)
+    scope = scope_on(cart)
     cart.port.sleep(0.065)
     after = cart.step((1.0,))
     assert after.time_s - before.time_s == pytest.approx(0.06)
@@ -63,7 +63,7 @@ def test_a_stalled_host_gets_the_newest_reading_and_its_late_command_is_ignored(
 
 
 def test_a_reversal_has_dead_time(cart):
-    scope = Scope(cart)
+    scope = scope_on(cart)
     for duty in (0.5, -0.5) * 3:
         cart.step((duty,))
     driven = [(a, b) for a, b in pairwise(scope) if a.duty != b.duty][1:]
@@ -82,7 +82,7 @@ def test_a_contact_ignores_a_glitch_and_latches_a_press(cart, contact):
         cart.port.sleep(0.0009)
         world.opened = 0
     assert cart.step((0.15,)).applied == (0.15,)
-    scope = Scope(cart)
+    scope = scope_on(cart)
     world.opened = contact
     cart.port.sleep(0.005)
     world.opened = 0
@@ -93,7 +93,7 @@ def test_a_contact_ignores_a_glitch_and_latches_a_press(cart, contact):
 
 def test_a_stop_between_episodes_is_not_cleared_unseen(cart):
     cart.stop()
-    scope = Scope(cart)
+    scope = scope_on(cart)
     scope.world.opened = Flag.STOP_BUTTON
     cart.port.sleep(0.1)
     scope.world.opened = 0
@@ -109,7 +109,7 @@ def test_a_cart_on_its_switch_only_creeps_away(cart):
     assert fault_of(cart, 0.0) == Fault.END_SWITCH
     cart.port.sleep(0.3)
     world.model = level
-    scope = Scope(cart)
+    scope = scope_on(cart)
     assert scope[0].position_m > world.switch_m
     cart.reset()
     assert scope.peak("position_m") == scope[0].position_m
@@ -117,7 +117,7 @@ def test_a_cart_on_its_switch_only_creeps_away(cart):
 
 
 def test_a_jammed_belt_is_a_stall(cart):
-    scope = Scope(cart)
+    scope = scope_on(cart)
     scope.world.model = scope.world.model._replace(friction_m_s2=1e3)
     with pytest.raises(BoardFault, match="belt"):
         [cart.step((duty,)) for duty in (0.3, -0.3) * 25]
@@ -125,7 +125,7 @@ def test_a_jammed_belt_is_a_stall(cart):
 
 
 def test_an_encoder_that_comes_loose_at_full_duty_is_a_stall_before_the_end(cart):
-    scope = Scope(cart)
+    scope = scope_on(cart)
     world = scope.world
     world.cart_offset += world.state.position_m * world.counts_per_m
     world.counts_per_m = 0
@@ -148,7 +148,7 @@ def test_an_encoder_jump_is_a_fault_and_no_reading(cart, offset, fault):
 @pytest.mark.parametrize(("upset", "deadline_s"), [(Upset.HANG, 0.04), (Upset.RESET, 0.001)])
 def test_a_hang_or_a_restart_cuts_the_motor_and_is_noticed(cart, upset, deadline_s):
     drive(cart, 0.2, 0.06)
-    scope = Scope(cart)
+    scope = scope_on(cart)
     assert scope[0].duty > 0
     scope.world.chip.upset = upset
     with pytest.raises(DeviceFault, match="restarted"):
@@ -164,7 +164,7 @@ def test_a_hang_or_a_restart_cuts_the_motor_and_is_noticed(cart, upset, deadline
 def test_full_duty_into_the_end_is_an_ordinary_failure(tmp_path, figures):
     with emulated("", rig_file(tmp_path, travel_m=0.4, **figures), 0.05) as cart:
         cart.reset()
-        scope = Scope(cart)
+        scope = scope_on(cart)
         for duty in (1.0, -1.0):
             assert duty * drive(cart, duty, 1.5).sensors[0] >= 0.2
         assert scope.peak("velocity_m_s") > 0.9 * cart.rig.cart.speed_m_s(1.0)
@@ -174,14 +174,14 @@ def test_full_duty_into_the_end_is_an_ordinary_failure(tmp_path, figures):
 def test_the_duty_is_capped_and_an_overloaded_motor_is_rested(tmp_path):
     rig = rig_file(tmp_path, travel_m=0.25, max_load=0.1)
     with emulated("", rig, max_duty=0.7) as cart:
-        scope = Scope(cart)
+        scope = scope_on(cart)
         cart.reset()
         with pytest.raises(BoardFault, match="max_load"):
             [cart.step((duty,)) for duty in (1.0, -1.0) * 100]
         assert scope.peak("duty") == pytest.approx(0.7)
         assert scope.world.duty == 0
-        # A load L from cold reaches 1.2 max_load^2 after about 60 s x 1.2 max_load^2 / L^2.
-        expected_s = 60 * 1.2 * 0.1**2 / cart.stats.motor_load**2
+        # A load L from cold reaches 1.1 max_load^2 after about 60 s x 1.1 max_load^2 / L^2.
+        expected_s = 60 * 1.1 * 0.1**2 / cart.stats.motor_load**2
         assert 0.5 * expected_s < cart.stats.steps * 0.02 < 1.15 * expected_s
 
 
@@ -217,7 +217,7 @@ def test_it_balances_through_noise_and_the_clock_s_wrap():
 def test_a_pulled_cable_leaves_the_motor_off(tmp_path):
     with emulated("unplug_s=0.2", rig_file(tmp_path, travel_m=0.25), 0.05) as cart:
         cart.reset()
-        scope = Scope(cart)
+        scope = scope_on(cart)
         with pytest.raises(DeviceFault, match="USB cable"):
             drive(cart, 0.15, 1.0)
         cart.port.sleep(0.3)

@@ -1,0 +1,100 @@
+"""A deployment on emu://, with the truth that the host never sees. The tests use it too."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from unittest.mock import patch
+
+import rlrobot
+from rlrobot.link.emulator.protocol_emu import Serial
+from rlrobot.link.emulator.world import CUE_PIN, World
+from rlrobot.physics.cart_pole import wrap
+from rlrobot.workflows.deploy import Deployment
+
+AFTERMATH_S = 0.6
+
+
+class Moment(NamedTuple):
+    time_s: float
+    duty: float
+    position_m: float
+    velocity_m_s: float
+    angle_rad: float
+    cue: bool
+
+
+class Scope(list[Moment]):
+    """The truth from now on, at the motor's pins and at the cart."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        world.watch = self.note
+        self.note()
+
+    def note(self) -> None:
+        world = self.world
+        position_m, velocity_m_s, angle_rad, _ = world.state
+        cue = world.outputs.is_high(CUE_PIN)
+        self.append(
+            Moment(world.time_s, world.duty, position_m, velocity_m_s, wrap(angle_rad), cue)
+        )
+
+    def peak(self, name: str) -> float:
+        return max(abs(getattr(moment, name)) for moment in self)
+
+    def off_after_s(self, since_s: float | None = None) -> float:
+        """How long it took for the motor to go off for good. Infinite if it never did."""
+        since_s = self[0].time_s if since_s is None else since_s
+        off_s = math.inf
+        for moment in reversed(self):
+            if moment.duty:
+                break
+            off_s = moment.time_s
+        return max(off_s - since_s, 0.0)
+
+
+@dataclass
+class Notes(rlrobot.Monitor):
+    said: list[str] = field(default_factory=list)
+
+    def instruct(self, message: str) -> None:
+        self.said.append(message)
+
+
+class Witnessed(NamedTuple):
+    run: Deployment
+    scope: Scope
+    said: list[str]
+
+    def off_after_s(self, fault_s: float) -> float:
+        """From the time that a fault's key gives."""
+        return self.scope.off_after_s(self.scope.world.clock_start_s + fault_s)
+
+    @property
+    def stayed_up(self) -> bool:
+        """The true pole never passed 12 degrees in the last attempt, and that ran its time."""
+        end_s = max(moment.time_s for moment in self.scope if moment.cue)
+        last = [m for m in self.scope if end_s - self.run.balanced_seconds <= m.time_s <= end_s]
+        upright = all(abs(moment.angle_rad) < math.radians(12) for moment in last)
+        return upright and self.run.outcome == "completed"
+
+
+def witness(
+    policy: object, address: str, scope: type[Scope] = Scope, **options: object
+) -> Witnessed:
+    """The board keeps its power, and is watched, for a while after the host has gone."""
+    scopes, notes = [], Notes()
+    plug, unplug = Serial.open, Serial.close
+
+    def opening(cable: Serial) -> None:
+        plug(cable)
+        scopes.append(scope(cable.world))
+
+    def closing(cable: Serial) -> None:
+        if cable.is_open:
+            cable.sleep(AFTERMATH_S)
+        unplug(cable)
+
+    with patch.multiple(Serial, open=opening, close=closing):
+        run = rlrobot.deploy(policy, address, monitor=notes, **options)
+    return Witnessed(run, scopes[0], notes.said)
