@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,6 +47,7 @@ class Log:
     time_s: Floats  # Always rising.
     signals: dict[str, Floats]  # NaN where a row has no value.
     about: dict[str, Any]  # The sidecar, if there is one.
+    left_out: int = 0  # Rows of numbers that are not here.
 
     def between(self, start_s: float, seconds: float) -> "Log":
         since = self.time_s - self.time_s[0]
@@ -57,7 +58,8 @@ class Log:
 
     def only(self, rows: Any) -> "Log":
         signals = {name: values[rows] for name, values in self.signals.items()}
-        return Log(self.time_s[rows], signals, self.about)
+        time_s = self.time_s[rows]
+        return Log(time_s, signals, self.about, self.left_out + len(self.time_s) - len(time_s))
 
     def complete(self) -> "Log":
         """The rows that have every signal."""
@@ -192,7 +194,8 @@ def _in_order(log: Log, path: Path) -> Log:
     if not log.signals:
         raise BadInput(f"{path} has no column of numbers besides its time.")
     filled = np.logical_or.reduce([np.isfinite(values) for values in log.signals.values()])
-    log = log.only(filled & np.isfinite(log.time_s))
+    log = replace(log.only(filled), left_out=0)
+    log = log.only(np.isfinite(log.time_s))
     steps = np.diff(log.time_s)
     if not len(log.time_s) or (len(steps) > 2 and not steps.any()):
         raise BadInput(f"Time does not pass in {path}. Check which column --time names.")
@@ -206,7 +209,7 @@ def _in_order(log: Log, path: Path) -> Log:
     gap_s = _gap_s(steps)
     time_s = log.time_s + np.cumsum(np.r_[0.0, np.where(steps < -gap_s, 2 * gap_s - steps, 0.0)])
     advances = np.r_[True, time_s[1:] > np.maximum.accumulate(time_s)[:-1]]
-    return Log(time_s, log.signals, log.about).only(advances)
+    return replace(log, time_s=time_s).only(advances)
 
 
 def _gap_s(steps: Floats) -> float:

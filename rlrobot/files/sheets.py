@@ -24,7 +24,7 @@ SPOILT_SHARE = 0.1  # of a column's cells, beyond which it is text and not numbe
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _COMMENT = re.compile(r'^[ \t]*"?(#(?![A-Z/0]+[!?]?[,;\t])|//|%).*', re.MULTILINE)
-_UNIT = re.compile(r"[(\[]?(s|ms|us|µs|m|cm|mm|rad|deg|°|v|%|-|\w+/s|)[)\]]?", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[]?(s|ms|us|µs|m|cm|mm|rad|deg|°|v|%|-|\w+/s\S*|)[)\]]?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -136,25 +136,24 @@ def _find_rows(rows: list[list[str]], path: Path) -> tuple[int, int]:
 
 
 def _find_names(above: list[str], separator: str, width: int, path: Path) -> list[str]:
-    """The nearest line above the numbers that names each column, with any units below it."""
-    units = [""] * width
+    """The nearest line above the numbers that names each column, past any row of units."""
+    names = [""] * width
     short = None
     for number, line in reversed(list(enumerate(above, 1))):
-        cells = _cells(line.lstrip("#%/ "), separator)
-        if separator == " ":
-            cells = _cells(re.sub(r"\s+(?=[(\[])", "_", line.lstrip("#%/ ")), separator)
+        # A unit in brackets belongs to the name before it, even where spaces divide cells.
+        cells = _cells(re.sub(r"(?<=\w) +(?=[(\[])", "", line.lstrip("#%/ ")), separator)
         named = [cell for cell in cells if cell]
         if len(named) < 2 or len(_numbers(cells)) > len(named) / 2:
             continue
-        if all(map(_UNIT.fullmatch, cells)) and not any(units) and number > 1:
-            units = (cells + units)[:width]
+        if all(map(_UNIT.fullmatch, cells)) and not any(names):
+            names = (cells + names)[:width]
         elif len(cells) == width or (len(cells) > width and not _COMMENT.match(line)):
-            return [f"{name} {unit}".strip() for name, unit in zip(cells, units, strict=False)]
+            return cells[:width]
         elif separator == "," and number == len(above) and not _COMMENT.match(line):
             short = _ragged(path, number + 1, width, "the header", len(cells))
     if short:
         raise BadInput(short)
-    return units
+    return names
 
 
 def _ragged(path: Path, line: int, cells: int, other: str, expected: int) -> str:

@@ -134,6 +134,10 @@ def runs_of(log: Log, index: int, name: str) -> list[Run]:
             )
             angle = None if angle is None else np.unwrap(angle)
             runs.append(Run(index, time_s - time_s[0], position, angle, duty))
+    if not runs:
+        raise BadInput(
+            f"{name} never goes {SHORTEST_WINDOW_S} s without a gap in time. Record more."
+        )
     return runs
 
 

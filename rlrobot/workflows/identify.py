@@ -82,10 +82,13 @@ def identify(
     given = None if rig is None else load_rig(rig)
 
     runs: list[Run] = []
+    notes = []
     for index, source in enumerate(paths):
         log = read_log(source, Columns(time, position, angle, input))
         runs += runs_of(log, index, str(source))
         given = given or log.rig()
+        if rows := log.complete().left_out:
+            notes.append(f"Left out of {source}: {rows:,} rows that lack a number or a new time.")
     base = given or _stand_in()
     with monitor.compiling():
         findings = find_figures(runs, base)
@@ -109,7 +112,7 @@ def identify(
         undetermined=findings.undetermined,
         holdout_rms_position_m=errors.get("position_m"),
         holdout_rms_angle_rad=errors.get("angle_rad"),
-        notes=_notes(findings, runs, base, is_known=given is not None),
+        notes=(*notes, *_notes(findings, runs, base, is_known=given is not None)),
         path=path,
         picture=picture,
     )

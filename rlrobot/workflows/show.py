@@ -2,7 +2,7 @@
 
 import math
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +88,7 @@ def _as_a_cart(log: Log, path: Path, is_foreign: bool) -> Log:
         "position_m": position_m - (position_m.min() + position_m.max()) / 2,
         "angle_rad": upright_angles(runs_of(log, 0, str(path)), log.signals["angle_rad"]),
     }
-    return Log(log.time_s, log.signals | signals, log.about)
+    return replace(log, signals=log.signals | signals)
 
 
 def _with_fewest_wraps(log: Log) -> Log:
@@ -97,4 +97,4 @@ def _with_fewest_wraps(log: Log) -> Log:
         return log
     choices = (angle, angle % math.tau, (angle + math.pi) % math.tau - math.pi)
     best = min(choices, key=lambda each: np.count_nonzero(np.abs(np.diff(each)) > math.pi))
-    return Log(log.time_s, log.signals | {"angle_rad": best}, log.about)
+    return replace(log, signals=log.signals | {"angle_rad": best})

@@ -79,6 +79,11 @@ def test_a_name_can_give_the_role_and_the_unit(tmp_path):
     assert read(tmp_path, content, Columns(position="x_cm")).signals["position_m"][0] == -0.03
 
 
+def test_rows_that_are_of_no_use_are_counted(tmp_path):
+    log = read(tmp_path, text() + "\n1050,1,1,1\nn/a,1,1,1\n1060,ovf,1,1\n1070,1,1,1\n")
+    assert (log.left_out, log.complete().left_out) == (2, 3)
+
+
 def test_gaps_and_a_restarted_clock_divide_runs(tmp_path):
     times = [*range(0, 500, 10), *range(2000, 2500, 10), *range(0, 500, 10)]
     log = read(tmp_path, "".join(f"{at},{at}\n" for at in times), Columns("1:ms", "2:mm"))
