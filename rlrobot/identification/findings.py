@@ -14,9 +14,10 @@ from rlrobot.rig import Rig, Uncertainty
 
 HORIZON_S = 1.5
 WINDOW_S = (LEAD_S + HORIZON_S) / 2  # Short enough that an upright pole does not run away.
+SHORT_LOG_S = 4.0  # Below this, windows are halved so that there are enough to compare.
 KEPT_OUT = slice(2, None, 5)
 MOST_STRETCHES = 250
-FEWEST_WINDOWS = 2
+FEWEST_WINDOWS = 3
 MOST_UNEXPLAINED = 0.3
 POLE = ("frequency_rad_s", "damping_per_s")
 MOTOR = tuple(name for name in Uncertainty.model_fields if name not in POLE)
@@ -68,6 +69,9 @@ def find_figures(runs: Sequence[Run], rig: Rig) -> Findings:
         findings.undetermined |= dict.fromkeys(MOTOR, f"the motor cannot be fitted: {why}")
     else:
         _take(findings, motor, MOTOR)
+        if motor.figures["delay_s"] < 0:
+            del findings.estimates["delay_s"]
+            findings.undetermined["delay_s"] = "each input is logged after it has acted"
         if stretches := _where(is_driven, runs, kept_out):
             findings.predictions = predict_from_duty(runs, stretches, figures | motor.figures)
     if "angle_rad" not in findings.predictions and (stretches := _where(swings, runs, kept_out)):
@@ -95,7 +99,9 @@ def _divide(runs: Sequence[Run]) -> tuple[list[Window], list[Window]]:
         tests = full[KEPT_OUT] or sample[KEPT_OUT]
         kept_out += tests
         fitted += [each for each in sample if each not in tests]
-    return cut(runs, fitted, WINDOW_S), kept_out
+    seconds = sum(_seconds(runs, each) for each in fitted)
+    window_s = WINDOW_S if seconds > SHORT_LOG_S else WINDOW_S / 2
+    return cut(runs, fitted, window_s), kept_out
 
 
 def _seconds(runs: Sequence[Run], window: Window) -> float:
@@ -109,7 +115,7 @@ def _why_no_pole(runs: Sequence[Run], windows: Sequence[Window]) -> str | None:
         return None
     if all(run.position_m is None and run.duty is not None for run in runs):
         return "the pole never swings freely for long, and no --position is named"
-    return "the pole hardly moves, or for under two seconds"
+    return "the pole hardly moves, or for under 1.5 s"
 
 
 def _why_no_motor(runs: Sequence[Run], windows: Sequence[Window]) -> str | None:
@@ -120,7 +126,7 @@ def _why_no_motor(runs: Sequence[Run], windows: Sequence[Window]) -> str | None:
     if not any(run.duty is not None and run.duty.any() for run in runs):
         return "the input is 0 throughout"
     if len(windows) < FEWEST_WINDOWS:
-        return "the driven cart hardly moves, or for under two seconds"
+        return "the driven cart hardly moves, or for under 1.5 s"
     return None
 
 

@@ -22,8 +22,9 @@ FINEST_GRID_S = 0.004
 LONGEST_RAIL_M = 11.0
 FEWEST_ROWS = 5
 SHORTEST_WINDOW_S = 0.25
+SPIKE_STEPS = 5
 RATE_SMOOTHING_S = 0.008
-MARGIN_S = 0.2  # Longer than any delay, so that a window knows the inputs that still act on it.
+MARGIN_S = 0.2  # Longer than any delay, so that a window knows every input that acts on it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ class Windows:
         self._runs, self._windows = runs, windows
         times = [runs[run].time_s[rows] for run, rows in windows]
         self.edges: Ints = np.cumsum([0, *map(len, times)])
-        self._spans = [(each[0] - MARGIN_S, each[-1]) for each in times]
+        self._spans = [(each[0] - MARGIN_S, each[-1] + MARGIN_S) for each in times]
         slots = np.cumsum([0.0, *(last - first + MARGIN_S for first, last in self._spans)])
         self._shifts = [slot - first for slot, (first, _) in zip(slots, self._spans, strict=False)]
         self.time_s = np.concatenate([*map(np.add, times, self._shifts)])
@@ -132,7 +133,8 @@ def runs_of(log: Log, index: int, name: str) -> list[Run]:
             position, angle, duty = (
                 log.signals[key][rows] if key in signals else None for key in SIGNALS
             )
-            angle = None if angle is None else np.unwrap(angle)
+            position = None if position is None else _without_spikes(position)
+            angle = None if angle is None else np.unwrap(_without_spikes(angle, math.tau))
             runs.append(Run(index, time_s - time_s[0], position, angle, duty))
     if not runs:
         raise BadInput(
@@ -155,6 +157,21 @@ def cut(runs: Sequence[Run], windows: Iterable[Window], seconds: float) -> list[
             if stop - first >= FEWEST_ROWS and time_s[stop - 1] - time_s[first] > SHORTEST_WINDOW_S:
                 pieces.append(Window(run, slice(rows.start + first, rows.start + stop)))
     return pieces
+
+
+def _without_spikes(values: Floats, turn: float | None = None) -> Floats:
+    """A lone value far from both its neighbours is a garbled line, and takes their middle."""
+
+    def change(rows: int) -> Floats:
+        steps = values[rows:] - values[:-rows]
+        return (steps + turn / 2) % turn - turn / 2 if turn else steps
+
+    steps, across = np.abs(change(1)), change(2)
+    if not steps.any():
+        return values
+    far = SPIKE_STEPS * np.percentile(steps[steps > 0], 90)
+    is_spike = (steps[:-1] > far) & (steps[1:] > far) & (np.abs(across) < far)
+    return np.r_[values[0], np.where(is_spike, values[:-2] + across / 2, values[1:-1]), values[-1]]
 
 
 def _check_units(log: Log, name: str) -> None:

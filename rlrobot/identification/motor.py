@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlrobot.identification.motion import Run, Window, Windows
+from rlrobot.identification.motion import MARGIN_S, Run, Window, Windows
 from rlrobot.identification.pole import angles_and_rates
 from rlrobot.identification.replay import POSITION, VELOCITY, Steps, replay
 from rlrobot.identification.shooting import Estimate, Figures, Fit, Shooting, Unknown, fit
@@ -69,7 +69,20 @@ def fit_motor(runs: Sequence[Run], windows: Sequence[Window], rig: Rig, pole: Fi
         "coupling_m": Unknown(coupling_m, 0.0, heaviest_m, 0.15 * length_m, None, coupling_m),
         "delay_s": Unknown(USUAL_DELAY_S, 0.0, 0.1, 0.015, None, rig.link.delay_s),
     }
-    return _with_hidden_lag(fit(driven_cart(Windows(runs, windows), pole), unknowns))
+    shooting = driven_cart(Windows(runs, windows), pole)
+    result = fit(shooting, unknowns)
+
+    def cost(delay_s: float) -> float:
+        return float(np.sum(shooting.settle(result.figures | {"delay_s": delay_s}) ** 2))
+
+    if result.figures["delay_s"] < HIDDEN_LAG_S and cost(-HIDDEN_LAG_S) < 0.999 * cost(0.0):
+        # A logger that writes each command a row after it acted makes the delay look negative.
+        unknowns = {name: at._replace(guess=result.figures[name]) for name, at in unknowns.items()}
+        unknowns["delay_s"] = Unknown(-USUAL_DELAY_S / 2, -MARGIN_S / 4, 0.0, 0.015)
+        early = fit(shooting, unknowns)
+        if not early.vague and sum(early.estimates["delay_s"]) < -HIDDEN_LAG_S:
+            result = early
+    return _with_hidden_lag(result)
 
 
 def _with_hidden_lag(result: Fit) -> Fit:

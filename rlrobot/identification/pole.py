@@ -1,12 +1,13 @@
 """The pole's figures, from its answer to the cart's measured motion, whatever drove the cart."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from rlrobot.errors import BadInput
 from rlrobot.identification.motion import Run, Window, Windows, whole
 from rlrobot.identification.replay import ANGLE, replay
 from rlrobot.identification.shooting import Figures, Fit, Shooting, Unknown, fit
@@ -16,6 +17,8 @@ from rlrobot.rig import GRAVITY_M_S2, Rig
 
 LEAST_SWING_RAD = 0.01
 SMOOTHING_S = 0.04
+SUSPECT_SHARE = 0.03  # of the swing, left unexplained
+SCALE_TOLERANCE = 1.2
 
 
 class Orientation(NamedTuple):
@@ -89,11 +92,25 @@ def fit_pole(runs: Sequence[Run], windows: Sequence[Window], rig: Rig) -> tuple[
         "damping_per_s": Unknown(0.05, 0.0, 19.0, 0.1, "frequency_rad_s", rig.pole.damping_per_s),
     } | {_zero(log): Unknown(0.0, -math.pi, math.pi, 1.0, None, 0.0) for log in found}
     result = fit(carried_pole(Windows(runs, windows)), unknowns)
+    if not result.unexplained < SUSPECT_SHARE:
+        _check_scale(carried_pole(Windows(runs, windows)), unknowns, result)
     zeros = {log: result.figures[_zero(log)] for log in found}
     return result, [
         run if run.angle_rad is None else replace(run, angle_rad=run.angle_rad - zeros[run.log])
         for run in runs
     ]
+
+
+def _check_scale(shooting: Shooting, unknowns: Mapping[str, Unknown], scaled: Fit) -> None:
+    """Gravity fixes how far a pole swings for each metre of the cart's. Wrong units break that."""
+    free = fit(shooting, {**unknowns, "response": Unknown(1.0, 1e-4, 1e4, 0.2, "response")})
+    response = free.figures["response"]
+    is_better = not free.vague and free.unexplained < scaled.unexplained / 2
+    if is_better and not 1 / SCALE_TOLERANCE < response < SCALE_TOLERANCE:
+        raise BadInput(
+            f"The pole swings {response:.3g} times as far as the cart's motion can make it. Check "
+            "the units of --time, --position and --angle, or the rig's counts_per_m."
+        )
 
 
 def carried_pole(windows: Windows) -> Shooting:
@@ -103,7 +120,7 @@ def carried_pole(windows: Windows) -> Shooting:
 
     def simulate(figures: Figures, starts: Floats) -> Floats:
         pole = figures["frequency_rad_s"], figures["damping_per_s"]
-        model = CartPole(0.0, 1.0, 0.0, 0.0, *pole, 0.0, math.inf)
+        model = CartPole(0.0, figures.get("response", 1.0), 0.0, 0.0, *pole, 0.0, math.inf)
         zeros = np.array([figures.get(_zero(log), 0.0) for log in windows.logs])
         states = np.pad(starts, ((0, 0), (ANGLE, 0)))
         states[:, ANGLE] -= zeros

@@ -162,7 +162,7 @@ def _notes(findings: Findings, runs: Sequence[Run], base: Rig, is_known: bool) -
     for name, why in findings.undetermined.items():
         reasons.setdefault(why, []).append(name)
     notes = [
-        f"{why[0].upper()}{why[1:]}. Not determined, so as in '{base.name}': {', '.join(names)}."
+        f"Not determined, so as in '{base.name}': {', '.join(names)}. {why[0].upper()}{why[1:]}."
         for why, names in reasons.items()
     ]
     if not is_known:

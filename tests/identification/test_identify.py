@@ -101,6 +101,18 @@ def test_a_stretch_in_which_a_hand_held_the_rig_does_no_harm(tmp_path, rows):
     assert found.rig.cart.gain_m_s2 == pytest.approx(RIG.cart.gain_m_s2, rel=0.01)
 
 
+def test_garbled_lines_do_no_harm(tmp_path, rows):
+    garbled = rows.copy()
+    garbled[[50, 300, 620], 1], garbled[[100, 200, 700], 2] = 9.0, 0.0
+    assert_true_of(RIG, rlrobot.identify(saved(tmp_path / "log.csv", garbled)))
+
+
+def test_an_input_that_is_logged_after_it_acted_hides_only_the_delay(tmp_path, rows):
+    late = np.column_stack([rows[1:, :3], rows[:-1, 3]])
+    found = rlrobot.identify(saved(tmp_path / "log.csv", late))
+    assert_true_of(RIG, found, {*POLE, *MOTOR} - {"delay_s"})
+
+
 def test_what_is_kept_out_has_no_say_in_the_fit(tmp_path, rows):
     spoilt = rows.copy()
     spoilt[400:480, 1] += 0.01
@@ -167,7 +179,7 @@ def test_one_level_of_input_cannot_tell_friction_from_gain(tmp_path):
         ((1000, 1, 1, 1), "unit of --time"),
         ((1, 1000, 1, 1), "unit of --position"),
         ((1, 1, 1, 255), "full scale"),
-        ((1, 1, 57.3, 0), "units of --time, --angle and --position"),
+        ((1, 2, 1, 1), "swings 0.50?.? times as far"),
         ((1, 0, 0, 1), "hardly moves"),
     ],
 )
