@@ -171,7 +171,8 @@ def _without_spikes(values: Floats, turn: float | None = None) -> Floats:
         return values
     far = SPIKE_STEPS * np.percentile(steps[steps > 0], 90)
     is_spike = (steps[:-1] > far) & (steps[1:] > far) & (np.abs(across) < far)
-    return np.r_[values[0], np.where(is_spike, values[:-2] + across / 2, values[1:-1]), values[-1]]
+    inner = np.where(is_spike, values[:-2] + across / 2, values[1:-1])
+    return np.concatenate([values[:1], inner, values[-1:]])
 
 
 def _check_units(log: Log, name: str) -> None:
