@@ -18,6 +18,17 @@ from rlrobot.tasks.task import Feature, RobotTask, Trial
 from rlrobot.tasks.upright import StayUpright
 
 END_M = 2.4
+# Sutton's pole.c in our terms. Its traces decay by 0.8 and 0.9 and grow by 0.2 and 0.05 a visit,
+# for rates of 0.5 and 1000: steps of 0.1 and 50, which is 0.1 at a temperature of 0.002.
+POLE_C = {
+    "gamma": 0.95,
+    "alpha": 0.1,
+    "lambda": 0.8 / 0.95,
+    "actor_lambda": 0.9 / 0.95,
+    "traces": "accumulating",
+    "exploration": "softmax",
+    "temperature": 0.002,
+}
 
 Edges: TypeAlias = Annotated[tuple[float, ...], Field(max_length=1000)]
 
@@ -63,6 +74,8 @@ class Classic(RobotTask[ClassicOptions]):
         return [Span(-END_M, END_M, 2), Span(-2, 2, 2), Span(-0.21, 0.21, 3), Span(-2, 2, 3)]
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
+        if algo == "actor-critic":
+            return {"steps": 5_000_000} | POLE_C
         return {"steps": 5_000_000, "alpha": "decay:0.2:0.002", "epsilon": "decay:0.1:0"}
 
     def rules(self) -> StayUpright:

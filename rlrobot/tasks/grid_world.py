@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from rlrobot.kernels import Ints
 from rlrobot.planning.model import Model, Outcomes
 from rlrobot.settings import Settings
 from rlrobot.tasks.task import Feature
@@ -172,13 +171,6 @@ class GridWorld(World[GridOptions]):
         begins = start if start.any() else floor
         worth = np.where(exits, reward, np.where(floor, 0.0, np.nan))
         return Model(4, outcomes, begins / begins.sum(), worth, self._name_of)
-
-    def progress(self, model: Model, time_limit: int) -> tuple[Ints, int]:
-        """Success is leaving by an exit that is no loss, or else by the least bad."""
-        _, _, target, _, ends = model.outcomes
-        worth = model.worth[target]
-        enough = min(np.nanmax(model.worth[~model.live], initial=-np.inf), 0.0)
-        return (ends & (worth >= enough)).astype(np.int64), 1
 
     def _name_of(self, state: int) -> str:
         row, column = divmod(state, self.shape[1])

@@ -59,9 +59,14 @@ class World(Task[Options]):
     @abstractmethod
     def action_names(self) -> tuple[str | int, ...]: ...
 
-    @abstractmethod
     def progress(self, model: Model, time_limit: int) -> tuple[Ints, int]:
-        """What each outcome adds toward success, and how much an episode needs."""
+        """What each outcome adds toward success, and how much an episode needs.
+
+        Here, success is leaving by an exit that is no loss, or else by the least bad.
+        """
+        _, _, target, _, ends = model.outcomes
+        enough = min(np.nanmax(model.worth[~model.live], initial=-np.inf), 0.0)
+        return (ends & (model.worth[target] >= enough)).astype(np.int64), 1
 
     @property
     def marks(self) -> list[str] | None:
@@ -151,7 +156,7 @@ class World(Task[Options]):
         methods = {name: getattr(environment, name) for name in ("reset", "step", "conclude")}
         return cast(Environment, SimpleNamespace(**methods))
 
-    def environment(self, stream: Stream, time_limit: int) -> WorldEnvironment:
+    def environment(self, stream: Stream, time_limit: int) -> Environment:
         model = self.driven
         _, chance, target, _, ends = model.outcomes
         return WorldEnvironment(
@@ -208,4 +213,14 @@ def tabular_defaults(algo: str, predicts: bool) -> dict[str, Any]:
     if predicts:
         alpha = {"monte-carlo": "1/t:1", "td-lambda": "1/t:1:5"}.get(algo, "1/t:1:15")
         return {"alpha": alpha}
-    return {"alpha": "1/t:0.5:20", "epsilon": "1/t:1:50", "lambda": 0.5}
+    own: dict[str, dict[str, Any]] = {
+        "double-q": {"alpha": "1/t:0.5:200"},  # Each table learns from half the steps.
+        "monte-carlo": {"epsilon": "1/t:1:50"},
+        "actor-critic": {
+            "alpha": 0.05,
+            "exploration": "softmax",
+            "temperature": 1.0,
+            "actor_lambda": 0.0,
+        },
+    }
+    return {"alpha": "1/t:0.2:50", "epsilon": "1/t:1:200", "lambda": 0.5} | own.get(algo, {})

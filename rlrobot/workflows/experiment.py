@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from rlrobot.errors import BadInput, suggest
-from rlrobot.learning.learners import PREDICTORS
+from rlrobot.learning.learners import MODEL_LEARNERS, PREDICTORS
 from rlrobot.learning.settings import LearnerSettings
 from rlrobot.paths import PathLike
 from rlrobot.policy import Policy
@@ -51,6 +51,8 @@ class Experiment:
                 f"or learn to act with --algo {PREDICTORS[chosen.algo]}."
             )
         defaults = task.learner_defaults(chosen.algo)
+        if chosen.algo in MODEL_LEARNERS:
+            defaults["discretizer"] = "grid"
         if chosen.episodes and (steps := task.steps_for(chosen.episodes)):
             defaults["steps"] = steps
         return cls(task, LearnerSettings.checked(defaults | learner_values, source), given)

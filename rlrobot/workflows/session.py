@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from rlrobot.errors import BadInput
 from rlrobot.kernels import arrays_of, is_kernel
 from rlrobot.learning.learners import make_learner
 from rlrobot.learning.loop import UNLIMITED, Budget, Episodes, run
+from rlrobot.learning.piecewise import CompiledDiscretizer, CompiledLearner
 from rlrobot.learning.player import Stage
 from rlrobot.policy import Checkpoint, Policy, Training
 from rlrobot.streams import Stream, Use
@@ -19,6 +21,7 @@ from rlrobot.workflows.experiment import Experiment
 
 ROUNDS = 10
 STEPS_BETWEEN_REPORTS = 100_000
+UNCOMPILED_STEPS = 50_000
 UNCOMPILED_S = 4.0  # Of CPU: about what compiling takes.
 SCRATCH = (".eligibility.", ".episode.")  # Parts that hold nothing between episodes.
 
@@ -49,6 +52,7 @@ class Session:
         self.episodes = 0  # Of this session.
         self.learn_seconds = 0.0
         self._fused = False
+        self._parts: tuple[Any, Any] | None = None  # Compiled, where the environment is not.
         self._on_hardware = bool(resumed and resumed.training.on_hardware)
         self._best_rank: tuple[float, ...] = ()
         if resumed:
@@ -88,18 +92,31 @@ class Session:
         return replace(self.best, training=training)
 
     def _run(self, budget: Budget) -> Episodes:
-        parts = self.environment, self.discretizer, self.learner
-        return run(*parts, budget, self.task.measures, fused=self._fused)
+        discretizer, learner = self._parts or (self.discretizer, self.learner)
+        return run(
+            self.environment, discretizer, learner, budget, self.task.measures, fused=self._fused
+        )
 
     def _fuse_when_due(self) -> None:
-        waits = self.task.is_small and Session._uncompiled_s < UNCOMPILED_S
-        if is_kernel(self.environment) and not (self._fused or waits):
-            self._fused = True
+        whole = is_kernel(self.environment)
+        short = self.settings.episodes or self.settings.steps <= UNCOMPILED_STEPS
+        waits = short and (self.task.is_small or not whole) and self._uncompiled_s < UNCOMPILED_S
+        if self._fused or waits:
+            return
+        self._fused = True
+        if whole:
             self._run(Budget(0))
+        else:
+            discretizer = self.discretizer
+            self._parts = (
+                CompiledDiscretizer(discretizer),
+                CompiledLearner(self.learner, discretizer),
+            )
 
     def _learn_briefly(self, until: int, end: int, episodes: int) -> tuple[float, ...]:
         self._fuse_when_due()
-        enough = min(until - self.steps, STEPS_BETWEEN_REPORTS // (1 if self._fused else 100))
+        slowness = 1 if self._fused and not self._parts else 100
+        enough = min(until - self.steps, STEPS_BETWEEN_REPORTS // slowness)
         budget = Budget(min(enough, EPISODES_BETWEEN_REPORTS, episodes), enough, end - self.steps)
         started, worked = time.perf_counter(), time.thread_time()
         log = self._run(budget)

@@ -29,6 +29,7 @@ LEARNERS: dict[str, Callable[[Parts], Learner]] = {
     "bayes-adp": BayesAdp.create,
     "active-td": ActiveTd.create,
 }
+MODEL_LEARNERS = ("adp", "passive-adp", "bayes-adp", "active-td")  # These need a grid.
 # What these learners are called where there is one action: to follow a fixed policy.
 PREDICTORS = {"td0": "sarsa", "passive-adp": "adp"}
 

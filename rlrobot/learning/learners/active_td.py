@@ -32,7 +32,7 @@ class ActiveTd(NamedTuple):
 
     @kernel
     def act(self, cells: Cells) -> int:
-        self.counts.look_ahead(self.table.weights, self.values.weights[:, 0], self.gamma, cells[0])
+        self.look_ahead(cells)
         return self.exploration.choose(self.table, cells)
 
     @kernel
@@ -43,6 +43,11 @@ class ActiveTd(NamedTuple):
         future += optimism(self.exploration, self.table, step.next_cells)
         change = state_correction(self.values, self.alpha, step, self.gamma * future)
         self.values.weights[step.cells[0], 0] += change
+        self.look_ahead(step.cells)
+
+    @kernel
+    def look_ahead(self, cells: Cells) -> None:
+        self.counts.look_ahead(self.table.weights, self.values.weights[:, 0], self.gamma, cells[0])
 
     @kernel
     def end_episode(self) -> None:

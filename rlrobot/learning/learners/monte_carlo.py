@@ -1,4 +1,6 @@
-"""Every-visit Monte Carlo (Sutton and Barto, 2018, chapter 5): Q(s, a) += alpha (return - Q(s, a)).
+"""First-visit Monte Carlo (Sutton and Barto, 2018, chapter 5): Q(s, a) += alpha (return - Q(s, a)).
+
+With tiles, a visit is a first one if any of its tiles is new to the episode.
 
 An episode that is cut short, by a time limit or by lack of room, is completed with the value of
 the state that it got to.
@@ -7,6 +9,7 @@ the state that it got to.
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rlrobot.kernels import Floats, Ints, kernel
 from rlrobot.learning.discretizers import Cells
@@ -19,12 +22,14 @@ from rlrobot.learning.table import Table
 
 ROOM = 2**18  # Steps, times the cells that each activates.
 LENGTH, ACTIVE = range(2)
+REVISIT = -1
 
 
 class Episode(NamedTuple):
     cells: Ints  # Of each step in turn.
-    actions: Ints
+    actions: Ints  # REVISIT where the step is no first visit.
     rewards: Floats
+    seen: NDArray[np.bool_]  # [cell, action]
     sizes: Ints
     rest: Floats  # One number: the value of what follows the last step.
 
@@ -39,7 +44,8 @@ class MonteCarlo(NamedTuple):
     @classmethod
     def create(cls, parts: Parts) -> Self:
         cells, actions, sizes = (np.zeros(size, dtype=np.int64) for size in (ROOM, ROOM, 2))
-        episode = Episode(cells, actions, np.zeros(ROOM), sizes, np.zeros(1))
+        seen = np.zeros((parts.cells, parts.actions), dtype=np.bool_)
+        episode = Episode(cells, actions, np.zeros(ROOM), seen, sizes, np.zeros(1))
         return cls(*OneStep.create(parts), episode)
 
     @kernel
@@ -50,9 +56,11 @@ class MonteCarlo(NamedTuple):
     def update(self, step: Transition) -> None:
         episode = self.episode
         length, active = episode.sizes[LENGTH], len(step.cells)
+        episode.actions[length], episode.rewards[length] = REVISIT, step.reward
         for place in range(active):
-            episode.cells[length * active + place] = step.cells[place]
-        episode.actions[length], episode.rewards[length] = step.action, step.reward
+            cell = episode.cells[length * active + place] = step.cells[place]
+            if not episode.seen[cell, step.action]:
+                episode.seen[cell, step.action], episode.actions[length] = True, step.action
         episode.sizes[LENGTH], episode.sizes[ACTIVE] = length + 1, active
         rest = self.exploration.worth(self.table, step.next_cells, step.next_action)
         episode.rest[0] = 0.0 if step.terminated else rest
@@ -66,10 +74,13 @@ class MonteCarlo(NamedTuple):
         for index in range(episode.sizes[LENGTH] - 1, -1, -1):
             cells, action = episode.cells[index * active :][:active], episode.actions[index]
             gain = episode.rewards[index] + self.gamma * gain
+            if action == REVISIT:
+                continue
             to_the_end = Transition(cells, action, gain, cells, action, True)
             change = correction(self.table, self.alpha, to_the_end, 0.0)
             for cell in cells:
                 self.table.weights[cell, action] += change
+                episode.seen[cell, action] = False
         episode.sizes[LENGTH] = 0
 
     def action_values(self) -> Floats:

@@ -1,0 +1,52 @@
+"""A learner and a discretizer compiled method by method, for an environment that cannot be."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rlrobot.kernels import Ints, Numbers, kernel
+from rlrobot.learning.discretizers import Cells, Discretizer
+from rlrobot.learning.protocol import Learner, Transition
+
+
+class CompiledDiscretizer:
+    def __init__(self, discretizer: Discretizer) -> None:
+        self.active = discretizer.active
+        self._discretizer = discretizer
+        self._locate = _entry(locate, discretizer, np.zeros(0), _room(discretizer))
+
+    def cells(self, observation: Numbers, room: Ints) -> Cells:
+        self._locate(self._discretizer, np.array(observation, dtype=np.float64), room)
+        return room
+
+
+class CompiledLearner:
+    """It takes cells as a `CompiledDiscretizer` gives them, and changes the learner's arrays."""
+
+    def __init__(self, learner: Learner, discretizer: Discretizer) -> None:
+        kind, cells = type(learner), _room(discretizer)
+        step = Transition(cells, 0, 0.0, cells, 0, False)
+        self.act = partial(_entry(kind.act, learner, cells), learner)
+        self.update = partial(_entry(kind.update, learner, step), learner)
+        self.end_episode = partial(_entry(kind.end_episode, learner), learner)
+
+
+@kernel
+def locate(discretizer: Discretizer, observation: Numbers, room: Ints) -> None:
+    cells = discretizer.cells(observation, room)
+    for place in range(len(cells)):
+        room[place] = cells[place]
+
+
+def _room(discretizer: Discretizer) -> Ints:
+    return np.zeros(discretizer.active, dtype=np.int64)
+
+
+def _entry(function: Callable[..., Any], *samples: object) -> Any:
+    """The machine code for arguments like `samples`. Working out types costs more than a step."""
+    from rlrobot.learning.compiler import compiled
+
+    dispatcher: Any = compiled(function)
+    return dispatcher.compile(tuple(map(dispatcher.typeof_pyval, samples)))
