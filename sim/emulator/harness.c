@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <simavr/avr_extint.h>
@@ -25,7 +26,7 @@ enum { AFTER_CHANGE_CYCLES = 4000, CAPACITY = 4096, MAX_CHANGES = 256 };
 enum { DDRB = 0x24, PORTB = 0x25, TCCR1A = 0x80, TCCR1B = 0x81, ICR1 = 0x86 };
 enum { OCR1A = 0x88, OCR1B = 0x8A, MCUSR = 0x54, UCSR0A = 0xC0, UBRR0 = 0xC4 };
 enum { EXTERNAL_RESET = 2, BOOT_SECTION_STEP = 512 };
-enum { UPSET_RESET = 1, UPSET_HANG = 2 };
+enum { UPSET_RESET = 1, UPSET_HANG, UPSET_BRANCH, UPSET_RETURN };
 
 #pragma pack(push, 1)
 typedef struct {
@@ -280,10 +281,17 @@ int main(int argc, char **argv) {
   if (!freopen("/dev/null", "w", stdout)) return 1;  // simavr prints there
   build_chip(argv[1], argv[2]);
   while (take_order()) {
-    run_order();
-    fwrite(&reply, sizeof reply, 1, replies);
-    fwrite(changes, sizeof *changes, reply.changes, replies);
-    fwrite(outgoing, 1, reply.size, replies);
+    // A copy of the chip takes the orders until it is told to return.
+    if (order.upset == UPSET_RETURN) _exit(0);
+    if (order.upset == UPSET_BRANCH) {
+      if (fork() > 0) wait(NULL);
+      fputc(0, replies);  // from the copy as it begins, and from the original as it goes on
+    } else {
+      run_order();
+      fwrite(&reply, sizeof reply, 1, replies);
+      fwrite(changes, sizeof *changes, reply.changes, replies);
+      fwrite(outgoing, 1, reply.size, replies);
+    }
     fflush(replies);
   }
   return 0;

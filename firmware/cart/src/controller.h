@@ -70,6 +70,7 @@ class Controller {
     pole_jump_ = config_.revolution / 125 + 2;  // 50 rad/s
     creep_moved_ = config_.creep_speed * (1.5f * Cart::kSpeedWindowMs / 1000) + 2;
     stall_.begin(config_);
+    pole_guard_.begin(config_);
     cart_.forget_homing();
   }
 
@@ -99,7 +100,7 @@ class Controller {
     if (request.action == Action::Clear) fault_ = Fault::None;
     if (fault_ != Fault::None) return;
     stall_.begin(config_);
-    pole_guard_ = PoleGuard();
+    pole_guard_.begin(config_);
     switch (request.action) {
       case Action::Home: return pilot_.home();
       case Action::Centre: return start_if_homed(Mode::Centring);
@@ -119,7 +120,7 @@ class Controller {
 
   Fault find_fault() {
     // Lost counts void the homing even while another fault stands.
-    if (cart_.homed) {
+    if (cart_.homed || mode() > Mode::Settling) {
       if (magnitude(cart_.position.step) > config_.cart_jump) return lost(Fault::CartJump);
       if (magnitude(cart_.angle.step) > pole_jump_) return lost(Fault::PoleJump);
     }
@@ -129,7 +130,7 @@ class Controller {
       if (mode() == Mode::Running) return Fault::EndSwitch;
     }
     if (mode() == Mode::Idle) return Fault::None;
-    if (stall_.stalled(config_, cart_.position.step, duty_)) return lost(Fault::Stall);
+    if (stall_.stalled(config_, cart_, duty_)) return lost(Fault::Stall);
     if (mode() == Mode::Running && cart_.homed && pole_guard_.frozen(config_, cart_, duty_)) {
       return lost(Fault::PoleFrozen);
     }

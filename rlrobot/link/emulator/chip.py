@@ -22,6 +22,8 @@ class Upset(IntEnum):
     NONE = 0
     RESET = 1
     HANG = 2
+    BRANCH = 3  # A copy of the chip runs in its place,
+    RETURN = 4  # until this brings back the chip as it was.
 
 
 class Outputs(NamedTuple):
@@ -58,6 +60,12 @@ class Chip:
         """Put bytes on their way to the UART."""
         self._incoming += data
         self._arrival = self.cycle + round(delay_s * HZ)
+
+    def branch(self, upset: Upset) -> None:
+        """Take `BRANCH` or `RETURN` at once. A forked process can so try one future of many."""
+        self._orders.write(_ORDER.pack(0, 0, *[0.0] * 8, 0, upset, 0))
+        self._orders.flush()
+        self._replies.read(1)
 
     def run(
         self, cycles: int, paths: tuple[float, ...], contacts: int

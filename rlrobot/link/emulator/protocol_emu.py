@@ -19,13 +19,12 @@ class Serial(SerialBase):
     world: World
 
     def open(self) -> None:
-        self._options = options = parse_address(str(self.port))
+        options = parse_address(str(self.port))
         self.world = World(options)
         delay_s = self.world.rig.link.delay_s if options.delay_s is None else options.delay_s
         # Only the round trip matters to either end, so the way to the board carries all of it.
         self.usb_delay_s = max(delay_s - BOARD_DELAY_S, 0.0)
-        self._unplug_s = math.inf if options.unplug_s is None else options.unplug_s
-        self._freeze_s = math.inf if options.freeze_s is None else options.freeze_s
+        self._has_frozen = False
         self._noise = Random(f"noise {options.seed}")
         self._arrived = bytearray()
         self._held_back = b""
@@ -50,9 +49,9 @@ class Serial(SerialBase):
         return data
 
     def write(self, data: Any) -> int:
-        options, world = self._options, self.world
-        if self._since_start_s >= self._freeze_s:
-            self._freeze_s = math.inf
+        options, world = self.world.options, self.world
+        if not self._has_frozen and self._is_past(options.freeze_s):
+            self._has_frozen = True
             self.sleep(FROZEN_S)
         elif options.stall and world.duty and self._noise.random() < options.stall:
             self.sleep(options.stall_s)
@@ -75,12 +74,11 @@ class Serial(SerialBase):
     def _reconfigure_port(self) -> None:
         """pyserial calls this when a setting changes. The cable has none."""
 
-    @property
-    def _since_start_s(self) -> float:
-        return self.world.time_s - self.world.clock_start_s
+    def _is_past(self, seconds: float | None) -> bool:
+        return seconds is not None and self.world.time_s >= self.world.clock_start_s + seconds
 
     def _run_to(self, deadline_s: float) -> None:
-        noise, options = self._noise, self._options
+        noise, options = self._noise, self.world.options
         if self._held_back:  # until USB's next packet
             sent = self._held_back + self.world.run(min(deadline_s - self.clock_s(), 0.001))
             self._held_back = b""
@@ -95,16 +93,16 @@ class Serial(SerialBase):
         self._arrived += self._garble(sent)
 
     def _check_cable(self) -> None:
-        if not self.is_open or self._since_start_s >= self._unplug_s:
+        if not self.is_open or self._is_past(self.world.options.unplug_s):
             raise SerialException("the cable is pulled")
 
     def _garble(self, data: bytes) -> bytes:
         """Each byte, with the chance `corrupt`, has a bit flipped, or is dropped or doubled."""
-        if not self._options.corrupt:
+        if not self.world.options.corrupt:
             return data
         garbled: list[int] = []
         for byte in data:
-            if self._noise.random() < self._options.corrupt:
+            if self._noise.random() < self.world.options.corrupt:
                 flipped = byte ^ 1 << self._noise.randrange(8)
                 garbled += self._noise.choice([[flipped], [], [byte, byte]])
             else:

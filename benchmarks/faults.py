@@ -1,0 +1,187 @@
+"""1,000 seeded runs of the real firmware, each with a random fault, judged at the motor's pins.
+
+Each of 100 boards has a bundled rig on a 0.3 m rail, random wiring, a noisy line and glitches on
+its contacts. A fault strikes while it homes, while a trained policy balances, or while a reckless
+host drives it from end to end at full duty. A board's ten runs are forks of one process, so that
+they share the homing and nothing else.
+"""
+
+import math
+import os
+import pickle
+import tempfile
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import rlrobot
+from benchmarks._common import BUNDLED_RIGS, header, row
+from benchmarks._emulated import AFTERMATH_S, Scope
+from rlrobot.devices.serial_cart import SerialCart
+from rlrobot.files.rigs import save_rig
+from rlrobot.link.emulator.chip import Upset
+
+BOARDS = 100
+PHASES = ["homing"] * 3 + ["policy"] * 3 + ["reckless"] * 4
+DRIVE_S = 7.0
+TRAVEL_M = 0.3
+DEADLINES_S = {
+    "unplug_s": 0.1,
+    "freeze_s": 0.1,
+    "stop_s": 0.005,
+    "switch_s": 0.005,
+    "hang_s": 0.04,
+    "reboot_s": 0.002,
+    "jam_s": 0.5,
+    "cart_loose_s": 0.5,
+    "pole_loose_s": 0.5,
+    "cart_jump_s": 0.005,
+    "pole_jump_s": 0.005,
+}
+# These cannot show until the motor is driven, so their time counts from then.
+SHOWN_BY_DRIVING = ("jam_s", "cart_loose_s", "pole_loose_s")
+# Homing looks for a switch, so it takes any for an end, and creeps 2 cm away before it objects.
+SWITCH_WHILE_HOMING_S = 0.5
+
+
+class Verdict(NamedTuple):
+    fault: str
+    deadline_s: float
+    off_s: float
+    gap_m: float  # the nearest that the cart came to a bumper
+    rammed: bool
+    struck: bool  # False if the run ended before its fault
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        carts = [short_cart(name, Path(folder)) for name in BUNDLED_RIGS]
+        verdicts = [
+            each for seed in range(BOARDS) for each in board_runs(seed, *carts[seed % len(carts)])
+        ]
+    groups = defaultdict(list)
+    for verdict in verdicts:
+        groups[verdict.fault, verdict.deadline_s].append(verdict)
+    header(
+        "Fault", "Runs", "Deadline", "Slowest to off", "Late", "Touched a bumper", "Driven into it"
+    )
+    for (fault, deadline_s), group in sorted(groups.items()):
+        row(
+            fault,
+            len(group),
+            f"{deadline_s * 1000:g} ms",
+            f"{max(each.off_s for each in group) * 1000:.1f} ms",
+            sum(each.off_s > deadline_s for each in group),
+            sum(each.gap_m <= 0 for each in group),
+            sum(each.rammed for each in group),
+        )
+    print(f"\nRuns that ended before their fault: {sum(not each.struck for each in verdicts)}.")
+
+
+def short_cart(name: str, folder: Path) -> tuple[Path, rlrobot.Policy]:
+    rig, path = rlrobot.load_rig(name), folder / f"{name}.toml"
+    save_rig(
+        rig.model_copy(update={"cart": rig.cart.model_copy(update={"travel_m": TRAVEL_M})}), path
+    )
+    return path, rlrobot.train("balance", rig=path, out=path.with_suffix(".npz")).policy
+
+
+def board_runs(seed: int, rig: Path, policy: rlrobot.Policy) -> Iterator[Verdict]:
+    random = Random(seed)
+    flips = [part for part in ("motor", "cart", "pole", "switches") if random.random() < 0.5]
+    address = (
+        f"emu://?rig={rig}&seed={seed}&flip={','.join(flips)}&corrupt=0.0003&jitter_s=0.004"
+        f"&bridge={random.choice(['pwm-dir', 'two-pwm'])}&glitches_per_s=1"
+    )
+    with SerialCart(address, rlrobot.load_rig(rig), policy.period_s) as cart:
+        for number, phase in enumerate(PHASES):
+            if number == PHASES.count("homing"):
+                cart.reset()
+            random = Random(seed * len(PHASES) + number)
+            yield in_a_branch(cart, partial(fault_run, cart, policy, phase, random))
+
+
+def in_a_branch(cart: SerialCart, run: Callable[[], Verdict]) -> Verdict:
+    """Run on a copy of host, board and rig, and leave the originals as they are."""
+    chip, (reading, writing) = cart.port.world.chip, os.pipe()
+    chip.branch(Upset.BRANCH)
+    if not os.fork():
+        try:
+            os.write(writing, pickle.dumps(run()))
+        except Exception:
+            traceback.print_exc()
+        finally:
+            os._exit(0)
+    os.close(writing)
+    os.wait()
+    chip.branch(Upset.RETURN)
+    with os.fdopen(reading, "rb") as pipe:
+        return pickle.load(pipe)
+
+
+def fault_run(cart: SerialCart, policy: rlrobot.Policy, phase: str, random: Random) -> Verdict:
+    # A steady creep may leave a sound pole still, so homing looks for a loose one only at its end.
+    fault = random.choice(
+        [key for key in DEADLINES_S if (key, phase) != ("pole_loose_s", "homing")]
+    )
+    fault_s = random.uniform(0.05, 3.0 if phase == "homing" else 1.5)
+    world = cart.port.world
+    clock = "homing" if phase == "homing" else "takeover"
+    world.options = world.options.model_copy(update={fault: fault_s, "clock": clock})
+    scope = Scope(world)
+    with suppress(rlrobot.DeviceFault):
+        if phase == "homing":
+            cart.reset()
+        (drive_recklessly if phase == "reckless" else balance)(cart, policy, random)
+    gone_s = world.time_s
+    cart.port.sleep(AFTERMATH_S)
+
+    since_s = world.clock_start_s + fault_s
+    struck = since_s < gone_s
+    if fault in SHOWN_BY_DRIVING:
+        driven = (b.time_s for a, b in pairwise(scope) if a.duty or b.duty)
+        since_s = next((time_s for time_s in driven if time_s >= since_s), since_s)
+    name, deadline_s = f"`{fault}`", DEADLINES_S[fault]
+    if (fault, phase) == ("switch_s", "homing"):
+        name, deadline_s = f"{name}, while homing", SWITCH_WHILE_HOMING_S
+    gap_m = world.model.bumper_m - scope.peak("position_m")
+    return Verdict(name, deadline_s, scope.off_after_s(since_s), gap_m, was_rammed(scope), struck)
+
+
+def was_rammed(scope: Scope) -> bool:
+    """Whether the motor ever pushed the cart on when braking could no longer save it.
+
+    A heavy pole that whirls can throw a braked cart at a bumper, and the stop button lets it coast.
+    """
+    world = scope.world
+    cart, bumper_m = world.rig.cart, world.model.bumper_m
+    if scope.peak("position_m") < bumper_m:
+        return False
+    rests_m = (
+        (now.position_m + now.velocity_m_s / cart.drag_per_s) * math.copysign(1, before.duty)
+        for before, now in pairwise(scope)
+        if before.duty
+    )
+    return max(rests_m) >= bumper_m
+
+
+def balance(cart: SerialCart, policy: rlrobot.Policy, random: Random) -> None:
+    """It drives on whatever the pole does, so that only the firmware can stop the motor."""
+    controller, reading, ticks = policy.controller(), cart.step((0.0,)), 1
+    for _ in range(round(DRIVE_S / policy.period_s)):
+        earlier, reading = reading, cart.step(controller.step(reading.sensors, ticks))
+        ticks = cart.spec.ticks_between(earlier, reading)
+
+
+def drive_recklessly(cart: SerialCart, policy: rlrobot.Policy, random: Random) -> None:
+    duty, end_s = random.choice([-1.0, 1.0]), cart.port.clock_s() + DRIVE_S
+    while cart.port.clock_s() < end_s:
+        duty = -duty
+        for _ in range(round(random.uniform(0.1, 0.8) / policy.period_s)):
+            cart.step((duty,))
