@@ -8,6 +8,13 @@ import rlrobot
 from rlrobot.cli import main
 
 
+def pytest_addoption(parser):
+    group = parser.getgroup("rlrobot")
+    group.addoption("--port", help="Run tests/hil on the cart at this port. It will move.")
+    group.addoption("--rig", default="reference", help="That cart's rig.")
+    group.addoption("--yes", action="store_true", help="Move it without waiting for Enter.")
+
+
 @pytest.fixture(scope="session")
 def policy_file(tmp_path_factory):
     """A policy for the reference rig, trained with default settings."""

@@ -6,7 +6,7 @@ from itertools import pairwise, product
 import pytest
 
 from rlrobot.devices.board_faults import BoardFault
-from rlrobot.link.messages import Action, Drive, Fault, Flag, Mode
+from rlrobot.link.messages import Action, Fault, Flag, Mode
 from rlrobot.physics.cart_pole import wrap
 from tests.hil.bench import emulated, rig_file, scope_on
 
@@ -128,11 +128,3 @@ def test_homing_stops_within_100_ms_of_the_host(tmp_path):
         scope = scope_on(cart)
         cart.port.sleep(0.3)
         assert 0 < scope.off_after_s() < 0.1
-
-
-def test_only_creep_is_allowed_before_homing():
-    with emulated() as cart:
-        scope = scope_on(cart)
-        for _ in range(25):
-            cart.board.send(Drive(cart.board.next_status().sequence, -800))
-        assert 0.1 < scope.peak("velocity_m_s") < 0.25

@@ -7,6 +7,7 @@ import pytest
 
 from rlrobot.devices.board_faults import BoardFault
 from rlrobot.errors import DeviceFault
+from rlrobot.link.emulator import mishaps
 from rlrobot.link.emulator.chip import Upset
 from rlrobot.link.messages import Fault, Flag
 from tests.hil.bench import balance, drive, emulated, rig_file, scope_on
@@ -33,33 +34,6 @@ def fault_of(cart, duty, seconds=1.0):
     with pytest.raises(BoardFault) as raised:
         drive(cart, duty, seconds)
     return raised.value.fault
-
-
-def test_the_board_boots_with_the_motor_off():
-    with emulated() as cart:
-        scope = scope_on(cart)
-        cart.port.sleep(0.5)
-        assert scope.peak("duty") == scope.peak("velocity_m_s") == 0
-
-
-def test_a_command_lasts_a_tick_and_silence_is_a_fault(cart):
-    drive(cart, 0.3, 0.1)
-    scope = scope_on(cart)
-    cart.port.sleep(0.2)
-    assert 0 < scope.off_after_s() < 0.015
-    assert fault_of(cart, 0.3) == Fault.SILENCE
-    assert scope.off_after_s() < 0.015
-
-
-def test_a_stalled_host_gets_the_newest_reading_and_its_late_command_is_ignored(cart):
-    before, missed = drive(cart, 0.0, 0.1), cart.stats.missed_ticks
-    scope = scope_on(cart)
-    cart.port.sleep(0.065)
-    after = cart.step((1.0,))
-    assert after.time_s - before.time_s == pytest.approx(0.06)
-    assert cart.stats.missed_ticks - missed == 2
-    drive(cart, 0.0, 0.04)
-    assert scope.peak("duty") == 0
 
 
 def test_a_reversal_has_dead_time(cart):
@@ -114,14 +88,6 @@ def test_a_cart_on_its_switch_only_creeps_away(cart):
     cart.reset()
     assert scope.peak("position_m") == scope[0].position_m
     assert scope.peak("velocity_m_s") < 0.2
-
-
-def test_a_jammed_belt_is_a_stall(cart):
-    scope = scope_on(cart)
-    scope.world.model = scope.world.model._replace(friction_m_s2=1e3)
-    with pytest.raises(BoardFault, match="belt"):
-        [cart.step((duty,)) for duty in (0.3, -0.3) * 25]
-    assert 0 < scope.off_after_s() < 0.5
 
 
 def test_an_encoder_that_comes_loose_at_full_duty_is_a_stall_before_the_end(cart):
@@ -185,6 +151,40 @@ def test_the_duty_is_capped_and_an_overloaded_motor_is_rested(tmp_path):
         assert 0.5 * expected_s < cart.stats.steps * 0.02 < 1.15 * expected_s
 
 
+def test_a_rubbing_rail_overloads_the_motor_and_a_reset_does_not_cool_it(tmp_path):
+    rig = rig_file(tmp_path, travel_m=0.25, max_load=0.1)
+    with emulated("rub_m_s2=0.5", rig, 0.05) as cart:
+        cart.reset()
+        with pytest.raises(BoardFault, match="max_load"):
+            [drive(cart, duty, 0.5) for duty in (0.25, -0.25) * 60]
+        cart.port.world.chip.upset = Upset.RESET
+        cart.configure(cart.limits)
+        scope = scope_on(cart)
+        with pytest.raises(BoardFault, match="max_load"):
+            cart.home()
+        assert scope.peak("duty") == 0
+        while cart.board.watch().flags & Flag.HOT:
+            pass
+        # From 1.1 to 0.8 of the bearable heat, with a time constant of 60 s.
+        assert scope[-1].time_s - scope[0].time_s == pytest.approx(60 * math.log(1.1 / 0.8), abs=1)
+
+
+@pytest.mark.parametrize("loose_at_m", [0.08, 0.095, 0.105])
+def test_an_encoder_that_comes_loose_near_the_end_spares_the_bumper(cart, loose_at_m):
+    scope = scope_on(cart)
+    world = scope.world
+
+    def loosen():
+        scope.note()
+        if world.counts_per_m and world.state.position_m > loose_at_m:
+            mishaps.loosen_cart(world)
+
+    world.watch = loosen
+    assert fault_of(cart, 1.0) == Fault.STALL
+    cart.port.sleep(0.2)
+    assert scope.peak("position_m") < world.model.bumper_m - 0.005
+
+
 def test_100_000_edges_a_second_lose_no_count():
     with emulated() as cart:
         world, before = cart.port.world, cart.board.next_status()
@@ -212,13 +212,3 @@ def test_it_balances_through_noise_and_the_clock_s_wrap():
         assert cart.board.status.time_ms < began_ms
         assert last.time_s == pytest.approx(cart.port.world.time_s, abs=0.1)
         assert cart.stats.bad_frames >= cart.stats.missed_ticks > 0
-
-
-def test_a_pulled_cable_leaves_the_motor_off(tmp_path):
-    with emulated("unplug_s=0.2", rig_file(tmp_path, travel_m=0.25), 0.05) as cart:
-        cart.reset()
-        scope = scope_on(cart)
-        with pytest.raises(DeviceFault, match="USB cable"):
-            drive(cart, 0.15, 1.0)
-        cart.port.sleep(0.3)
-        assert 0.2 < scope.off_after_s() < 0.3

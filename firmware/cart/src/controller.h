@@ -71,6 +71,7 @@ class Controller {
     creep_moved_ = config_.creep_speed * (1.5f * Cart::kSpeedWindowMs / 1000) + 2;
     stall_.begin(config_);
     pole_guard_.begin(config_);
+    thermal_.check(config_);
     cart_.forget_homing();
   }
 

@@ -9,17 +9,24 @@
 // After a power-up that memory is random, which the seal shows.
 class Heat {
  public:
-  float level() const { return seal_ == seal_of(level_) ? level_ : 0; }
-  void set(float level) { seal_ = seal_of(level_ = level); }
+  float level() const { return seal_ == seal() ? level_ : 0; }
+  bool resting() const { return seal_ == seal() && resting_; }
+
+  void set(float level, bool resting) {
+    level_ = level;
+    resting_ = resting;
+    seal_ = seal();
+  }
 
  private:
-  static uint32_t seal_of(float level) {
+  uint32_t seal() const {
     uint32_t bits;
-    memcpy(&bits, &level, sizeof bits);
-    return bits ^ 0x48EA7C3B;
+    memcpy(&bits, &level_, sizeof bits);
+    return bits ^ resting_ ^ 0x48EA7C3B;
   }
 
   float level_;
+  uint8_t resting_;
   uint32_t seal_;
 };
 
@@ -43,13 +50,19 @@ class ThermalModel {
     const float squared = squares_ * kMean + emf * (emf - duties_ * (2 * kMean));
     squares_ = moved_ = duties_ = 0;
     const float heat = heat_.level();
-    heat_.set(heat + (squared - heat) * (kSlowTickMs / kTimeConstantMs));
+    heat_.set(heat + (squared - heat) * (kSlowTickMs / kTimeConstantMs), heat_.resting());
     recent_ += squared;
     ++recent_ticks_;
-    if (++since_check_ % 16 != 0) return;
-    // Margins either side of max_load, so that a policy that runs right at it is left alone.
+    if (++since_check_ % 16 == 0) check(config);
+  }
+
+  // Margins either side of max_load, so that a policy that runs right at it is left alone.
+  void check(const Configure& config) {
+    hot_ = false;
+    if (config.max_load == 0) return;
     const float bearable = int32_t(config.max_load) * config.max_load;
-    hot_ = config.max_load != 0 && heat > bearable * (hot_ ? 0.8f : 1.1f);
+    hot_ = heat_.level() > bearable * (heat_.resting() ? 0.8f : 1.1f);
+    heat_.set(heat_.level(), hot_);
   }
 
   bool hot() const { return hot_; }
