@@ -64,6 +64,7 @@ def commands():
     header("Learner", "Whole command (s)", "Learning (s)", "Memory (MB)")
     with tempfile.TemporaryDirectory() as folder:
         for algo in LEARNERS:
+            run_command("train", "walk", "--algo", algo, "--steps", 1, "--out", Path(folder, algo))
             done = run_command(
                 "train", "walk", "--algo", algo, "--out", Path(folder, algo), "--json"
             )
@@ -72,13 +73,13 @@ def commands():
 
 
 def main():
+    commands()  # First: a child's peak memory counts what this process holds.
+    print()
     learners()
     print()
     policy = rlrobot.train("walk").policy
     hardships(policy)
     print()
     random_tables(policy)
-    print()
-    commands()
     desktop = rlrobot.train("walk", rig="desktop").evaluation.summary
     print(f"\ndesktop: {desktop['success_rate']:.1%} success at {desktop['speed_m_s']:.2f} m/s.")

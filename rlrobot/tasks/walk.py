@@ -91,7 +91,7 @@ class WalkOptions(Settings):
     episode_steps: int = Field(default=50, ge=1, le=10**7)
     standstill_share: float = Field(default=0.3, ge=0, le=1)
     step_margin: float = Field(default=1.25, ge=1, le=3)  # Multiplies the shortest step.
-    jostle: float = Field(default=0.05, ge=0, le=1)  # Pushes, as a share of mass sqrt(g leg).
+    jostle: float = Field(default=0.08, ge=0, le=1)  # Pushes, as a share of mass sqrt(g leg).
     stance_bins: Bins = 16
     swing_bins: Bins = 16
     stance_rate_bins: Bins = 16
@@ -149,8 +149,8 @@ class Walk(RobotTask[WalkOptions]):
             "gamma": 0.95,
             "lambda": 0.5,
             "initial_value": -0.3,
-            "alpha": "decay:0.4:0.003",
-            "epsilon": "decay:0.2:0.01",
+            "alpha": "decay:0.3:0.002",
+            "epsilon": "decay:0.15:0",
         }
 
     def rules(self, step_margin: float = 1.0) -> KeepWalking:
