@@ -103,7 +103,7 @@ class Walk(RobotTask[WalkOptions]):
     options_model = WalkOptions
     drawn_as = "walker"
     measures = MEASURES
-    validation = Trial(episodes=60, seconds=40.0)
+    validation = Trial(episodes=40, seconds=80.0)
     evaluation = Trial(episodes=200, seconds=170.0)  # Over 100 m, at 0.6 m/s.
 
     @property
@@ -171,15 +171,11 @@ class Walk(RobotTask[WalkOptions]):
         options, body = self.options, self.walker.body
         jostle_n_s = options.jostle * body.mass_kg * math.sqrt(GRAVITY_M_S2 * body.leg_m)
         pushes = Pushes(max(jostle_n_s, options.push_n_s), JOSTLE_EVERY_S * body.time_scale)
-        simulator = self._mixed_starts(stream)._replace(pushes=pushes)
+        simulator = WalkerSimulator.create(
+            self.walker, options.period_s, options.standstill_share, pushes, stream
+        )
         environment = self.environment(simulator, options.episode_steps * options.period_s)
         return environment._replace(rules=self.rules(options.step_margin))
-
-    def validating(self, stream: Stream, seconds: float) -> Environment:
-        return self.environment(self._mixed_starts(stream), seconds)
-
-    def _mixed_starts(self, stream: Stream) -> WalkerSimulator:
-        return self.simulator(stream)._replace(standstill_share=self.options.standstill_share)
 
     def summarize(self, episodes: Episodes) -> Summary:
         """Speed, step length and cost are taken over all episodes together."""
