@@ -48,7 +48,7 @@ def usb_ports() -> list[UsbPort]:
         elif is_arduino and product in _OTHER_ARDUINOS:
             found.append(UsbPort(info.device, _OTHER_ARDUINOS[product], "unsupported"))
         elif bridge := _BRIDGES.get((vendor, product)):
-            found.append(UsbPort(info.device, f"Nano or Uno with a {bridge} bridge", "likely"))
+            found.append(UsbPort(info.device, f"Nano or Uno ({bridge} bridge)", "likely"))
         else:
             words = "".join(filter(str.isprintable, info.description))
             found.append(UsbPort(info.device, f"{words} ({vendor:04x}:{product:04x})", "unknown"))

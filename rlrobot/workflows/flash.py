@@ -67,10 +67,10 @@ def _onto_board(firmware: Path, port: str, board: str) -> tuple[str, Hello]:
 
 def _onto_emulator(firmware: Path, address: str, board: str) -> tuple[str, Hello]:
     from rlrobot.link.emulator.options import parse_address
-    from rlrobot.link.emulator.terminal import uploader_s_port
+    from rlrobot.link.emulator.terminal import bootloader_port
 
     keys = "blank=true" + ("" if parse_address(address).bootloader else "&bootloader=optiboot")
     with closing(Port(f"{address}{'&' if '?' in address else '?'}{keys}")) as line:
-        with uploader_s_port(line.world) as device:
+        with bootloader_port(line.world) as device:
             board = _upload(firmware, device, board)
         return board, Board(line).greet()

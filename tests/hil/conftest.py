@@ -54,7 +54,7 @@ def port(pytestconfig, rig, person):
 
 
 @pytest.fixture
-def any_cart(port, rig, person):
+def cart(port, rig, person):
     """Freshly opened, real or emulated. It needs no hand to start."""
     with toolchain():
         cart = SerialCart(port, rlrobot.load_rig(rig), 0.02, start="hanging")

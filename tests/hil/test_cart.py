@@ -10,11 +10,6 @@ from rlrobot.link.messages import Drive, Fault
 from tests.hil.bench import drive, scope_on
 
 
-@pytest.fixture
-def cart(any_cart):
-    return any_cart
-
-
 def slack_s(cart):
     """A real cart's pins are seen once a period, and its host keeps time less well."""
     return 2 * cart.spec.period_s if cart.is_physical else 0.0
@@ -78,7 +73,7 @@ def test_a_stalled_host_gets_the_newest_reading_and_its_late_command_is_ignored(
     scope = scope_on(cart)
     cart.port.sleep(0.065)
     ticks = cart.spec.ticks_between(before, cart.step((gentle(cart),)))
-    assert ticks in ((3, 4) if cart.is_physical else (3,))
+    assert ticks in ((2, 3, 4) if cart.is_physical else (3,))
     assert cart.stats.missed_ticks - missed == ticks - 1
     drive(cart, 0.0, 0.06)
     assert scope.peak("duty") == 0

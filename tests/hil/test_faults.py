@@ -14,9 +14,10 @@ from benchmarks._emulated import Scope, witness
 from rlrobot import BadInput
 from rlrobot.cli.options import settings_from
 from rlrobot.files.logs import read_log
+from rlrobot.link.emulator import mishaps
 from rlrobot.link.emulator.protocol_emu import Serial
 from rlrobot.workflows.experiment import Experiment
-from tests.hil.bench import rig_file, toolchain
+from tests.hil.bench import emulated, rig_file, scope_on, toolchain
 
 
 @pytest.fixture
@@ -65,7 +66,24 @@ def test_a_fault_cuts_the_motor_in_time_and_is_named(briefly, clock, key, deadli
 def test_a_loose_pole_encoder_is_never_taken_for_balance(briefly):
     seen = briefly("pole_loose_s=0.3", seconds=6)
     assert "pole's encoder stalled" in seen.run.fault
-    assert seen.off_after_s(0.3) < 4.1  # The bound while the cart only chatters in place.
+    assert seen.off_after_s(0.3) < 2.5  # The bound while the cart only chatters in place.
+
+
+def test_a_pole_that_a_sticky_pivot_holds_upright_is_no_fault_but_a_loose_encoder_is(tmp_path):
+    rig = rig_file(tmp_path, travel_m=0.25, counts_per_rev=500)
+    with emulated("pivot_deg=2&backlash_m=0.004", rig) as cart:
+        cart.reset()
+        scope = scope_on(cart)
+        chatter = (0.2, -0.2) * 60
+        applied = [cart.step((duty,)).applied[0] for duty in chatter[:98]]
+        assert applied == list(chatter[:98])
+        assert abs(scope[-1].angle_rad - scope[0].angle_rad) < math.tau / 500
+        applied = [cart.step((duty,)).applied[0] for duty in chatter[:20]]
+        assert applied != list(chatter[:20]), "it must have been put to the test"
+        cart.reset()
+        mishaps.loosen_pole(scope.world)
+        with pytest.raises(rlrobot.DeviceFault, match="pole's encoder stalled"):
+            [cart.step((duty,)) for duty in chatter * 2]
 
 
 def test_a_pole_encoder_that_comes_loose_while_homing_is_refused(briefly):

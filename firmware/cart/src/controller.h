@@ -164,7 +164,7 @@ class Controller {
     if (mode() > Mode::Running) {
       if (silent_ms_ < kPilotLeaseMs) wanted = pilot_.duty();
     } else if (command_ms_ > 0 && (cart_.homed || magnitude(cart_.moved()) <= creep_moved_)) {
-      wanted = command_;
+      wanted = pole_guard_.overrule(command_);
     }
     duty_ = safe_duty(config_, cart_, wanted);
   }

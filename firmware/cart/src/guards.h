@@ -65,8 +65,8 @@ class StallGuard {
 };
 
 // Notices a pole encoder that has come loose. A free pole may keep to one count while the cart
-// chatters, or speeds up evenly, but not through a jolt or the start of a long push. Nor does it
-// stand upright for seconds on end.
+// chatters, or speeds up evenly, but not through a jolt or the start of a long push.
+// A sticky pivot may even hold it upright, so a pole that stands for seconds is put to that test.
 class PoleGuard {
  public:
   void begin(const Configure& config) {
@@ -82,19 +82,26 @@ class PoleGuard {
       push_ms_ = 0;
       from_ = cart.position.raw;
     }
-    if (cart.angle.step != 0) edgeless_ms_ = samples_ = 0;
+    if (cart.angle.step != 0) edgeless_ms_ = probe_ms_ = samples_ = 0;
+    if (probe_ms_ > 0 && --probe_ms_ == 0) return true;
     if (jolted(cart.position.raw)) return true;
     if (push == 0) return false;
     if (push_ms_ < kStandingMs) ++push_ms_;
-    if (++edgeless_ms_ == kStandingMs) return is_raised(config, cart);
+    if (++edgeless_ms_ == kStandingMs) {
+      edgeless_ms_ = kEdgelessMs;
+      if (is_raised(config, cart)) probe_ = duty, probe_ms_ = 2 * kPushMs;
+    }
     return edgeless_ms_ >= kEdgelessMs && push_ms_ >= kPushMs &&
            push_ms_ <= edgeless_ms_ + kSpeedingUpMs &&
            magnitude(cart.position.raw - from_) > config.centimetre;
   }
 
+  // The test keeps up one push until the pole's next edge, which a sound one gives at once.
+  int16_t overrule(int16_t command) const { return probe_ms_ > 0 && command ? probe_ : command; }
+
  private:
   static constexpr uint16_t kEdgelessMs = 400, kPushMs = 250, kSpeedingUpMs = 150;
-  static constexpr uint16_t kStandingMs = 4000;
+  static constexpr uint16_t kStandingMs = 2000;
   static constexpr uint8_t kSampleMs = 50;
 
   // By the third difference of the cart's positions since the pole's last edge.
@@ -115,6 +122,7 @@ class PoleGuard {
 
   int32_t from_ = 0, jolt_ = 0, past_[3] = {};
   uint8_t samples_ = 0, since_sample_ms_ = 0;
-  uint16_t edgeless_ms_ = 0, push_ms_ = 0;
+  uint16_t edgeless_ms_ = 0, push_ms_ = 0, probe_ms_ = 0;
+  int16_t probe_ = 0;
   int8_t push_ = 0;
 };

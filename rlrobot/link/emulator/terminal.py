@@ -15,7 +15,7 @@ PAUSE_S = 0.001  # after its last
 
 
 @contextmanager
-def uploader_s_port(world: World) -> Iterator[str]:
+def bootloader_port(world: World) -> Iterator[str]:
     """The name of a device that leads to the board's bootloader.
 
     The board runs only while it owes an answer, so a busy computer cannot time it out.
