@@ -1,0 +1,133 @@
+"""What the seeds of a variant say together."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, stdtrit
+
+from rlrobot.kernels import Floats
+from rlrobot.tasks.task import Summary
+from rlrobot.workflows.compare.runs import Run
+from rlrobot.workflows.compare.sweep import Variant
+from rlrobot.workflows.session import ROUNDS
+
+CONFIDENCE = 0.95
+RESAMPLES = 4_000
+RESAMPLES_AT_ONCE = 100
+
+
+class Estimate(NamedTuple):
+    """A mean over seeds, and its interval. One seed gives no interval: NaN."""
+
+    mean: float
+    low: float
+    high: float
+
+
+class Quartiles(NamedTuple):
+    """Over all seeds. Infinite where too few of them got there."""
+
+    lower: float
+    median: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class Standing:
+    variant: Variant = field(repr=False)
+    runs: tuple[Run, ...] = field(repr=False)
+    name: str
+    success: Estimate
+    solved: int
+    steps_to_solve: Quartiles
+    falls_to_solve: Quartiles
+    means: Summary
+
+    @classmethod
+    def of(cls, variant: Variant, runs: Sequence[Run]) -> "Standing":
+        steps, falls = np.array([run.to_solve for run in runs]).T
+        return cls(
+            variant=variant,
+            runs=tuple(runs),
+            name=variant.name,
+            success=estimate([run.summary["success_rate"] for run in runs]),
+            solved=int(np.isfinite(steps).sum()),
+            steps_to_solve=quartiles(steps),
+            falls_to_solve=quartiles(falls),
+            means=means_of(runs),
+        )
+
+    @property
+    def failed(self) -> int:
+        return sum(bool(run.problem) for run in self.runs)
+
+    def lead_over(self, other: "Standing") -> Estimate:
+        """In success, seed by seed: equal seeds meet equal random streams."""
+        pairs = zip(self.runs, other.runs, strict=True)
+        return estimate([a.summary["success_rate"] - b.summary["success_rate"] for a, b in pairs])
+
+    def curves(self, figures: Sequence[str]) -> tuple[Floats, Floats]:
+        """Steps, and the bands there by [mean, low or high; figure; round]."""
+        runs = [run for run in self.runs if run.curve]
+        shares = np.arange(1, ROUNDS + 1) / ROUNDS
+
+        def along(run: Run, figure: str) -> Floats:
+            steps, values = zip(*((at.steps, getattr(at, figure)) for at in run.curve), strict=True)
+            return np.asarray(np.interp(shares * run.steps, steps, values))
+
+        samples = [np.concatenate([along(run, figure) for figure in figures]) for run in runs]
+        steps = shares * np.mean([run.steps for run in runs])
+        return steps, bootstrap(np.array(samples)).reshape(3, len(figures), ROUNDS)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            **self.variant.choices,
+            **self.means,
+            "success_rate": self.success.mean,
+            "success_interval": self.success[1:],
+            "solved": self.solved,
+            "failed": self.failed,
+            "median_steps_to_solve": self.steps_to_solve.median,
+            "median_falls_to_solve": self.falls_to_solve.median,
+        }
+
+
+def means_of(runs: Sequence[Run]) -> Summary:
+    """Each of the task's figures, over the runs that have it."""
+    values: dict[str, list[float]] = {}
+    for run in runs:
+        for figure, value in run.summary.items():
+            values.setdefault(figure, []).append(value)
+    return {figure: sum(each) / len(each) for figure, each in values.items()}
+
+
+def estimate(values: ArrayLike) -> Estimate:
+    return Estimate(*bootstrap(np.asarray(values)[:, None])[:, 0].tolist())
+
+
+def quartiles(values: Floats) -> Quartiles:
+    return Quartiles(*np.quantile(values, [0.25, 0.5, 0.75], method="inverted_cdf").tolist())
+
+
+def bootstrap(samples: Floats) -> Floats:
+    """The mean of each column, and the ends of its interval. A row is a seed.
+
+    Plain percentiles are too narrow for few seeds, so they are moved out as far as Student's t
+    lies beyond the normal distribution (Hesterberg's expanded percentile interval).
+    """
+    seeds, mean = len(samples), samples.mean(axis=0)
+    if seeds == 1:
+        return np.array([mean, mean * np.nan, mean * np.nan])
+    random, means = np.random.default_rng(0), []
+    for _ in range(RESAMPLES // RESAMPLES_AT_ONCE):
+        drawn = random.integers(seeds, size=(RESAMPLES_AT_ONCE, seeds))
+        drawn += seeds * np.arange(RESAMPLES_AT_ONCE)[:, None]
+        counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        means.append(counts @ (samples - mean) / seeds)
+    tail = ndtr(math.sqrt(seeds / (seeds - 1)) * stdtrit(seeds - 1, (1 - CONFIDENCE) / 2))
+    return np.array([mean, *mean + np.quantile(np.concatenate(means), [tail, 1 - tail], axis=0)])

@@ -1,0 +1,165 @@
+"""A sweep: every combination of a grid of settings, each over the same seeds."""
+
+import itertools
+import math
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import tomlkit
+from pydantic import BaseModel, Field
+
+from rlrobot.errors import BadInput
+from rlrobot.settings import Settings
+from rlrobot.tasks import is_task
+from rlrobot.tasks.task import Task
+from rlrobot.workflows.experiment import Experiment, TaskLike, given_settings, read_experiment
+
+USUAL_LEARNERS = ["q-learning", "sarsa", "td-lambda"]
+USUAL_SEEDS = 10
+MAX_VARIANTS = 1_000
+MAX_RUNS = 100_000
+
+Axes: TypeAlias = dict[str, list[Any]]
+
+
+class Repeats(Settings):
+    seeds: int = Field(ge=1, le=10_000)
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """One point of the grid."""
+
+    choices: Mapping[str, Any]  # The learner, and the value on each axis: numbers or text.
+    experiment: Experiment
+
+    @property
+    def name(self) -> str:
+        others = (f"{key}={value}" for key, value in self.choices.items() if key != "algo")
+        name = ", ".join([self.choices["algo"], *others])
+        return "".join(c if c.isprintable() else repr(c)[1:-1] for c in name)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    variants: tuple[Variant, ...]
+    seeds: range
+    command: str | None  # Gives the same results. A task made in Python has none.
+
+    @classmethod
+    def of(cls, task: TaskLike, options: Mapping[str, Any]) -> "Sweep":
+        """An option takes the place of what a file says of that setting, in its grid or outside."""
+        fixed, axes = _divided(given_settings(options))
+        typed = None
+        if not (isinstance(task, Task) or is_task(str(task))) and (path := Path(task)).is_file():
+            task, filed, filed_axes = _read(path)
+            if "map" in filed:  # A world's file is too long to spell out.
+                typed = _command(path, fixed, axes)
+            axes = {key: filed_axes[key] for key in filed_axes if key not in fixed} | axes
+            fixed = {key: filed[key] for key in filed if key not in axes} | fixed
+        repeats = {"seeds": fixed.pop("seeds", USUAL_SEEDS)}
+        count = Repeats.checked(repeats, "these settings").seeds
+        if not axes and "algo" not in fixed:
+            axes = {"algo": USUAL_LEARNERS}
+        _check_size(axes, count)
+
+        variants: dict[str, Variant] = {}
+        for point in itertools.product(*axes.values()):
+            chosen = dict(zip(axes, point, strict=True))
+            experiment = Experiment.of(task, fixed | chosen)
+            shown = {key: _shown(value) for key, value in chosen.items() if key != "algo"}
+            variant = Variant({"algo": experiment.settings.algo, **shown}, experiment)
+            variants.setdefault(variant.name, variant)
+        first = experiment.settings.seed
+        command = None if isinstance(task, Task) else typed or _command(task, fixed | repeats, axes)
+        return cls(tuple(variants.values()), range(first, first + count), command)
+
+
+def _read(path: Path) -> tuple[str, dict[str, Any], Axes]:
+    name, values = read_experiment(path)
+    fixed, axes = _divided(values)
+
+    def beside(file: Any) -> Any:
+        found = isinstance(file, str) and (path.parent / file).is_file()
+        return path.parent / file if found else file
+
+    for key in ("rig", "policy"):
+        if key in fixed:
+            fixed[key] = beside(fixed[key])
+        if key in axes:
+            axes[key] = list(map(beside, axes[key]))
+    return name, fixed, axes
+
+
+def _divided(values: dict[str, Any]) -> tuple[dict[str, Any], Axes]:
+    """The settings that all runs share, and those that vary."""
+    fixed, axes = dict(values), {}
+    grid = fixed.pop("grid", {})
+    if not isinstance(grid, Mapping):
+        raise BadInput("The grid should be a table: [grid], then lines like alpha = [0.1, 0.2].")
+    if isinstance(fixed.get("algo"), list | tuple):
+        axes["algo"] = list(fixed.pop("algo"))
+    for key, value in given_settings(grid).items():
+        if key in fixed or key in axes:
+            raise BadInput(f"'{key}' is given both in the grid and outside it. Remove one.")
+        if not isinstance(value, list | tuple | range | np.ndarray):
+            fixed[key] = value
+        elif key in ("seed", "seeds"):
+            raise BadInput("Seeds are no part of the grid. Give their number: seeds = 20.")
+        else:
+            axes[key] = value.tolist() if isinstance(value, np.ndarray) else list(value)
+    return fixed, axes
+
+
+def _check_size(axes: Axes, seeds: int) -> None:
+    for key, values in axes.items():
+        if not values:
+            raise BadInput(f"The grid gives no value for '{key}'. List one or more.")
+    variants = math.prod(map(len, axes.values()))
+    if variants > MAX_VARIANTS or variants * seeds > MAX_RUNS:
+        raise BadInput(
+            f"The grid has {variants:,} combinations, and so {variants * seeds:,} runs. The limits "
+            f"are {MAX_VARIANTS:,} combinations and {MAX_RUNS:,} runs. Split the sweep."
+        )
+
+
+def _command(task: object, fixed: Mapping[str, Any], axes: Axes) -> str:
+    words = ["rlrobot", "compare", str(task)]
+    for key, values in axes.items():
+        if key == "algo":
+            words += [word for algo in values for word in ("--algo", str(algo))]
+        else:
+            words += ["--grid", f"{key}={_as_toml(values)}"]
+    for key, value in fixed.items():
+        is_option = key in ("algo", "steps", "seed", "seeds")
+        words += [f"--{key}", str(value)] if is_option else ["--set", f"{key}={_as_toml(value)}"]
+    return shlex.join(words)
+
+
+def _shown(value: Any) -> float | str:
+    value = _plain(value)
+    return value if isinstance(value, int | float | str) else _as_toml(value)
+
+
+def _as_toml(value: Any) -> str:
+    """On one line, as `--set` reads it."""
+    line = tomlkit.array()
+    line.append(_plain(value))
+    return line.as_string()[1:-1]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json", exclude_none=True)
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(each) for each in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value if isinstance(value, int | float | str | Mapping) else str(value)
