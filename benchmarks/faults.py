@@ -11,9 +11,8 @@ import os
 import pickle
 import tempfile
 import traceback
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -56,7 +55,8 @@ class Verdict(NamedTuple):
     off_s: float
     gap_m: float  # the nearest that the cart came to a bumper
     rammed: bool
-    struck: bool  # False if the run ended before its fault
+    rig: str
+    early: str | None  # why the run ended before its fault, if it did
 
 
 def main() -> None:
@@ -81,7 +81,9 @@ def main() -> None:
             sum(each.gap_m <= 0 for each in group),
             sum(each.rammed for each in group),
         )
-    print(f"\nRuns that ended before their fault: {sum(not each.struck for each in verdicts)}.")
+    touched = Counter(v.rig for v in verdicts if v.gap_m <= 0 and v.fault != "`stop_s`")
+    print(f"\nTouched a bumper, the stop button aside: {dict(touched)}")
+    print(f"Ended before their fault: {dict(Counter(v.early for v in verdicts if v.early))}")
 
 
 def short_cart(name: str, folder: Path) -> tuple[Path, rlrobot.Policy]:
@@ -135,15 +137,18 @@ def fault_run(cart: SerialCart, policy: rlrobot.Policy, phase: str, random: Rand
     clock = "homing" if phase == "homing" else "takeover"
     world.options = world.options.model_copy(update={fault: fault_s, "clock": clock})
     scope = Scope(world)
-    with suppress(rlrobot.DeviceFault):
+    ending = "no fault"
+    try:
         if phase == "homing":
             cart.reset()
         (drive_recklessly if phase == "reckless" else balance)(cart, policy, random)
+    except rlrobot.DeviceFault as error:
+        ending = str(error).split(".")[0]
     gone_s = world.time_s
     cart.port.sleep(AFTERMATH_S)
 
     since_s = world.clock_start_s + fault_s
-    struck = since_s < gone_s
+    early = None if since_s < gone_s else f"{cart.rig.name}, {phase}: {ending}"
     if fault in SHOWN_BY_DRIVING:
         driven = (b.time_s for a, b in pairwise(scope) if a.duty or b.duty)
         since_s = next((time_s for time_s in driven if time_s >= since_s), since_s)
@@ -151,7 +156,9 @@ def fault_run(cart: SerialCart, policy: rlrobot.Policy, phase: str, random: Rand
     if (fault, phase) == ("switch_s", "homing"):
         name, deadline_s = f"{name}, while homing", SWITCH_WHILE_HOMING_S
     gap_m = world.model.bumper_m - scope.peak("position_m")
-    return Verdict(name, deadline_s, scope.off_after_s(since_s), gap_m, was_rammed(scope), struck)
+    return Verdict(
+        name, deadline_s, scope.off_after_s(since_s), gap_m, was_rammed(scope), cart.rig.name, early
+    )
 
 
 def was_rammed(scope: Scope) -> bool:

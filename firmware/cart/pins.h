@@ -93,9 +93,10 @@ inline void begin() {
   OCR2A = 249;
   TIMSK2 = _BV(OCIE2A);
 
-  // The watchdog interrupts first, to cut the motor, and then resets.
+  // The watchdog interrupts first, to cut the motor, and then resets. With interrupts off, the
+  // reset still comes, 16 ms later, and the bridge's pull-downs brake.
   MCUSR = 0;
-  wdt_enable(WDTO_30MS);
+  wdt_enable(WDTO_15MS);
   WDTCSR |= _BV(WDIE);
   set_sleep_mode(SLEEP_MODE_IDLE);
   sleep_enable();

@@ -19,14 +19,16 @@
 #include <simavr/avr_ioport.h>
 #include <simavr/avr_uart.h>
 #include <simavr/sim_avr.h>
+#include <simavr/sim_core.h>
 #include <simavr/sim_hex.h>
 
 enum { HZ = 16000000, BYTE_CYCLES = 352, EDGE_CYCLES = 80, POLL_CYCLES = 4000 };
 enum { AFTER_CHANGE_CYCLES = 4000, CAPACITY = 4096, MAX_CHANGES = 256 };
 enum { DDRB = 0x24, PORTB = 0x25, TCCR1A = 0x80, TCCR1B = 0x81, ICR1 = 0x86 };
 enum { OCR1A = 0x88, OCR1B = 0x8A, MCUSR = 0x54, UCSR0A = 0xC0, UBRR0 = 0xC4 };
+enum { WDTCSR = 0x60, WDIF = 0x80, WDIE = 0x40 };
 enum { EXTERNAL_RESET = 2, BOOT_SECTION_STEP = 512 };
-enum { UPSET_RESET = 1, UPSET_HANG, UPSET_BRANCH, UPSET_RETURN };
+enum { UPSET_RESET = 1, UPSET_HANG, UPSET_DEAF_HANG, UPSET_BRANCH, UPSET_RETURN };
 
 #pragma pack(push, 1)
 typedef struct {
@@ -112,7 +114,16 @@ static uint64_t turn_encoder(int which) {
   return later(EDGE_CYCLES, fmin(ahead / fabs(slope) + 1, POLL_CYCLES));
 }
 
+// The real watchdog resets the chip if its interrupt is not taken by the next time-out. simavr's
+// waits for ever, unless it is made to forget the interrupt.
+static void mend_watchdog(void) {
+  static uint64_t clear_at;
+  if (!(avr->data[WDTCSR] & WDIF)) clear_at = now();
+  else if (now() - clear_at > HZ / 1000) avr->data[WDTCSR] &= ~WDIE;
+}
+
 static avr_cycle_count_t feed_inputs(avr_t *chip, avr_cycle_count_t when, void *unused) {
+  mend_watchdog();
   uint64_t wait = earlier(turn_encoder(0), turn_encoder(1));
   if (delivered != queued && incoming[delivered % CAPACITY].due <= now())
     avr_raise_irq(uart + UART_IRQ_INPUT, incoming[delivered++ % CAPACITY].value);
@@ -262,7 +273,8 @@ static void run_order(void) {
   if (began == 0)
     for (int i = 0; i < 2; i++) counts[i] = floor(order.paths[i].from);
   if (order.upset == UPSET_RESET) press_reset();
-  if (order.upset == UPSET_HANG) {
+  if (order.upset == UPSET_DEAF_HANG) avr_sreg_set(avr, S_I, 0);
+  if (order.upset == UPSET_HANG || order.upset == UPSET_DEAF_HANG) {
     avr->pc = avr->flashend - 1;
     avr->state = cpu_Running;
   }

@@ -111,7 +111,9 @@ def test_an_encoder_jump_is_a_fault_and_no_reading(cart, offset, fault):
     assert world.duty == 0
 
 
-@pytest.mark.parametrize(("upset", "deadline_s"), [(Upset.HANG, 0.04), (Upset.RESET, 0.001)])
+@pytest.mark.parametrize(
+    ("upset", "deadline_s"), [(Upset.HANG, 0.02), (Upset.DEAF_HANG, 0.04), (Upset.RESET, 0.001)]
+)
 def test_a_hang_or_a_restart_cuts_the_motor_and_is_noticed(cart, upset, deadline_s):
     drive(cart, 0.2, 0.06)
     scope = scope_on(cart)

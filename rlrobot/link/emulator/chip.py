@@ -22,8 +22,9 @@ class Upset(IntEnum):
     NONE = 0
     RESET = 1
     HANG = 2
-    BRANCH = 3  # A copy of the chip runs in its place,
-    RETURN = 4  # until this brings back the chip as it was.
+    DEAF_HANG = 3  # with interrupts off
+    BRANCH = 4  # A copy of the chip runs in its place,
+    RETURN = 5  # until this brings back the chip as it was.
 
 
 class Outputs(NamedTuple):

@@ -29,7 +29,7 @@ def press_switch(world: "World") -> None:
 
 
 def hang(world: "World") -> None:
-    world.chip.upset = Upset.HANG
+    world.chip.upset = world.random.choice([Upset.HANG, Upset.DEAF_HANG])
 
 
 def reboot(world: "World") -> None:
