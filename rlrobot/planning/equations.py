@@ -51,7 +51,7 @@ class Equations:
         if solvable.any():
             system = sparse.eye_array(solvable.sum()) - self.gamma * moves[solvable][:, solvable]
             # The diagonal dominates, so the order that keeps the factors sparse needs no pivots.
-            factors = splu(system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0)
+            factors = splu(system.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
             values[solvable] = factors.solve(self.rewards.ravel()[pairs][solvable])
         return values
 

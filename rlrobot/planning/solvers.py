@@ -12,9 +12,11 @@ from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, Ints
 from rlrobot.planning.equations import ROUNDING, Equations, tied
 from rlrobot.planning.model import Flags
-from rlrobot.planning.sweeps import Backups, Compiler, settle
+from rlrobot.planning.sweeps import Backups, Compiler, settle, sweep
 
 TOLERANCE = 1e-9
+LARGE_STATES = 10_000
+LOOK_AHEAD_SWEEPS = 100
 MAX_HORIZON_WORK = 10_000_000_000
 STEP_OVERHEAD = 10_000  # A step of the horizon costs this many outcomes, besides its own.
 
@@ -41,16 +43,22 @@ def value_iteration(
     else:
         # From below, news of an exit wins every comparison, and so spreads within one sweep.
         steps = 1 / (1 - gamma) if gamma < 1 else model.states
-        least = min(_row_max(equations.rewards).min(), 0.0)
-        values = model.live * (least * steps if model.actions > 1 else 0.0)
+        usual = min(float(np.median(_row_max(equations.rewards)[model.live])), 0.0)
+        values = np.where(model.live, usual * steps if model.actions > 1 else 0.0, 0.0)
     change = tolerance * (1 - gamma) / gamma if gamma else np.inf
     return _plan(equations, values, settle(Backups.of(equations), values, change, compiler))
 
 
-def policy_iteration(equations: Equations) -> Plan:
-    """An action is replaced only by one that is clearly better, so that ties cannot cycle."""
+def policy_iteration(equations: Equations, compiler: Compiler | None = None) -> Plan:
+    """It goes on only while some action is clearly better, so that ties cannot cycle.
+
+    An improvement reaches one step further than the last, and a solve of a large model is dear.
+    So there, given a compiler, each improvement looks ahead by some sweeps.
+    """
     if equations.gamma == 1:
         _check_can_end(equations)
+    may_idle = equations.gamma == 1 and _has_free_moves(equations)
+    looks_ahead = equations.model.states > LARGE_STATES and not may_idle
     actions, iterations = _first_policy(equations), 0
     while True:
         values = equations.values_of(actions)
@@ -62,8 +70,12 @@ def policy_iteration(equations: Equations) -> Plan:
         kept = best[np.arange(len(actions)), actions]
         if kept.all():
             break
-        actions = np.where(kept, actions, action_values.argmax(axis=1))
-    if equations.gamma == 1 and _has_free_moves(equations):
+        if compiler and looks_ahead:
+            compiler(sweep)(Backups.of(equations), values, 0.0, 0, LOOK_AHEAD_SWEEPS)
+            actions = equations.action_values(values).argmax(axis=1)
+        else:
+            actions = np.where(kept, actions, action_values.argmax(axis=1))
+    if may_idle:
         _refuse_endless(equations, _idlers(equations, values, best), "it is best never to end from")
     return _plan(equations, values, iterations)
 

@@ -2,7 +2,8 @@
 
 Sweeps run forward and backward in turn, so that news crosses a grid in two of them, and an
 action's chance of staying put is solved for rather than iterated. Like plain value iteration,
-a sweep shrinks the largest error by gamma at least.
+a full sweep shrinks the largest error by gamma at least. The sweeps between two full ones visit
+only the states that were still moving.
 """
 
 from collections.abc import Callable
@@ -21,6 +22,7 @@ Compiler: TypeAlias = Callable[[Any], Any]
 UNCOMPILED_WORK = 400_000  # This takes less time than loading the compiler.
 WORK_BETWEEN_INTERRUPTS = 50_000_000
 MAX_WORK = 20_000_000_000
+FULL_EVERY = 5  # Odd, so that full sweeps too take turns in direction.
 
 
 class Backups(NamedTuple):
@@ -32,6 +34,7 @@ class Backups(NamedTuple):
     first: NDArray[np.uint32]
     weights: Floats
     targets: NDArray[np.uint32]
+    moving: NDArray[np.bool_]  # For each of `states`.
 
     @classmethod
     def of(cls, equations: Equations) -> "Backups":
@@ -48,6 +51,7 @@ class Backups(NamedTuple):
             first=model.first.astype(np.uint32),
             weights=(equations.gamma * repeats)[pair] * moves.data * ~stays,
             targets=model.outcomes.target.astype(np.uint32),
+            moving=np.ones(model.live.sum(), dtype=np.bool_),
         )
 
 
@@ -73,12 +77,15 @@ def sweep(
     backups: Backups, values: Floats, change: float, done: int, limit: int
 ) -> tuple[int, bool]:
     """Sweep until there have been `limit` in all. Return how many, and whether values settled."""
-    states, actions, rewards, first, weights, targets = backups
+    states, actions, rewards, first, weights, targets, moving = backups
     while done < limit:
         moved = largest = 0.0
-        for place in range(len(states)):
-            state = states[len(states) - 1 - place if done & 1 else place]
-            best = -np.inf
+        full = done % FULL_EVERY == 0
+        for turn in range(len(states)):
+            place = len(states) - 1 - turn if done & 1 else turn
+            if not (full or moving[place]):
+                continue
+            state, best = states[place], -np.inf
             for action in range(actions):
                 # Unsigned indices spare the compiled loop its checks for negative ones.
                 pair = np.uint32(state * actions + action)
@@ -86,9 +93,11 @@ def sweep(
                 for outcome in range(first[pair], first[np.uint32(pair + 1)]):
                     value += weights[outcome] * values[targets[outcome]]
                 best = max(best, value)
+            if full:
+                moving[place] = abs(best - values[state]) > change
             moved, largest = max(moved, abs(best - values[state])), max(largest, abs(best))
             values[state] = best
         done += 1
-        if moved <= max(change, 2e-15 * largest):  # Rounding allows no better.
+        if full and moved <= max(change, 2e-15 * largest):  # Rounding allows no better.
             return done, True
     return done, False

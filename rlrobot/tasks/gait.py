@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from itertools import product
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -106,6 +106,10 @@ class Gait(World[GaitOptions]):
     @property
     def evaluation(self) -> Trial:  # type: ignore[override]
         return Trial(50, self.longest_episode)
+
+    def learner_defaults(self, algo: str) -> dict[str, Any]:
+        """Exploration lasts, or a learner may settle for the first limp that it finds."""
+        return super().learner_defaults(algo) | {"epsilon": "1/t:1:600"}
 
     def progress(self, model: Model, time_limit: int) -> tuple[Ints, int]:
         """Success is walking: a push every four steps, once under way, with no scraping."""

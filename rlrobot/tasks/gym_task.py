@@ -47,7 +47,7 @@ class GymEnvironment:
     def __init__(self, task: "GymTask", stream: Stream, time_limit: int) -> None:
         self.env = gym_bridge.make(task.options.id, task.options.make, time_limit)
         self.actions, self.policy, self.stream = task.action_names, task.options.policy, stream
-        self.seeded = False
+        self.is_world, self.seeded = task.has_model, False
 
     def reset(self) -> Numbers:
         seed, self.seeded = None if self.seeded else self.stream.word(), True
@@ -65,9 +65,11 @@ class GymEnvironment:
         return Outcome(seen, float(reward), bool(ended), bool(cut and not ended), True)
 
     def conclude(self, last: Outcome, measures: Floats) -> bool:
-        """By the environment's own word, or its reward threshold, or else by having ended."""
+        """By the environment's own word, or its reward threshold, or else by a gain or an exit."""
         threshold = self.env.spec.reward_threshold
-        reached = last.terminated if threshold is None else self.total >= threshold
+        reached = self.total > 0 or (self.is_world and last.terminated)
+        if threshold is not None:
+            reached = self.total >= threshold
         return bool(self.info.get("is_success", reached))
 
 
@@ -183,12 +185,16 @@ class GymTask(World[GymOptions]):
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
         common = {"steps": 200_000, "gamma": self.options.gamma}
-        if self.has_model:
-            return super().learner_defaults(algo) | common
         if self.is_discrete:
-            return tabular_defaults(algo, predicts=False) | common
+            own = (
+                super().learner_defaults(algo) if self.has_model else tabular_defaults(algo, False)
+            )
+            return own | common | {"epsilon": "decay:1:0"}
         schedules = {"alpha": "decay:0.3:0.02", "epsilon": "decay:0.1:0"}
         return common | schedules | {"discretizer": "tiles", "tilings": 8}
+
+    def steps_for(self, episodes: int) -> None:
+        """The default stays, as exploration decays over it."""
 
     def environment(self, stream: Stream, time_limit: int) -> Environment:
         return GymEnvironment(self, stream, time_limit)

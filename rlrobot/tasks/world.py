@@ -107,7 +107,7 @@ class World(Task[Options]):
     def longest_episode(self) -> int:
         return self.options.episode_steps or max(100, 10 * math.prod(self.shape))
 
-    def steps_for(self, episodes: int) -> int:
+    def steps_for(self, episodes: int) -> int | None:
         return min(episodes * self.longest_episode, 10**12)
 
     @property

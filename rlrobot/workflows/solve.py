@@ -121,7 +121,7 @@ def _plan(equations: Equations, how: SolveSettings) -> solvers.Plan:
     if how.horizon is not None:
         return solvers.backward_induction(equations, how.horizon)
     if how.method in ("policy-iteration", "evaluate"):
-        return solvers.policy_iteration(equations)
+        return solvers.policy_iteration(equations, compile_late)
     return solvers.value_iteration(equations, how.tolerance, compile_late)
 
 

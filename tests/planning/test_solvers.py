@@ -3,8 +3,9 @@ import itertools
 import numpy as np
 import pytest
 
+import rlrobot
 from rlrobot import BadInput
-from rlrobot.planning import sweeps
+from rlrobot.planning import solvers, sweeps
 from rlrobot.planning.equations import Equations
 from rlrobot.planning.model import Model, Outcomes
 from rlrobot.planning.solvers import backward_induction, policy_iteration, value_iteration
@@ -70,6 +71,16 @@ def test_compiled_sweeps_take_over_with_equal_results(monkeypatch):
     fused = value_iteration(equations, compiler=compile_late)
     assert fused.iterations == plain.iterations > 1300 / 60
     assert np.array_equal(fused.values, plain.values)
+
+
+def test_looking_ahead_saves_solves_and_changes_no_value(monkeypatch):
+    world = rlrobot.solve("grid4x3", map=["." * 12 + "+"] + ["." * 12 + "-"] * 5, gamma=0.99).world
+    equations = Equations(world.model, 0.99)
+    plain = policy_iteration(equations)
+    monkeypatch.setattr(solvers, "LARGE_STATES", 0)
+    ahead = policy_iteration(equations, compile_late)
+    assert ahead.iterations < plain.iterations
+    assert ahead.values == pytest.approx(plain.values, abs=1e-9)
 
 
 def test_sweeps_that_would_take_too_long_are_given_up(monkeypatch):
