@@ -1,4 +1,5 @@
 from . import testing as testing
+from .devices.modelled import ModelledDevice as ModelledDevice
 from .devices.protocol import Channel as Channel
 from .devices.protocol import Device as Device
 from .devices.protocol import DeviceSpec as DeviceSpec

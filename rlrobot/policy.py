@@ -73,6 +73,15 @@ class Policy:
         values = {**self.options, **changes}
         return kind(kind.options_model.checked(values, f"the settings of {self.task_name}"))
 
+    def check_fits(self, task: Task[Any]) -> None:
+        if task.sensors != self.sensors:
+            raise BadInput(
+                f"The policy reads ({', '.join(self.sensors)}), but the task '{task.name}' has "
+                f"({', '.join(task.sensors)}). Pass the task that it was trained on."
+            )
+        if task.period_s != self.period_s:
+            raise BadInput(f"The policy acts every {self.period_s} s. Train for another period.")
+
     def controller(self) -> "Controller":
         return Controller(self)
 

@@ -16,6 +16,7 @@ from rlrobot.paths import PathLike
 from rlrobot.policy import Controller
 from rlrobot.rig import RigLike
 from rlrobot.tasks.environment import Rules
+from rlrobot.tasks.swing_rules import GetUpright
 from rlrobot.tasks.task import RobotTask, Task
 from rlrobot.workflows.cart_fit import fit_cart
 from rlrobot.workflows.experiment import given_settings
@@ -30,7 +31,8 @@ ATTEMPTS_FROM_A_HAND = 3
 @dataclass
 class Deployment:
     outcome: Literal["completed", "fell", "fault"] = "completed"
-    balanced_seconds: float = 0.0
+    seconds: float = 0.0
+    balanced_seconds: float = 0.0  # Less than `seconds` where the pole had to be swung up.
     missed_ticks: int = 0
     bad_frames: int = 0
     attempts: int = 1
@@ -65,6 +67,7 @@ def deploy(
     monitor = monitor or Monitor()
     policy = policy_or_yardstick(policy, rig)
     task = (task or policy.task()).changed(given_settings({"rig": rig}))
+    policy.check_fits(task)
     if not isinstance(task, RobotTask):
         raise BadInput(f"This policy is for '{task.name}', which has no robot to deploy it on.")
     if not seconds > 0:
@@ -97,7 +100,7 @@ def deploy(
     except DeviceFault as fault:
         run.outcome, run.fault = "fault", str(fault)
     except KeyboardInterrupt:
-        if not run.balanced_seconds:
+        if not run.seconds:
             raise
         run.interrupted = True
     return run
@@ -117,7 +120,7 @@ class _Driver:
         """A fall just after the hand lets go is put down to the hand, while attempts are left."""
         run = self.run
         while self._falls_within(seconds):
-            if run.attempts == attempts or run.balanced_seconds > TAKEOVER_S:
+            if run.attempts == attempts or run.seconds > TAKEOVER_S:
                 run.outcome = "fell"
                 return
             run.attempts += 1
@@ -131,20 +134,24 @@ class _Driver:
         self.rules.begin(reading.sensors)
         self._began_s = reading.time_s if self._began_s is None else self._began_s
         offset_s = reading.time_s - self._began_s
-        run.balanced_seconds, elapsed, ticks, failed = 0.0, 0, 1, False
-        while not failed and run.balanced_seconds < seconds:
+        run.seconds = run.balanced_seconds = 0.0
+        elapsed, ticks, failed = 0, 1, False
+        while not failed and run.seconds < seconds:
             earlier, reading = reading, device.step(self.controller.step(reading.sensors, ticks))
-            self._record(offset_s + run.balanced_seconds, earlier.sensors, reading.applied)
+            self._record(offset_s + run.seconds, earlier.sensors, reading.applied)
             ticks = spec.ticks_between(earlier, reading)
             elapsed += ticks
             run.missed_ticks += ticks - 1
-            run.balanced_seconds = round(elapsed * spec.period_s, 6)
-            _, failed = self.rules.judge(reading.sensors)
+            run.seconds = round(elapsed * spec.period_s, 6)
+            reward, failed = self.rules.judge(reading.sensors)
+            is_down = isinstance(self.rules, GetUpright) and reward < 0
+            balanced_s = run.balanced_seconds + ticks * spec.period_s
+            run.balanced_seconds = 0.0 if is_down else round(balanced_s, 6)
             if elapsed % report_ticks < ticks:
-                self.monitor.progress(run.balanced_seconds, seconds, self._status(reading))
+                self.monitor.progress(run.seconds, seconds, self._status(reading))
         device.stop()
-        self._record(offset_s + run.balanced_seconds, reading.sensors, (0.0,) * len(spec.commands))
-        return failed
+        self._record(offset_s + run.seconds, reading.sensors, (0.0,) * len(spec.commands))
+        return failed or not run.balanced_seconds
 
     def _record(self, time_s: float, sensors: Sequence[float], command: Sequence[float]) -> None:
         if self.recorder:

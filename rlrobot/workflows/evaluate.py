@@ -5,7 +5,6 @@ from typing import Any
 
 from pydantic import Field
 
-from rlrobot.errors import BadInput
 from rlrobot.files.policies import PolicyLike
 from rlrobot.learning.loop import Budget, Episodes, play
 from rlrobot.learning.protocol import Environment
@@ -62,13 +61,7 @@ def evaluate(
     """
     policy = policy_or_yardstick(policy, rig)
     task = (task or policy.task()).changed(given_settings({"rig": rig, **conditions}))
-    if task.sensors != policy.sensors:
-        raise BadInput(
-            f"The policy reads ({', '.join(policy.sensors)}), but the task '{task.name}' has "
-            f"({', '.join(task.sensors)}). Pass the task that it was trained on."
-        )
-    if task.period_s != policy.period_s:
-        raise BadInput(f"The policy acts every {policy.period_s} s. Train for another period.")
+    policy.check_fits(task)
     chosen = given_settings({"episodes": episodes, "seconds": seconds, "seed": seed})
     trial = TrialSettings.checked(task.evaluation._asdict() | chosen, "these options")
     environment = task.trial(Stream.seeded(trial.seed, Use.EVALUATION), trial.seconds)

@@ -65,3 +65,10 @@ def test_as_a_helper_it_lifts_the_pole_after_every_fall(swing_up_file):
 def test_a_helper_must_be_able_to_swing_up(policy_file):
     with pytest.raises(rlrobot.BadInput, match="takes a swing-up policy"):
         rlrobot.train("balance", port="sim", helper=policy_file)
+
+
+def test_deploy_counts_only_the_time_upright(swing_up_file):
+    assert rlrobot.deploy(swing_up_file, "sim", seconds=1).outcome == "fell"
+    run = rlrobot.deploy(swing_up_file, "emu://", seconds=20)
+    assert run.outcome == "completed"
+    assert 5 < run.balanced_seconds < 19
