@@ -71,9 +71,11 @@ def _describe_run(run: "Deployment") -> list[str]:
     ending = {"completed": "Completed", "fell": "Fell after", "fault": "Faulted after"}[run.outcome]
     figures: dict[str, float] = {"missed_ticks": run.missed_ticks, "bad_frames": run.bad_frames}
     figures |= dict(starmap(_in_handy_units, run.diagnostics.items()))
+    if run.balanced_seconds < run.seconds:
+        figures["seconds_upright"] = run.balanced_seconds
     attempt = f", at attempt {run.attempts}" if run.attempts > 1 else ""
     return [
-        f"{'Stopped after' if run.interrupted else ending} {run.balanced_seconds:.1f} s{attempt}.",
+        f"{'Stopped after' if run.interrupted else ending} {run.seconds:.1f} s{attempt}.",
         *figure_lines(figures),
     ]
 
