@@ -12,7 +12,7 @@ from rlrobot.files.rigs import save_rig
 from rlrobot.rig import Uncertainty
 
 SIMULATED = range(2000, 2100)
-EMULATED = range(3000, 3030)
+EMULATED = range(5000, 5030)
 POSITION_NOISE_M, ANGLE_NOISE_RAD, NOISE_MEMORY = 0.0003, 0.003, 0.9
 
 
@@ -81,5 +81,5 @@ def main():
             results = [*map(np.array, trials(make_log, seeds, Path(folder)).values())]
             cells = map(cell, results)
             every = np.concatenate([at for at in results if len(at)])
-            missing = len(seeds) * len(results) - len(every)
+            missing = sum(len(seeds) - len(at) for at in results if len(at))
             row(f"{len(seeds)} {make_log.__name__}", *cells, f"{every[:, 0].mean():.1%}", missing)

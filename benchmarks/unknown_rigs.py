@@ -40,7 +40,7 @@ def commission(seed, folder):
     identified = time.process_time()
     policy = rlrobot.train("balance", rig=fitted).policy
     trained = time.process_time()
-    run = rlrobot.deploy(policy, port, seconds=60, monitor=monitor)
+    run = rlrobot.deploy(policy, port, seconds=60, attempts=1, monitor=monitor)
     seconds = (
         calibration.seconds,
         recording.homing_seconds,

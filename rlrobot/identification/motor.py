@@ -17,7 +17,7 @@ from rlrobot.rig import GRAVITY_M_S2, Rig
 LEAST_TRAVEL_M = 0.001
 USUAL_LAG_S = 0.05
 USUAL_DELAY_S = 0.01
-HIDDEN_LAG_S = 0.0003  # what the model lacks: sampling, PWM, dead time and the windings
+HIDDEN_LAG_S = 0.0005  # what the model lacks: sampling, PWM, dead time and the windings
 HEAVIEST_POLE = 0.65  # coupling over length; a rig allows 0.7
 
 
