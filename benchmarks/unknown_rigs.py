@@ -40,7 +40,7 @@ def commission(seed, folder):
     identified = time.process_time()
     policy = rlrobot.train("balance", rig=fitted).policy
     trained = time.process_time()
-    run = rlrobot.deploy(policy, port, seconds=60, attempts=1, monitor=monitor)
+    run = rlrobot.deploy(policy, port, seconds=60, monitor=monitor)
     seconds = (
         calibration.seconds,
         recording.homing_seconds,
@@ -63,9 +63,9 @@ def main():
                 row(seed, travel, *[""] * len(steps), error)
                 continue
         times.append(seconds)
-        balanced += run.outcome == "completed"
-        outcome = f"{run.fault or run.outcome}, {run.balanced_seconds:.1f} s"
+        balanced += run.outcome == "completed" and run.attempts == 1
+        outcome = f"{run.fault or run.outcome}, {run.balanced_seconds:.1f} s, try {run.attempts}"
         row(seed, travel, *(f"{each:.1f}" for each in seconds), outcome)
     row("Median", "", *(f"{each:.1f}" for each in np.median(times, axis=0)), "")
     row("Most", "", *(f"{each:.1f}" for each in np.max(times, axis=0)), "")
-    print(f"\n{balanced} of {len(SEEDS)} balanced for 60 s.")
+    print(f"\n{balanced} of {len(SEEDS)} balanced for 60 s at the first try.")
