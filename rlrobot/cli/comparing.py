@@ -99,6 +99,6 @@ def _row(standing: "Standing") -> tuple[str, str, str, str, str, str]:
         f"{quartiles.median:,.0f}" if quartiles.median < math.inf else "not reached"
         for quartiles in (standing.steps_to_solve, standing.falls_to_solve)
     )
-    interval = "one seed" if math.isnan(low) else f"{abs(low):.1%} to {high:.1%}"
+    interval = "one seed" if math.isnan(low) else f"{low:z.1%} to {high:.1%}"
     solved = f"{standing.solved} of {len(standing.runs)}"
     return standing.name, f"{mean:.1%}", interval, solved, steps, falls

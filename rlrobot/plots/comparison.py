@@ -55,7 +55,8 @@ def page(
     )
     templates.filters |= {
         "figure": _figure,
-        "percent": "{:.1%}".format,
+        "percent": "{:z.1%}".format,
+        "points": lambda share: f"{100 * share:z.1f}",
         "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
     }
     lowest = min(rate for entry in entries for rate in entry.success if not math.isnan(rate))

@@ -71,16 +71,19 @@ class Standing:
         return estimate([a.summary["success_rate"] - b.summary["success_rate"] for a, b in pairs])
 
     def curves(self, figures: Sequence[str]) -> tuple[Floats, Floats]:
-        """Steps, and the bands there by [mean, low or high; figure; round]."""
-        runs = [run for run in self.runs if run.curve]
-        shares = np.arange(1, ROUNDS + 1) / ROUNDS
+        """Mean steps after each round, and the bands there by [mean, low or high; figure; round].
+
+        A run whose episodes outlast its rounds has fewer points, and is stretched to fit.
+        """
 
         def along(run: Run, figure: str) -> Floats:
-            steps, values = zip(*((at.steps, getattr(at, figure)) for at in run.curve), strict=True)
-            return np.asarray(np.interp(shares * run.steps, steps, values))
+            values = [getattr(point, figure) for point in run.curve]
+            places = np.linspace(0, len(values) - 1, ROUNDS)
+            return np.asarray(np.interp(places, range(len(values)), values))
 
+        runs = [run for run in self.runs if run.curve]
         samples = [np.concatenate([along(run, figure) for figure in figures]) for run in runs]
-        steps = shares * np.mean([run.steps for run in runs])
+        steps = np.mean([along(run, "steps") for run in runs], axis=0)
         return steps, bootstrap(np.array(samples)).reshape(3, len(figures), ROUNDS)
 
     def as_json(self) -> dict[str, Any]:

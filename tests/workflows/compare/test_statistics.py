@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from scipy import stats
 
 from rlrobot.policy import Checkpoint
 from rlrobot.workflows.compare.runs import Run
-from rlrobot.workflows.compare.statistics import bootstrap, estimate, quartiles
+from rlrobot.workflows.compare.statistics import Standing, bootstrap, estimate, quartiles
 
 
 def test_many_seeds_give_students_interval():
@@ -27,11 +28,23 @@ def test_one_seed_gives_no_interval():
 
 def run_with(*success_rates):
     points = enumerate(success_rates, start=1)
-    return Run(0, {}, tuple(Checkpoint(100 * n, 9, n, 0.0, 0.0, rate) for n, rate in points))
+    return Run(
+        0,
+        {"success_rate": success_rates[-1]},
+        tuple(Checkpoint(100 * n, 9, n, 0.0, 0.0, rate) for n, rate in points),
+    )
 
 
 def test_effort_is_counted_up_to_the_first_table_that_passes():
     assert run_with(0.1, 0.94, 0.96, 0.5, 1.0).to_solve == (300, 1 + 2 + 3)
+
+
+def test_a_curve_is_the_mean_of_the_runs_round_by_round():
+    rates = np.linspace(0, 0.9, 10)
+    standing = Standing.of(SimpleNamespace(name=""), [run_with(*rates), run_with(*rates / 2)])
+    steps, ((mean,), (low,), (high,)) = standing.curves(["success_rate"])
+    assert steps == pytest.approx(range(100, 1001, 100))
+    assert np.array([low, mean, high]) == pytest.approx(np.outer([0.5, 0.75, 1], rates))
 
 
 def test_unsolved_runs_are_not_left_out_of_the_median():

@@ -1,0 +1,116 @@
+"""Learning steps a second on `classic`, for one learner and for sweeps, beside the peers."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+
+import rlrobot
+from benchmarks import _peers
+from benchmarks._common import header, row, run_command
+
+ROUNDS = 3
+GYMNASIUM_STEPS = 50_000
+SEEDS = 256
+JAX_STEPS = 50_000  # Its cost a step is constant, so a shorter run gives the same rate.
+USUAL_SEEDS, USUAL_STEPS = 10, 200_000
+
+
+@contextmanager
+def on_cores(count):
+    """This thread, and the threads and processes that it starts, keep to so many cores."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def command(*arguments):
+    with tempfile.TemporaryDirectory() as folder:
+        finished = run_command(*arguments, "--out", f"{folder}/out", "--json")
+    if finished.status:
+        sys.exit(f"rlrobot {arguments[0]} failed with status {finished.status}.")
+    return finished
+
+
+def one_learner():
+    """Peer and learners take turns, so that a change in the machine's speed meets them all."""
+    algos, rates = ("q-learning", "td-lambda"), {}
+    for algo in algos:
+        rlrobot.train("classic", algo=algo, steps=1000)
+    for seed in range(ROUNDS):
+        seconds, _ = _peers.gymnasium_loop(GYMNASIUM_STEPS, seed)
+        rates.setdefault("Gymnasium", []).append(GYMNASIUM_STEPS / seconds)
+        for algo in algos:
+            results = {
+                "Python": rlrobot.train("classic", algo=algo, seed=seed).as_json(),
+                "command": command("train", "classic", "--algo", algo, "--seed", seed).result,
+            }
+            for interface, result in results.items():
+                rate = result["steps"] / result["learn_seconds"]
+                rates.setdefault(f"`{algo}`, {interface}", []).append(rate)
+
+    header("One learner, the learning loop", "Million steps a second", "Times Gymnasium")
+    peer = statistics.median(rates["Gymnasium"])
+    for name, each in rates.items():
+        rate = statistics.median(each)
+        row(name, f"{rate / 1e6:.3g}", f"{rate / peer:.0f}")
+
+
+def sweep_in_python(steps, cores):
+    started = time.perf_counter()
+    rlrobot.compare("classic", "q-learning", seeds=SEEDS, steps=steps, jobs=cores)
+    return time.perf_counter() - started
+
+
+def sweep_by_command(steps, cores):
+    options = "--algo", "q-learning", "--seeds", SEEDS, "--steps", steps, "--jobs", cores
+    return command("compare", "classic", *options).seconds
+
+
+def sweeps():
+    """JAX is timed once compiled, learning alone. `compare` is timed whole: it also judges each
+    table, and the command starts Python and writes the report."""
+    with on_cores(1):
+        arguments = [sys.executable, "-m", "benchmarks._peers", str(JAX_STEPS), str(SEEDS)]
+        printed = subprocess.check_output(arguments, env=os.environ | {"JAX_PLATFORMS": "cpu"})
+    peer = JAX_STEPS * SEEDS / json.loads(printed)["seconds"]
+
+    header(f"{SEEDS} seeds", "Cores", "Million steps a second", "Times JAX", "Times one core")
+    row("JAX with gymnax", 1, f"{peer / 1e6:.3g}", 1, "")
+    for name, sweep, steps in (
+        ("`compare` in Python, 1 million steps each", sweep_in_python, 1_000_000),
+        ("`compare` as a command, 3 million steps each", sweep_by_command, 3_000_000),
+    ):
+        rates = []
+        for cores in (1, 2)[: len(os.sched_getaffinity(0))]:
+            with on_cores(cores):
+                rates.append(rate := SEEDS * steps / sweep(steps, cores))
+            ratios = f"{rate / peer:.1f}", f"{rate / rates[0]:.2f}"
+            row(name, cores, f"{rate / 1e6:.3g}", *ratios)
+
+
+def growth():
+    header("`compare`, whole command", "Runs", "Seconds", "Megabytes")
+    learners = "--algo", "q-learning", "--algo", "td-lambda", "--steps", USUAL_STEPS
+    for name, options in (
+        ("usual", ("--seeds", USUAL_SEEDS)),
+        ("ten times the seeds", ("--seeds", 10 * USUAL_SEEDS)),
+        ("ten times the grid", ("--grid", f"gamma={[n / 100 for n in range(90, 100)]}")),
+    ):
+        finished = command("compare", "classic", *learners, *options)
+        row(name, finished.result["runs"], f"{finished.seconds:.1f}", f"{finished.megabytes:.0f}")
+
+
+def main():
+    one_learner()
+    print()
+    sweeps()
+    print()
+    growth()
