@@ -51,7 +51,7 @@ def gymnasium_loop(steps, seed=0):
         if fell or out_of_time:
             cell = box(environment.reset()[0])
             ends.append(step)
-    return time.perf_counter() - started, float(np.diff(ends)[-20:].mean())
+    return {"seconds": time.perf_counter() - started, "late_length": np.diff(ends)[-20:].mean()}
 
 
 def jax_sweep(steps, seeds):
@@ -92,11 +92,10 @@ def jax_sweep(steps, seeds):
 
     keys = jax.random.split(jax.random.key(0), seeds)
     sweep = jax.jit(jax.vmap(learn)).lower(keys).compile()
-    started, worked = time.perf_counter(), time.process_time()
+    started = time.perf_counter()
     _, late_ends = jax.block_until_ready(sweep(keys))
     return {
         "seconds": time.perf_counter() - started,
-        "cpu_seconds": time.process_time() - worked,
         "late_length": 0.1 * steps * seeds / int(late_ends.sum()),
     }
 

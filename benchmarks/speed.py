@@ -17,6 +17,7 @@ ROUNDS = 3
 GYMNASIUM_STEPS = 50_000
 SEEDS = 256
 JAX_STEPS = 50_000  # Its cost a step is constant, so a shorter run gives the same rate.
+LEARNED_LENGTH = 60  # Random pushes last 22 steps.
 USUAL_SEEDS, USUAL_STEPS = 10, 200_000
 
 
@@ -39,13 +40,19 @@ def command(*arguments):
     return finished
 
 
+def time_of(peer):
+    if peer["late_length"] < LEARNED_LENGTH:
+        sys.exit(f"A peer has not learned: {peer}")
+    return peer["seconds"]
+
+
 def one_learner():
     """Peer and learners take turns, so that a change in the machine's speed meets them all."""
     algos, rates = ("q-learning", "td-lambda"), {}
     for algo in algos:
         rlrobot.train("classic", algo=algo, steps=1000)
     for seed in range(ROUNDS):
-        seconds, _ = _peers.gymnasium_loop(GYMNASIUM_STEPS, seed)
+        seconds = time_of(_peers.gymnasium_loop(GYMNASIUM_STEPS, seed))
         rates.setdefault("Gymnasium", []).append(GYMNASIUM_STEPS / seconds)
         for algo in algos:
             results = {
@@ -80,7 +87,7 @@ def sweeps():
     with on_cores(1):
         arguments = [sys.executable, "-m", "benchmarks._peers", str(JAX_STEPS), str(SEEDS)]
         printed = subprocess.check_output(arguments, env=os.environ | {"JAX_PLATFORMS": "cpu"})
-    peer = JAX_STEPS * SEEDS / json.loads(printed)["seconds"]
+    peer = JAX_STEPS * SEEDS / time_of(json.loads(printed))
 
     header(f"{SEEDS} seeds", "Cores", "Million steps a second", "Times JAX", "Times one core")
     row("JAX with gymnax", 1, f"{peer / 1e6:.3g}", 1, "")

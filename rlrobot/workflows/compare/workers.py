@@ -1,6 +1,7 @@
 """Makes runs on this machine's cores or on a Dask cluster, and yields each as it is finished."""
 
 import itertools
+import logging
 import threading
 import warnings
 from collections.abc import Callable, Generator, Sequence
@@ -63,7 +64,7 @@ def on_cluster(
             "Start one with `dask scheduler`, and give its address: tcp://HOST:8786."
         ) from error
 
-    with client:
+    with distributed.utils.silence_logging_cmgr(logging.CRITICAL), client:
         if not client.nthreads():
             monitor.note(f"Waiting for a worker. Start one with: dask worker {address}")
         futures = (
