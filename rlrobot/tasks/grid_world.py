@@ -76,10 +76,10 @@ class GridOptions(WorldOptions):
     @field_validator("slip", mode="before")
     @classmethod
     def _to_each_side(cls, slip: Any) -> Any:
-        if isinstance(slip, bool) or not isinstance(slip, int | float):
+        if isinstance(slip, dict | Slip):
             return slip
-        if not 0 <= slip <= 0.5:
-            raise ValueError("should be from 0 to 0.5: it is the probability for each side")
+        if isinstance(slip, bool) or not (isinstance(slip, int | float) and 0 <= slip <= 0.5):
+            raise ValueError("should be a number from 0 to 0.5: the probability for each side")
         return {"ahead": 1 - 2 * slip, "left": slip, "right": slip}
 
     @field_validator("cells")
