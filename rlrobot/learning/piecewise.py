@@ -46,7 +46,6 @@ def _room(discretizer: Discretizer) -> Ints:
 
 def _entry(function: Callable[..., Any], *samples: object) -> Any:
     """The machine code for arguments like `samples`. Working out types costs more than a step."""
-    from rlrobot.learning.compiler import compiled
+    from rlrobot.learning.compiler import machine_code
 
-    dispatcher: Any = compiled(function)
-    return dispatcher.compile(tuple(map(dispatcher.typeof_pyval, samples)))
+    return machine_code(function, *samples)

@@ -20,12 +20,17 @@ def advance(state: State, duty: float) -> State:
     position, velocity, angle, rate = state
     sin, cos = sin_cos(angle)
     moment = POLE_KG * HALF_POLE_M / TOTAL_KG
-    push = FORCE_N / TOTAL_KG * duty + moment * rate * rate * sin
-    swing = (GRAVITY_M_S2 * sin - cos * push) / (4 / 3 * HALF_POLE_M - moment * cos * cos)
-    acceleration = push - moment * cos * swing
+    whirl = moment * rate * rate * sin
+    # What the period adds to the rate, for each m/s^2 along the pole's arc.
+    response = PERIOD_S / (4 / 3 * HALF_POLE_M - moment * cos * cos)
+    # The duty enters last: the processor works out the rest while a learner is still choosing it.
+    free_swing = response * (GRAVITY_M_S2 * sin - cos * whirl)
+    swing_per_duty = response * (-FORCE_N / TOTAL_KG * cos)
+    free_push = PERIOD_S * whirl - moment * cos * free_swing
+    push_per_duty = PERIOD_S * FORCE_N / TOTAL_KG - moment * cos * swing_per_duty
     return State(
         position + PERIOD_S * velocity,
-        velocity + PERIOD_S * acceleration,
+        velocity + free_push + push_per_duty * duty,
         angle + PERIOD_S * rate,
-        rate + PERIOD_S * swing,
+        rate + free_swing + swing_per_duty * duty,
     )

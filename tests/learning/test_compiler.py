@@ -1,0 +1,27 @@
+from typing import NamedTuple
+
+import numpy as np
+
+from rlrobot.learning.compiler import NARROW, compiled
+from rlrobot.learning.table import greedy
+
+
+def test_tables_of_each_width_get_the_right_code_from_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("RLROBOT_CACHE", str(tmp_path))
+    tables = [np.arange(3.0 * width).reshape(3, width) for width in (2, 3, NARROW + 1, NARROW + 2)]
+    for _ in ("compiled", "loaded"):
+        monkeypatch.setattr("rlrobot.learning.compiler._built", {})
+        best = compiled(greedy)
+        assert [best(table, (1,)) for table in tables] == [greedy(table, (1,)) for table in tables]
+        assert best(tables[0][:1], (0,)) == (1, 1.0)  # One row is in C and Fortran order at once.
+        assert len(list(tmp_path.rglob("*.nbc"))) == 3  # The wide ones share theirs.
+
+
+class Mine(NamedTuple):
+    cell: int
+
+
+def test_code_for_a_users_own_parts_is_not_cached(tmp_path, monkeypatch):
+    monkeypatch.setenv("RLROBOT_CACHE", str(tmp_path))
+    assert compiled(greedy)(np.eye(2), Mine(1)) == (1, 1.0)
+    assert not list(tmp_path.rglob("*.nbc"))
