@@ -12,6 +12,8 @@ from rlrobot.kernels import Floats, Ints, Numbers, kernel
 Cells: TypeAlias = tuple[int, ...] | Ints
 
 MAX_TABLE_ENTRIES = 20_000_000
+COUNTED = 5  # So few edges are quicker to count than to search. Shorter rows are padded.
+NO_SIGN = 2**31 - 1  # An index masked with this spares compiled code its checks for a negative one.
 
 
 class Discretizer(Protocol):
@@ -39,7 +41,7 @@ class Grid(NamedTuple):
     @classmethod
     def with_edges(cls, axes: Sequence[Sequence[float] | Floats]) -> "Grid":
         """An axis with no edges is ignored."""
-        edges = np.full((len(axes), max(1, *map(len, axes))), np.nan)
+        edges = np.full((len(axes), max(COUNTED, *map(len, axes))), np.nan)
         for row, axis in zip(edges, axes, strict=True):
             if not (np.isfinite(axis).all() and (np.diff(axis) > 0).all()):
                 raise BadInput(f"Bin edges must be finite and ascending, unlike {list(axis)}.")
@@ -64,6 +66,8 @@ class Grid(NamedTuple):
             and self.edges.dtype == np.float64
             and self.bins.dtype == np.int64
             and self.bins.shape == self.edges.shape[:1]
+            and self.edges.shape[1] >= COUNTED
+            and np.count_nonzero(~np.isnan(self.edges)) == (self.bins - 1).sum()
             and all(1 <= bins <= self.edges.shape[1] + 1 for bins in self.bins)
             and all(np.isfinite(axis).all() and (np.diff(axis) > 0).all() for axis in self.axes)
         )
@@ -77,10 +81,23 @@ class Grid(NamedTuple):
             value = observation[axis]
             if value != value:
                 raise ValueError("an observation is NaN")
-            cell *= self.bins[axis]
-            for edge in range(self.bins[axis] - 1):
-                cell += value >= self.edges[axis, edge]
-        return (cell,)
+            bins = self.bins[axis]
+            if bins > 1:
+                cell = cell * bins + _edges_reached(self.edges[axis], bins - 1, value)
+        return (cell & NO_SIGN,)
+
+
+@kernel
+def _edges_reached(edges: Floats, count: int, value: float) -> int:
+    """Halve the edges in question down to a few, and count those without a branch."""
+    passed = reached = 0
+    while count > COUNTED:
+        half = min(count >> 1, count - COUNTED)
+        passed = (passed + half * (value >= edges[(passed + half - 1) & NO_SIGN])) & NO_SIGN
+        count -= half
+    for edge in range(COUNTED):
+        reached += value >= edges[passed + edge]
+    return passed + reached
 
 
 def check_table_size(cells: int, actions: int) -> None:

@@ -17,6 +17,14 @@ def test_a_grid_agrees_with_numpy(observation):
     assert GRID.cells(observation, None) == (np.ravel_multi_index(bins, (3, 1, 4)),)
 
 
+@pytest.mark.parametrize("count", range(1, 40))
+def test_every_box_of_a_long_axis_is_found(count):
+    grid = Grid.with_edges([np.arange(count)])
+    values = np.arange(-1, count, 0.5)
+    found = [grid.cells((value,), None)[0] for value in values]
+    assert found == np.digitize(values, np.arange(count)).tolist()
+
+
 def test_nan_is_an_error():
     with pytest.raises(ValueError, match="NaN"):
         GRID.cells((0.0, 0.0, np.nan), None)
