@@ -1,5 +1,6 @@
 """`eval`: judge a policy on fresh simulated episodes."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -65,9 +66,9 @@ def evaluate(
     chosen = given_settings({"episodes": episodes, "seconds": seconds, "seed": seed})
     trial = TrialSettings.checked(task.evaluation._asdict() | chosen, "these options")
     environment = task.trial(Stream.seeded(trial.seed, Use.EVALUATION), trial.seconds)
-    with (monitor or Monitor()).compiling():
+    with nullcontext() if task.is_small else (monitor or Monitor()).compiling():
         log = judge(policy, task, environment, trial.episodes, monitor)
-    summary = task.summarize(log)
+    summary = task.knowing(policy.stages[-1]).summarize(log)
     return Evaluation(len(log), trial.seconds, summary, tuple(task.objections(summary)), log)
 
 

@@ -84,7 +84,6 @@ class Session:
 
     def policy(self) -> Policy:
         """The best table so far, with what it takes to go on from the latest."""
-        self.task = self.task.knowing(self.best.stages[-1])
         state = {name: array.copy() for name, array in self._state().items()}
         training = replace(
             self.best.training, curve=tuple(self.curve), state=state, on_hardware=self._on_hardware

@@ -1,6 +1,7 @@
 """`train`: learn a policy on a simulator or the cart, judge it on fresh episodes, and save it."""
 
 import threading
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -107,7 +108,7 @@ def train(
         helper = None if helper is None else load_policy(helper)
         return _on_cart(CartSession(experiment, resumed, replay, helper, path, monitor), port, yes)
 
-    with monitor.compiling():
+    with nullcontext() if experiment.task.is_small else monitor.compiling():
         session = Session(with_subtasks_learned(experiment, resumed, monitor), resumed)
         session.compile()
     with deferred_interrupt() as interrupted:

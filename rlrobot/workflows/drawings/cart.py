@@ -5,7 +5,7 @@ import numpy as np
 from rlrobot.files.logs import Log
 from rlrobot.plots.cart import animate_cart
 from rlrobot.policy import Policy
-from rlrobot.rig import Rig, load_rig
+from rlrobot.rig import load_rig
 from rlrobot.workflows.drawings import Request, general
 
 ROD_PER_PENDULUM = 1.5  # A uniform rod swings like a simple pendulum two thirds as long.
@@ -23,8 +23,7 @@ def draw_log(log: Log, title: str, request: Request) -> None:
     if not (request.animated and {"position_m", "angle_rad"} <= signals.keys()):
         general.draw_log(log, title, request)
         return
-    stored = log.about.get("options", {}).get("rig")
-    rig = Rig.checked(stored, "the rig in the recording's sidecar") if stored else load_rig()
+    rig = log.rig() or load_rig()
     animate_cart(
         log.time_s,
         signals["position_m"],
