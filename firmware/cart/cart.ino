@@ -14,6 +14,8 @@ void loop() {
   Sample sample;
   if (pins::sample(sample)) {
     controller.tick(sample);
+    pins::drive(controller.duty());
+    controller.follow_up(sample, pins::microseconds_since_sample());
   } else if (controller.receive(uart::incoming.pop())) {
     controller.obey(pins::microseconds_since_sample());
   } else {

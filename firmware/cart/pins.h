@@ -9,6 +9,7 @@
 //   D13       the board's own LED, which blinks to ask for a hand
 //   A0, A1    end switches, normally closed to ground, in either order
 //   A2        stop button's sense contact, normally closed to ground
+//   A3        start button, normally open to ground: runs the built-in policy, if there is one
 #pragma once
 
 #include <Arduino.h>
@@ -30,7 +31,7 @@ namespace pins {
 constexpr uint8_t kDirection = _BV(PB0), kForward = _BV(PB1), kReverse = _BV(PB2);
 constexpr uint8_t kCue = _BV(PB4), kLed = _BV(PB5);
 constexpr uint8_t kEncoders = _BV(PD2) | _BV(PD3) | _BV(PD4) | _BV(PD5);
-constexpr uint8_t kContacts = _BV(PC0) | _BV(PC1) | _BV(PC2);
+constexpr uint8_t kContacts = _BV(PC0) | _BV(PC1) | _BV(PC2), kStart = _BV(PC3);
 constexpr uint8_t kPwmOff = _BV(WGM11);
 constexpr uint8_t kDeadTimeUs = 60;  // over one PWM period, in which a new duty takes hold
 
@@ -75,7 +76,7 @@ inline void begin() {
   ICR1 = kFullDuty - 1;
 
   PORTD |= kEncoders;
-  PORTC |= kContacts;
+  PORTC |= kContacts | kStart;
   delayMicroseconds(100);  // for the pull-ups to charge the cables
   cart.begin(cart_lines());
   pole.begin(pole_lines());
@@ -111,6 +112,7 @@ inline bool sample(Sample& sample) {
     sample.pole = pole.count();
   }
   sample.contacts = PINC & kContacts;
+  sample.start = !(PINC & kStart);
   wdt_reset();
   return true;
 }

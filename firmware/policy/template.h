@@ -21,10 +21,15 @@
 #define RLROBOT_IN_FLASH PROGMEM
 #define RLROBOT_BYTE(address) pgm_read_byte(address)
 #define RLROBOT_EDGE(address) ((int32_t)pgm_read_dword(address))
+// Left to itself, avr-gcc folds no gain, multiplies 16-bit halves in 32 bits and spills registers.
+#define RLROBOT_FOLDED static inline __attribute__((always_inline))
+#define RLROBOT_APART static __attribute__((noinline, unused))
 #else
 #define RLROBOT_IN_FLASH
 #define RLROBOT_BYTE(address) (*(address))
 #define RLROBOT_EDGE(address) (*(address))
+#define RLROBOT_FOLDED static inline
+#define RLROBOT_APART static inline
 #endif
 
 $constants
@@ -61,19 +66,24 @@ $tables
 
 // Arithmetic. Every division rounds toward zero.
 
-static inline uint32_t rlrobot_size(int32_t number) {
+RLROBOT_FOLDED uint32_t rlrobot_size(int32_t number) {
   return number < 0 ? 0 - (uint32_t)number : (uint32_t)number;
 }
 
-// number x gain / 65536, in halves: a 64-bit product is several times slower on an AVR.
-static inline int32_t rlrobot_times(int32_t number, int32_t gain) {
-  const uint32_t size = rlrobot_size(number), factor = rlrobot_size(gain);
-  const uint16_t low = (uint16_t)size, high = (uint16_t)(size >> 16);
-  const uint16_t fraction = (uint16_t)factor, whole = (uint16_t)(factor >> 16);
-  uint32_t product = ((uint32_t)low * fraction >> 16) + (uint32_t)high * fraction;
-  if (whole) product += size * whole;
-  return (int32_t)((number < 0) != (gain < 0) ? 0 - product : product);
+RLROBOT_APART uint32_t rlrobot_share(uint16_t high, uint16_t low, uint16_t fraction) {
+  return (uint32_t)high * fraction + ((uint32_t)low * fraction >> 16);
 }
+
+// number x gain / 65536, in halves: a 64-bit product is several times slower on an AVR.
+RLROBOT_FOLDED int32_t rlrobot_times(int32_t number, int32_t gain) {
+  const uint32_t size = rlrobot_size(number), factor = rlrobot_size(gain);
+  const uint32_t product = size * (uint16_t)(factor >> 16) +
+                           rlrobot_share((uint16_t)(size >> 16), (uint16_t)size, (uint16_t)factor);
+  return (int32_t)((number ^ gain) < 0 ? 0 - product : product);
+}
+
+// avr-gcc would call its division, which takes 600 cycles.
+static inline int32_t rlrobot_half(int32_t number) { return (number + (number < 0)) >> 1; }
 
 static inline int32_t rlrobot_over(int32_t number, uint8_t ticks) {
   return ticks == 1 ? number : number / ticks;
@@ -104,7 +114,7 @@ static inline int32_t rlrobot_from_upright(rlrobot_controller* self, int32_t fro
 
 // The estimator, as in rlrobot/tasks/cart_estimator.py. Angles are in RLROBOT_TURNths of a turn.
 
-static inline void rlrobot_observe(rlrobot_controller* self, int32_t position, int32_t measured,
+RLROBOT_APART void rlrobot_observe(rlrobot_controller* self, int32_t position, int32_t measured,
                                    uint8_t ticks) {
   int32_t* features = self->features;
   const int32_t moved = position - features[0], turned = rlrobot_shortest(measured - features[2]);
@@ -115,13 +125,13 @@ static inline void rlrobot_observe(rlrobot_controller* self, int32_t position, i
     return;
   }
   features[1] = rlrobot_over(moved * RLROBOT_VELOCITY_SCALE, ticks);
-  const int32_t carried = rlrobot_times(rlrobot_times(moved, RLROBOT_ANGLE_PER_CART_COUNT),
-                                        rlrobot_cosine(rlrobot_shortest(measured - turned / 2)));
+  const int32_t reach = rlrobot_cosine(rlrobot_shortest(measured - rlrobot_half(turned)));
+  const int32_t carried = rlrobot_times(rlrobot_times(moved, RLROBOT_ANGLE_PER_CART_COUNT), reach);
   if (rlrobot_size(measured) < RLROBOT_UPRIGHT && rlrobot_size(self->angle) < RLROBOT_UPRIGHT &&
       ticks <= RLROBOT_MAX_BRIDGED_TICKS) {
     for (; ticks > 0; --ticks) {
       const int32_t pull = rlrobot_times(self->angle - self->trim, RLROBOT_FALLING);
-      self->angle += self->sway + pull / 2;
+      self->angle += self->sway + rlrobot_half(pull);
       self->sway += pull;
     }
     self->angle -= carried;
@@ -144,7 +154,7 @@ static inline void rlrobot_observe(rlrobot_controller* self, int32_t position, i
 
 // The player, as in rlrobot/learning/player.py.
 
-static inline bool rlrobot_within(const int32_t* features, const int32_t* bounds) {
+RLROBOT_APART bool rlrobot_within(const int32_t* features, const int32_t* bounds) {
   for (uint8_t axis = 0; axis < RLROBOT_FEATURES; ++axis) {
     if ((int32_t)rlrobot_size(*features++) > *bounds++) return false;
   }
@@ -164,7 +174,7 @@ static inline uint16_t rlrobot_bin(const int32_t* edges, uint16_t count, int32_t
   return low;
 }
 
-static inline uint8_t rlrobot_look_up(const rlrobot_stage* stage, const int32_t* features) {
+RLROBOT_APART uint8_t rlrobot_look_up(const rlrobot_stage* stage, const int32_t* features) {
   const int32_t* edges = stage->edges;
   uint32_t box = 0;
   for (uint8_t axis = 0; axis < RLROBOT_FEATURES; ++axis) {

@@ -25,22 +25,49 @@ def ports(as_json: Json = False) -> None:
 
 @commands.command()
 def flash(
-    port: Port,
+    port: Annotated[
+        str | None, Option("--port", metavar="PORT", help="/dev/ttyACM0, COM3, auto or emu://.")
+    ] = None,
+    policy: Annotated[
+        Path | None,
+        Option("--policy", metavar="POLICY", help="Build this in, for the start button to run."),
+    ] = None,
+    rig: RigName = None,
+    header: Annotated[
+        Path | None,
+        Option(metavar="FILE.h", help="Write the policy as C for your own sketch. Needs no port."),
+    ] = None,
     bridge: Annotated[
-        str, Option(help="pwm-dir (Cytron MD10C) or two-pwm (BTS7960): the bridge's inputs.")
-    ] = "pwm-dir",
+        str | None,
+        Option(
+            help="The bridge's inputs: pwm-dir (Cytron MD10C; the default) or two-pwm (BTS7960). "
+            "With --policy, the default is what the board had."
+        ),
+    ] = None,
     board: Annotated[str, Option(help="auto, uno, nano, or nano-old by its bootloader.")] = "auto",
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Build the firmware and upload it to an Uno or a Nano."""
+    """Build the firmware, with a policy in it or without, and upload it to an Uno or a Nano."""
     with Terminal() as terminal:
-        done = rlrobot.flash(port, bridge=bridge, board=board, monitor=terminal)
-    report(
-        done,
-        as_json,
-        f"Uploaded {done.program_bytes:,} bytes, for a {done.bridge} bridge, and the firmware "
-        "answers. Next, run `rlrobot doctor`.",
-    )
+        done = rlrobot.flash(
+            port,
+            policy=policy,
+            rig=rig,
+            header=header,
+            bridge=bridge,
+            board=board,
+            force=force,
+            monitor=terminal,
+        )
+    lines = [f"Wrote {done.header}, with {done.table_bytes:,} bytes of tables."] if header else []
+    if done.port:
+        lines.append(
+            f"Uploaded {done.program_bytes:,} bytes, for a {done.bridge} bridge, and the firmware "
+            "answers. Next, "
+            + ("click the start button to run the policy." if policy else "run `rlrobot doctor`.")
+        )
+    report(done, as_json, *lines)
 
 
 @commands.command()

@@ -46,6 +46,9 @@ def deploy(
     rig: RigName = None,
     seconds: Seconds = 60.0,
     record: Annotated[Path | None, Option(metavar="CSV", help="Log every tick here.")] = None,
+    onboard: Annotated[
+        bool, Option("--onboard", help="Have the board run the policy, flashing it if need be.")
+    ] = False,
     yes: Yes = False,
     force: Force = False,
     as_json: Json = False,
@@ -58,6 +61,7 @@ def deploy(
             rig=rig,
             seconds=seconds,
             record=record,
+            onboard=onboard,
             yes=yes,
             force=force,
             monitor=terminal,

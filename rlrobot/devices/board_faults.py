@@ -52,6 +52,14 @@ _EXPLANATIONS = {
         "coupling and its lines on D4 and D5, and hold the pole only by its tip. Then run again."
     ),
     Fault.NOT_HOMED: "The board has lost its homing. Run again to home it.",
+    Fault.FELL: (
+        "The pole fell or the cart reached the end of its travel, so the board stopped its policy. "
+        "Check the policy on this rig with `rlrobot eval`."
+    ),
+    Fault.GAVE_UP: (
+        "The board's policy swung the pole for long and did not bring it to stand. "
+        "See that the pole turns freely, and check the policy on this rig with `rlrobot eval`."
+    ),
 }
 
 

@@ -7,16 +7,11 @@ from contextlib import contextmanager, suppress
 from threading import Thread
 
 from rlrobot.devices.board_faults import BoardFault
-from rlrobot.devices.cart import (
-    TAKEOVER_ANGLE_RAD,
-    TAKEOVER_RATE_RAD_S,
-    TAKEOVER_SHARE_OF_TRAVEL,
-    Start,
-    cart_spec,
-)
+from rlrobot.devices.cart import Start, cart_spec
 from rlrobot.devices.drift import PoleDrift
 from rlrobot.devices.link_stats import LinkStats
 from rlrobot.devices.protocol import Device, Reading
+from rlrobot.devices.takeover import LIFT_PATIENCE_S, Takeover
 from rlrobot.errors import DeviceFault
 from rlrobot.link.board import Board
 from rlrobot.link.limits import limits_of, span_m
@@ -24,8 +19,6 @@ from rlrobot.link.messages import FULL_DUTY, Action, Configure, Drive, Fault, Fl
 from rlrobot.link.ports import Port, is_emulated
 from rlrobot.rig import Rig
 
-STILL_S = 0.4  # long enough for TAKEOVER_RATE_RAD_S to show on a coarse encoder
-LIFT_PATIENCE_S = 300.0
 SETTLING_HINT_S = 3.0
 NOTIFY_WAIT_S = 0.001
 LATE_COMMANDS = 10  # in a row
@@ -114,12 +107,10 @@ class SerialCart(Device):
 
     def step(self, command: Sequence[float]) -> Reading:
         with self._stopping_on_error():
-            (duty,) = self.spec.limited(command)
             if self._last is None:
                 raise DeviceFault("The cart is stopped. Call reset() before step().")
             ticks, bad_frames = self._ticks, self.board.bad_frames
-            self.board.send(Drive(self._last.sequence, round(duty * FULL_DUTY)))
-            status = self.checked(self.board.next_status())
+            status = self._answer(self._last, command)
             reading = self._reading(status)
             self.stats.add(status, self._ticks - ticks, self.board.bad_frames - bad_frames)
             self._check_delay(status)
@@ -161,6 +152,12 @@ class SerialCart(Device):
             self.stop()
             raise
 
+    def _answer(self, last: Status, command: Sequence[float]) -> Status:
+        """Answer the last status, and wait for the next."""
+        (duty,) = self.spec.limited(command)
+        self.board.send(Drive(last.sequence, round(duty * FULL_DUTY)))
+        return self.checked(self.board.next_status())
+
     def _connect(self) -> None:
         self.board.connect(self.limits)
         self._time_ms = self.board.status.time_ms
@@ -170,8 +167,8 @@ class SerialCart(Device):
         if not self.board.connected:
             self._connect()
         status = self.board.request(Action.STOP)
-        # Silence only means that the last episode ended without a stop.
-        if status.fault and status.fault in (self._raised, Fault.SILENCE):
+        # Silence and a fall only say how the last episode ended.
+        if status.fault and status.fault in (self._raised, Fault.SILENCE, Fault.FELL):
             status = self.board.request(Action.CLEAR)
         self._raised = Fault.NONE
         if self.checked(status).flags & Flag.HOT:
@@ -192,19 +189,17 @@ class SerialCart(Device):
     def _await_lift(self) -> None:
         self.checked(self.board.request(Action.ASK_FOR_LIFT))
         self._tell("Lift the pole upright and hold it still.")
-        rad_per_count = math.tau / self.rig.pole.counts_per_rev
-        wobble = max(1.0, TAKEOVER_RATE_RAD_S * STILL_S / rad_per_count - 1)
-        angles: deque[int] = deque(maxlen=math.ceil(STILL_S / self.spec.period_s) + 1)
-        reach = TAKEOVER_SHARE_OF_TRAVEL * self.rig.cart.travel_m * self.rig.cart.counts_per_m
+        takeover = Takeover.of(self.rig, self.spec.period_s)
+        angles: deque[int] = deque(maxlen=takeover.readings)
         hinted = False
         deadline_s = self.port.clock_s() + LIFT_PATIENCE_S
         while self.port.clock_s() < deadline_s:
             status = self.checked(self.board.watch())
             angles.append(self._from_upright(status.angle))
-            if abs(angles[-1]) * rad_per_count > TAKEOVER_ANGLE_RAD:
+            if abs(angles[-1]) > takeover.tilt:
                 angles.clear()
-            elif len(angles) == angles.maxlen and max(angles) - min(angles) <= wobble:
-                if abs(status.position) <= reach:
+            elif len(angles) == angles.maxlen and max(angles) - min(angles) <= takeover.wobble:
+                if abs(status.position) <= takeover.reach:
                     self._tell("Let go!")
                     return
                 if not hinted:

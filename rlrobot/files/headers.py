@@ -5,8 +5,9 @@ import textwrap
 import zlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from string import Template
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from rlrobot.learning.discretizers import Grid
 from rlrobot.learning.player import Stage
 from rlrobot.link.limits import limits_of
 from rlrobot.link.messages import FULL_DUTY, VERSION
-from rlrobot.paths import FIRMWARE
+from rlrobot.paths import FIRMWARE, check_writable, replacing
 from rlrobot.policy import Policy
 from rlrobot.rig import Rig
 from rlrobot.tasks import cart_estimator
@@ -26,7 +27,8 @@ from rlrobot.tasks.cart_task import CartTask
 from rlrobot.tasks.swing_rules import SWING_LIMIT_S
 
 TEMPLATE = FIRMWARE / "policy" / "template.h"
-ROOM_BYTES = 11_000  # What the firmware leaves of a Nano's 30,720 bytes, less a margin.
+SIGNATURE = b"written by `rlrobot flash --header`"  # On its first line.
+ROOM_BYTES = 10_000  # What the firmware leaves of a Nano's 30,720 bytes, less a margin.
 MAX_STAGES = 4
 PATIENCE_S = 2 * SWING_LIMIT_S  # For the pole to stand, which is to be upright for STANDING_S.
 STANDING_S = 1.0
@@ -41,14 +43,19 @@ class Header(NamedTuple):
     table_bytes: int
 
 
-def header_of(policy: Policy, rig: Rig | None = None) -> Header:
-    """`rig` is the cart that it is to run on, if not the one that it was trained for."""
-    task, estimator = policy.task(**({"rig": rig} if rig else {})), policy.observer
-    if not isinstance(task, CartTask) or not isinstance(estimator, CartEstimator):
+def task_on_board(policy: Policy, rig: Rig | None = None) -> CartTask[Any]:
+    """`rig` is the cart that the policy is to run on, if not the one that it was trained for."""
+    task = policy.task()
+    if not isinstance(task, CartTask) or not isinstance(policy.observer, CartEstimator):
         raise BadInput(
             f"This policy is for '{policy.task_name}', and only a cart's policy runs on the board. "
             "Train one with `rlrobot train balance` or `rlrobot train swing-up`."
         )
+    return task.changed({"rig": rig} if rig else {})
+
+
+def header_of(policy: Policy, rig: Rig | None = None) -> Header:
+    task, estimator = task_on_board(policy, rig), cast(CartEstimator, policy.observer)
     grids = _grids(policy.stages)
     table_bytes = _check_room(grids)
     constants: dict[str, dict[str, object]] = {
@@ -61,7 +68,7 @@ def header_of(policy: Policy, rig: Rig | None = None) -> Header:
         },
         "Where a run ends.": _ending(task),
         "The estimator. A gain of 1 is 65536.": _estimating(estimator, task.rig),
-        "For rlrobot's own firmware.": _firmware(task),
+        "For rlrobot's own firmware.": _firmware(task, float(np.abs(policy.commands).max())),
     }
     defines = "\n\n".join(
         "\n".join([f"// {title}", *(_define(name, value) for name, value in group.items())])
@@ -72,6 +79,20 @@ def header_of(policy: Policy, rig: Rig | None = None) -> Header:
     fingerprint = zlib.crc32(template.substitute(parts, constants=defines).encode()) or 1
     defines += f"\n#define RLROBOT_FINGERPRINT 0x{fingerprint:08X}UL"
     return Header(template.substitute(parts, constants=defines), fingerprint, table_bytes)
+
+
+def save_header(header: Header, path: Path, force: bool) -> None:
+    """Only a header that rlrobot wrote is replaced unasked."""
+    check_writable(path)
+    if not force and path.exists() and path.stat().st_size:
+        with path.open("rb") as file:
+            if SIGNATURE not in file.readline(200):
+                raise BadInput(
+                    f"{path} holds something other than a policy's header. "
+                    "Choose another name, or replace it with --force."
+                )
+    with replacing(path) as draft:
+        draft.write_text(header.text, encoding="utf-8")
 
 
 def _grids(stages: tuple[Stage, ...]) -> list[Grid]:
@@ -159,10 +180,10 @@ def _estimating(estimator: CartEstimator, rig: Rig) -> dict[str, object]:
     )
 
 
-def _firmware(task: CartTask[Any]) -> dict[str, object]:
+def _firmware(task: CartTask[Any], hardest: float) -> dict[str, object]:
     return {
         "PROTOCOL": VERSION,
-        "LIMITS": _braced(limits_of(task.rig, task.period_s)),
+        "LIMITS": _braced(limits_of(task.rig, task.period_s, max_command=hardest)),
         "TAKEOVER": _braced(Takeover.of(task.rig, task.period_s)),
     }
 

@@ -19,6 +19,7 @@ class Action(IntEnum):
     CALM = auto()
     ASK_FOR_LIFT = auto()
     REPORT = auto()
+    PLAY = auto()
 
 
 class Mode(IntEnum):
@@ -47,6 +48,8 @@ class Fault(IntEnum):
     POLE_RESTLESS = auto()
     NOT_HOMED = auto()
     POLE_FROZEN = auto()
+    FELL = auto()
+    GAVE_UP = auto()
 
 
 class Flag(IntFlag):
@@ -68,6 +71,7 @@ class Hello(NamedTuple):
 
     version: int
     two_pwm_inputs: int
+    policy: int = 0  # the built-in policy's fingerprint
 
 
 class Status(NamedTuple):
@@ -147,7 +151,7 @@ Message: TypeAlias = Hello | Status | Survey | Configure | Request | Drive | Pin
 
 # In the order of their kinds, which count from 1.
 LAYOUTS: dict[type[Message], Struct] = {
-    Hello: Struct("<BB"),
+    Hello: Struct("<BBI"),
     Status: Struct("<HIiihHHBBBBB"),
     Survey: Struct("<iB"),
     Configure: Struct("<BBhhhhhiiiHHhhiHffff"),

@@ -21,6 +21,7 @@ from rlrobot.tasks.task import RobotTask, Task
 from rlrobot.workflows.cart_fit import fit_cart
 from rlrobot.workflows.experiment import given_settings
 from rlrobot.workflows.monitor import Monitor
+from rlrobot.workflows.onboard import cart_holding
 from rlrobot.workflows.yardstick import policy_or_yardstick
 
 REPORT_EVERY_S = 0.25
@@ -55,6 +56,7 @@ def deploy(
     rig: RigLike | None = None,
     seconds: float = 60.0,
     record: PathLike | None = None,
+    onboard: bool = False,
     yes: bool = False,
     force: bool = False,
     task: Task[Any] | None = None,
@@ -62,7 +64,8 @@ def deploy(
 ) -> Deployment:
     """Run `policy` for `seconds`, or until a fall, a fault or Ctrl-C. The motor is then off.
 
-    On a real port it first waits for Enter, unless `yes`.
+    On a real port it first waits for Enter, unless `yes`. With `onboard` the board runs the
+    policy, after being flashed if it holds another, and the host only watches.
     """
     monitor = monitor or Monitor()
     policy = policy_or_yardstick(policy, rig)
@@ -78,24 +81,31 @@ def deploy(
     run = Deployment()
     try:
         with ExitStack() as stack:
-            device = task.device(port, monitor.instruct)
+            device: Device
+            if onboard:
+                device = cart_holding(policy, getattr(task, "rig", None), port, monitor)
+            else:
+                device = task.device(port, monitor.instruct)
             stack.callback(_account, run, device)
             recorder = None
             if record is not None:
                 about = {
                     "task": task.name,
                     "port": port,
+                    "onboard": onboard,
                     "options": task.options.model_dump(mode="json"),
                 }
                 recorder = stack.enter_context(Recorder(Path(record), device.spec, about))
             stack.enter_context(device)  # Entered last, so that the motor is the first to stop.
             attempts = 1
             if isinstance(device, SerialCart):
-                fit_cart(device, policy)
+                if not onboard:
+                    fit_cart(device, policy)
                 attempts = ATTEMPTS_FROM_A_HAND if device.start == "upright" else 1
             if device.is_physical and not yes:
                 monitor.confirm("The robot is about to move. Clear the space that it sweeps.")
-            driver = _Driver(run, device, policy.controller(), task.rules(), recorder, monitor)
+            controller = None if onboard else policy.controller()
+            driver = _Driver(run, device, controller, task.rules(), recorder, monitor)
             driver.drive(seconds, attempts)
     except DeviceFault as fault:
         run.outcome, run.fault = "fault", str(fault)
@@ -110,7 +120,7 @@ def deploy(
 class _Driver:
     run: Deployment
     device: Device
-    controller: Controller
+    controller: Controller | None  # None if the board has its own
     rules: Rules
     recorder: Recorder | None
     monitor: Monitor
@@ -130,14 +140,16 @@ class _Driver:
         run, device, spec = self.run, self.device, self.device.spec
         report_ticks = math.ceil(REPORT_EVERY_S / spec.period_s)
         reading = device.reset()
-        self.controller.reset()
+        if self.controller:
+            self.controller.reset()
         self.rules.begin(reading.sensors)
         self._began_s = reading.time_s if self._began_s is None else self._began_s
         offset_s = reading.time_s - self._began_s
         run.seconds = run.balanced_seconds = 0.0
         elapsed, ticks, failed = 0, 1, False
         while not failed and run.seconds < seconds:
-            earlier, reading = reading, device.step(self.controller.step(reading.sensors, ticks))
+            command = self.controller.step(reading.sensors, ticks) if self.controller else ()
+            earlier, reading = reading, device.step(command)
             self._record(offset_s + run.seconds, earlier.sensors, reading.applied)
             ticks = spec.ticks_between(earlier, reading)
             elapsed += ticks

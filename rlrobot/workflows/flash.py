@@ -1,56 +1,101 @@
-"""`flash`: build the firmware, upload it, and hear it answer."""
+"""`flash`: build the firmware, perhaps with a policy in it, upload it, and hear it answer."""
 
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rlrobot.errors import BadInput, suggest
+from rlrobot.errors import BadInput, DeviceFault, suggest
+from rlrobot.files.headers import Header, header_of, save_header
+from rlrobot.files.policies import PolicyLike, load_policy
 from rlrobot.link.board import Board
 from rlrobot.link.build import firmware_hex, program_bytes
 from rlrobot.link.messages import BRIDGES, Hello
 from rlrobot.link.ports import Port, is_emulated
 from rlrobot.link.upload import BOARDS, upload, which_nano
 from rlrobot.link.usb import UNO, find_board
+from rlrobot.paths import PathLike
+from rlrobot.rig import RigLike, load_rig
 from rlrobot.workflows.monitor import Monitor
 
 
 @dataclass(frozen=True)
 class Flashed:
-    port: str
-    board: str
-    bridge: str  # as the uploaded firmware itself says
-    version: int
-    program_bytes: int
+    port: str | None = None  # With no port, only a header was written.
+    board: str | None = None
+    bridge: str | None = None  # as the uploaded firmware itself says
+    version: int | None = None
+    program_bytes: int | None = None
+    firmware: Path | None = None
+    table_bytes: int | None = None
+    header: Path | None = None
 
     def as_json(self) -> dict[str, Any]:
-        return vars(self)
+        paths = {key: str(value) for key, value in vars(self).items() if isinstance(value, Path)}
+        return vars(self) | paths
 
 
 def flash(
-    port: str,
+    port: str | None = None,
     *,
-    bridge: str = "pwm-dir",
+    policy: PolicyLike | None = None,
+    rig: RigLike | None = None,
+    header: PathLike | None = None,
+    bridge: str | None = None,
     board: str = "auto",
+    force: bool = False,
     monitor: Monitor | None = None,
 ) -> Flashed:
-    """Put the firmware on an Uno or a Nano. On emu:// the board is blank, and is then discarded."""
-    monitor, bridge, board = monitor or Monitor(), bridge.lower(), board.lower()
+    """Put the firmware on an Uno or a Nano. On emu:// the board is blank, and is then discarded.
+
+    A `policy` is built in, with the limits of `rig` or else its own rig's, and the board's bridge
+    is then kept unless one is named. `header` gets the policy as C, and needs no port.
+    """
+    bridge, board = bridge and bridge.lower(), board.lower()
     for option, typed, known in (("bridge", bridge, BRIDGES), ("board", board, ("auto", *BOARDS))):
-        if typed not in known:
+        if typed is not None and typed not in known:
             raise BadInput(f"There is no --{option} '{typed}'. {suggest(typed, known)}")
+    if policy is None and (rig is not None or header is not None):
+        raise BadInput("--rig and --header are about a policy. Name one with --policy.")
+    if port is None and header is None:
+        raise BadInput("Name the board with --port, or a file for the policy's C with --header.")
+
+    done, built_in = Flashed(), None
+    if policy is not None:
+        built_in = header_of(load_policy(policy), None if rig is None else load_rig(rig))
+        if header is not None:
+            save_header(built_in, header := Path(header), force)
+        done = Flashed(table_bytes=built_in.table_bytes, header=header)
+    if port is None:
+        return done
+
     if not is_emulated(port):
         port, model, _ = find_board(port)
-        Port(port).close()  # A port that cannot be opened shows before the build.
+        with closing(Port(port)) as line:  # A port that cannot be opened shows before the build.
+            if built_in and not bridge:
+                with suppress(DeviceFault):
+                    bridge = BRIDGES[Board(line).greet().two_pwm_inputs]
         board = "uno" if board == "auto" and model == UNO else board
 
+    monitor = monitor or Monitor()
     monitor.note("Building the firmware.")
-    firmware = firmware_hex(two_pwm_inputs=bridge == "two-pwm")
+    firmware = firmware_with(built_in, bridge)
     monitor.note(f"Uploading it to {port}.")
     board, hello = (_onto_emulator if is_emulated(port) else _onto_board)(firmware, port, board)
-    return Flashed(
-        port, board, BRIDGES[hello.two_pwm_inputs], hello.version, program_bytes(firmware)
+    return replace(
+        done,
+        port=port,
+        board=board,
+        bridge=BRIDGES[hello.two_pwm_inputs],
+        version=hello.version,
+        program_bytes=program_bytes(firmware),
+        firmware=firmware,
     )
+
+
+def firmware_with(policy: Header | None, bridge: str | None = None) -> Path:
+    headers = {"policy.h": policy.text} if policy else {}
+    return firmware_hex(two_pwm_inputs=bridge == "two-pwm", headers=headers)
 
 
 def _upload(firmware: Path, device: str, board: str) -> str:

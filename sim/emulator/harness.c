@@ -27,7 +27,7 @@ enum { AFTER_CHANGE_CYCLES = 4000, CAPACITY = 4096, MAX_CHANGES = 256 };
 enum { DDRB = 0x24, PORTB = 0x25, TCCR1A = 0x80, TCCR1B = 0x81, ICR1 = 0x86 };
 enum { OCR1A = 0x88, OCR1B = 0x8A, MCUSR = 0x54, UCSR0A = 0xC0, UBRR0 = 0xC4 };
 enum { WDTCSR = 0x60, WDIF = 0x80, WDIE = 0x40 };
-enum { EXTERNAL_RESET = 2, BOOT_SECTION_STEP = 512 };
+enum { EXTERNAL_RESET = 2, BOOT_SECTION_STEP = 512, TIMER2_COMPA_VECTOR = 7 };
 enum { UPSET_RESET = 1, UPSET_HANG, UPSET_DEAF_HANG, UPSET_BRANCH, UPSET_RETURN };
 
 #pragma pack(push, 1)
@@ -46,6 +46,7 @@ typedef struct {
   uint64_t cycle;
   float d9, d10;  // the share of time that each is high
   uint8_t port_b;
+  uint32_t since_tick;  // cycles since timer 2 last called for a sample
 } outputs_t;
 
 typedef struct {
@@ -57,7 +58,7 @@ typedef struct {
 static avr_t *avr;
 static avr_irq_t *uart, *port_c, *port_d;
 static order_t order;
-static uint64_t began, end, epoch;
+static uint64_t began, end, epoch, last_tick;
 static int was_reset;
 
 static int64_t counts[2];
@@ -151,7 +152,7 @@ static float share_high(int pin, int mode_shift, int compare) {
 
 static void watch_outputs(void) {
   const outputs_t seen = {now(), share_high(1, 6, OCR1A), share_high(2, 4, OCR1B),
-                          avr->data[PORTB] & avr->data[DDRB]};
+                          avr->data[PORTB] & avr->data[DDRB], now() - last_tick};
   if (seen.d9 == outputs.d9 && seen.d10 == outputs.d10 && seen.port_b == outputs.port_b) return;
   if (reply.changes < MAX_CHANGES) reply.changes++;
   changes[reply.changes - 1] = outputs = seen;
@@ -168,6 +169,10 @@ static void on_timer_clock(avr_t *chip, avr_io_addr_t address, uint8_t value, vo
   if (chip->reset_pc && chip->pc >= chip->reset_pc)
     timer_clock.write(chip, address, value, timer_clock.context);
   on_register(chip, address, value, unused);
+}
+
+static void on_tick(avr_irq_t *irq, uint32_t pending, void *unused) {
+  if (pending) last_tick = now();
 }
 
 static void on_byte(avr_irq_t *irq, uint32_t value, void *unused) {
@@ -240,6 +245,7 @@ static void build_chip(const char *firmware, const char *bootloader) {
   port_c = avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('C'), 0);
   port_d = avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('D'), 0);
   avr_irq_register_notify(uart + UART_IRQ_OUTPUT, on_byte, NULL);
+  avr_irq_register_notify(avr_get_interrupt_irq(avr, TIMER2_COMPA_VECTOR), on_tick, NULL);
   const int watched[] = {DDRB, PORTB, TCCR1A, ICR1, OCR1A, OCR1B};
   for (size_t i = 0; i < sizeof watched / sizeof *watched; i++)
     avr->io[AVR_DATA_TO_IO(watched[i])].w.c = on_register;

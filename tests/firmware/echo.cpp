@@ -11,13 +11,14 @@ int main() {
   FrameReader reader;
   Heat heat = {};
   Controller controller(print, false, heat);
-  Sample sample = {0, 0, 0};
+  Sample sample = {};
   for (int byte; (byte = getchar()) != EOF;) {
     Drive drive;
     if (reader.push(byte) && reader.read(drive)) send(print, drive);
     if (controller.receive(byte)) controller.obey(0);
     sample.cart += controller.duty() / 50;
     controller.tick(sample);
+    controller.follow_up(sample, 0);
     if (magnitude(controller.duty()) > kFullDuty / 2) abort();
   }
 }

@@ -30,3 +30,16 @@ def random_policy(name, seed=0, **options):
         return _policy(task, [stage(task)])
     later = task.building_on(tuple(map(stage, task.subtasks()))).later_stages
     return _policy(task, [stage(task, task.options.swing_ticks), *later])
+
+
+def balancing_policy():
+    """For the reference rig, by a fixed rule: push toward the lean, and a little past mid-rail."""
+    task = _task("balance", duty=0.4, position_bins=15, velocity_bins=9, lean_bins=41, lean_range=2)
+    grid, units = task.grid(), task.observer().units(task.period_s)
+    middles = [
+        np.convolve([edges[0], *edges, edges[-1]], [0.5, 0.5], "valid") if len(edges) else [0]
+        for edges in grid.axes
+    ]
+    position, velocity, _, _, lean, _ = np.meshgrid(*middles, indexing="ij")
+    wish = (lean * units[4] + 0.15 * position * units[0] + 0.1 * velocity * units[1]).ravel()
+    return _policy(task, [Stage.everywhere(grid, np.stack([-wish, wish], axis=1), task.actions)])

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import rlrobot
+from benchmarks._replay import READING, by_the_host, on_the_avr, on_this_computer, sensors
 from rlrobot.errors import BadInput
 from rlrobot.files.headers import ROOM_BYTES, header_of
 from rlrobot.link.build import harness_program
 from rlrobot.rig import load_rig
 from tests.firmware.policies import random_policy
-from tests.firmware.replay import READING, by_the_host, on_the_avr, on_this_computer, sensors
 from tests.hil.bench import rig_file, toolchain
 
 RUNNING, FELL, GAVE_UP = range(3)
@@ -62,7 +62,7 @@ def test_it_sees_and_acts_as_the_host_does(task, figures, tmp_path):
 
 
 def test_so_it_does_on_the_avr(tmp_path):
-    policy = random_policy("swing-up", rig="ini", sway_bins=71)  # over 65,536 boxes
+    policy = random_policy("swing-up", rig="ini", sway_bins=65)  # over 65,536 boxes
     readings = wandering(policy.rig, 60)
     assert_alike(on_the_avr(header_of(policy), readings, tmp_path), policy, readings)
 

@@ -8,6 +8,7 @@
 struct Sample {
   uint16_t cart, pole;
   uint8_t contacts;
+  bool start;  // the start button is down
 };
 
 constexpr uint8_t kSwitches = kSwitchA | kSwitchB;

@@ -4,6 +4,8 @@
 #include "frames.h"
 #include "guards.h"
 #include "pilot.h"
+#include "standalone.h"
+#include "start_button.h"
 #include "thermal.h"
 
 class Controller {
@@ -18,24 +20,34 @@ class Controller {
   bool cue() const { return mode() == Mode::Running; }
   bool led() const { return led_; }
 
-  // Each millisecond.
+  // Each millisecond: all that the motor has to wait for.
   void tick(const Sample& sample) {
     ++time_ms_;
     cart_.update(sample);
-    thermal_.add_millisecond(cart_.position.step, duty_);
-    const bool is_slow_tick = ++since_slow_tick_ms_ >= kSlowTickMs;
-    if (!configured_) {
-      if (uint8_t(time_ms_) % 32 == 0) send(transmit_, Hello{kVersion, two_pwm_inputs_});
-      if (is_slow_tick) slow_tick();
-      return;
-    }
-    if (silent_ms_ < kSilenceMs) ++silent_ms_;
+    sampled_duty_ = duty_;
+    if (!configured_) return;
+    if (silent_ms_ < kSilenceMs && !alone()) ++silent_ms_;
     if (command_ms_ > 0) --command_ms_;
     if (mode() > Mode::Running) pilot_.tick();
     raise(find_fault());
-    if (++since_status_ms_ >= config_.period_ms) report();
-    if (is_slow_tick) slow_tick();
+    if (++since_status_ms_ >= config_.period_ms && playing()) play();
     choose_duty();
+  }
+
+  // The rest of the millisecond's work, once the motor has its duty.
+  void follow_up(const Sample& sample, uint16_t since_tick_us) {
+    thermal_.add_millisecond(cart_.position.step, sampled_duty_);
+    if (!configured_) {
+      if (uint8_t(time_ms_) % 32 == 0) {
+        send(transmit_, Hello{kVersion, two_pwm_inputs_, BuiltInPolicy::kFingerprint});
+      }
+    } else if (since_status_ms_ >= config_.period_ms) {
+      if (playing()) delay_10us_ = since_tick_us / 10;
+      report();
+      if (alone()) carry_on_alone();
+    }
+    if (++since_slow_tick_ms_ >= kSlowTickMs) slow_tick();
+    if (kHasPolicy) heed(start_button_.update(sample.start));
   }
 
   // True when the byte ends a sound frame, which is then to be obeyed.
@@ -45,6 +57,11 @@ class Controller {
     Drive drive;
     Echo echo;
     Request request;
+    if (alone()) {  // A host never inherits a run, or limits, that it knows nothing of.
+      alone_ = false;
+      standalone_.stop();
+      return perform(Action::Restart);
+    }
     if (!configured_) {
       if (reader_.read(config_)) begin();
       return;
@@ -62,6 +79,8 @@ class Controller {
   static constexpr uint8_t kJitterMs = 5;       // the Uno's USB bridge sends every 4.1 ms
 
   Mode mode() const { return pilot_.mode(); }
+  bool alone() const { return kHasPolicy && alone_; }
+  bool playing() const { return kHasPolicy && playing_; }
 
   void begin() {
     configured_ = true;
@@ -86,37 +105,82 @@ class Controller {
   void obey(const Drive& drive, uint16_t since_tick_us) {
     const uint32_t age_ms = note_delay(drive.sequence, since_tick_us);
     if (age_ms >= config_.late_ms || fault_ != Fault::None || mode() > Mode::Running) return;
+    if (!playing()) command(drive.duty);
+  }
+
+  void play() {
+    const int16_t duty = policy_.step(cart_.position.value(), cart_.angle.value());
+    policy_.fault() == Fault::None ? command(duty) : raise(policy_.fault());
+  }
+
+  void command(int16_t duty) {
     if (mode() == Mode::Idle) pilot_.enter(Mode::Running);
     if (cart_.contacts) return raise(find_fault());
     asking_for_lift_ = false;
-    command_ = within(drive.duty, config_.max_command);
+    command_ = within(duty, config_.max_command);
     command_ms_ = config_.period_ms + kJitterMs + 1;
   }
 
   void obey(const Request& request) {
     acknowledged_ = request.number;
     if (request.action == Action::Report) return send(transmit_, cart_.survey());
+    perform(request.action);
+  }
+
+  void perform(Action action) {
     halt();
-    if (request.action == Action::Restart) configured_ = led_ = false;
-    if (request.action == Action::Clear) fault_ = Fault::None;
+    if (action == Action::Restart) configured_ = led_ = false;
+    if (action == Action::Clear) fault_ = Fault::None;
     if (fault_ != Fault::None) return;
     stall_.begin(config_);
     pole_guard_.begin(config_);
-    switch (request.action) {
+    switch (action) {
       case Action::Home: return pilot_.home();
       case Action::Centre: return start_if_homed(Mode::Centring);
       case Action::Calm: return start_if_homed(Mode::Calming);
       case Action::AskForLift: asking_for_lift_ = true; return;
+      case Action::Play:
+        policy_.reset(cart_.angle.value());
+        playing_ = true;
+        return raise(cart_.homed ? Fault::None : Fault::NotHomed);
       default: return;
     }
+  }
+
+  // A press stops a run that the button began. While a host talks, the button does nothing.
+  void heed(StartButton::Event event) {
+    if (event == StartButton::Event::None) return;
+    if (!alone() && configured_ && silent_ms_ < kSilenceMs) return start_button_.disarm();
+    if (event == StartButton::Event::Click) return start_alone();
+    if (!standalone_.under_way() || fault_ != Fault::None) return;
+    start_button_.disarm();
+    standalone_.stop();
+    halt();
+  }
+
+  void start_alone() {
+    if (!alone()) {
+      config_ = BuiltInPolicy::limits();
+      begin();
+      alone_ = true;
+      silent_ms_ = 0;
+    }
+    perform(Action::Clear);
+    standalone_.start();
+  }
+
+  void carry_on_alone() {
+    Action action;
+    if (mode() != Mode::Idle || fault_ != Fault::None) return;
+    if (standalone_.next(cart_, policy_, action)) perform(action);
   }
 
   void start_if_homed(Mode mode) { cart_.homed ? pilot_.enter(mode) : raise(Fault::NotHomed); }
 
   void halt() {
     pilot_.enter(Mode::Idle);
-    command_ms_ = 0;
-    asking_for_lift_ = false;
+    duty_ = command_ms_ = 0;
+    asking_for_lift_ = playing_ = false;
   }
 
   Fault find_fault() {
@@ -154,9 +218,12 @@ class Controller {
   void slow_tick() {
     since_slow_tick_ms_ = 0;
     thermal_.slow_tick(config_, cart_.position.reversed);
-    if (mode() > Mode::Running) raise(pilot_.slow_tick());
+    if (mode() > Mode::Running) {
+      raise(pilot_.slow_tick());
+      choose_duty();
+    }
     const uint16_t blink_ms = asking_for_lift_ ? 128 : pilot_.needs_steady_pole() ? 512 : 0;
-    led_ = time_ms_ & blink_ms;
+    led_ = (time_ms_ & blink_ms) || (alone() && fault_ != Fault::None);
   }
 
   void choose_duty() {
@@ -173,8 +240,8 @@ class Controller {
     since_status_ms_ = 0;
     const uint8_t flags = cart_.contacts | (cart_.homed ? kHomed : 0) | (thermal_.hot() ? kHot : 0);
     send(transmit_, Status{++sequence_, time_ms_, cart_.position.value(), cart_.angle.value(),
-                           duty_, delay_10us_, thermal_.take_load_squared(), mode(), fault_, flags,
-                           acknowledged_, reader_.bad_frames()});
+                           sampled_duty_, delay_10us_, thermal_.take_load_squared(), mode(), fault_,
+                           flags, acknowledged_, reader_.bad_frames()});
     delay_10us_ = 0;
   }
 
@@ -182,9 +249,11 @@ class Controller {
   const bool two_pwm_inputs_;
   Fault fault_ = Fault::None;
   bool configured_ = false, asking_for_lift_ = false, led_ = false;
+  bool alone_ = false;    // the start button has put the board in charge of itself
+  bool playing_ = false;  // the built-in policy drives
   uint8_t silent_ms_ = 0, command_ms_ = 0, since_status_ms_ = 0, since_slow_tick_ms_ = 0;
   uint8_t acknowledged_ = 0;
-  int16_t command_ = 0, duty_ = 0, pole_jump_ = 0, creep_moved_ = 0;
+  int16_t command_ = 0, duty_ = 0, sampled_duty_ = 0, pole_jump_ = 0, creep_moved_ = 0;
   uint16_t delay_10us_ = 0;
   // Both wrap within the first minute, so that every run shows that wrapping does no harm.
   uint16_t sequence_ = 0xFFFF - 1000;
@@ -196,4 +265,7 @@ class Controller {
   ThermalModel thermal_;
   Pilot pilot_;
   FrameReader reader_;
+  StartButton start_button_;
+  Standalone standalone_;
+  BuiltInPolicy policy_;
 };

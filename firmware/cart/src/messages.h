@@ -9,7 +9,7 @@ constexpr int16_t kFullDuty = 800;
 
 enum class Kind : uint8_t { Hello = 1, Status, Survey, Configure, Request, Drive, Ping, Echo };
 
-enum class Action : uint8_t { Restart, Stop, Clear, Home, Centre, Calm, AskForLift, Report };
+enum class Action : uint8_t { Restart, Stop, Clear, Home, Centre, Calm, AskForLift, Report, Play };
 
 // From Settling on, the board moves the cart by itself.
 enum class Mode : uint8_t {
@@ -18,7 +18,7 @@ enum class Mode : uint8_t {
 
 enum class Fault : uint8_t {
   None, Silence, StopButton, EndSwitch, Stall, CartJump, PoleJump, Hot, NoSwitch, WrongTravel,
-  PoleStuck, PoleRestless, NotHomed, PoleFrozen
+  PoleStuck, PoleRestless, NotHomed, PoleFrozen, Fell, GaveUp
 };
 
 enum Flag : uint8_t { kSwitchA = 1, kSwitchB = 2, kStopButton = 4, kHomed = 8, kHot = 16 };
@@ -31,6 +31,7 @@ struct Hello {
   static constexpr Kind kKind = Kind::Hello;
   uint8_t version;
   uint8_t two_pwm_inputs;
+  uint32_t policy;
 };
 
 struct Status {

@@ -15,7 +15,7 @@ HZ = 16_000_000
 
 _ORDER = Struct("<QQ8dBBH")
 _REPLY = Struct("<QHH")
-_OUTPUTS = Struct("<QffB")
+_OUTPUTS = Struct("<QffBI")
 
 
 class Upset(IntEnum):
@@ -34,6 +34,7 @@ class Outputs(NamedTuple):
     d9: float
     d10: float
     port_b: int
+    since_tick: int = 0  # cycles since the millisecond's timer called for a sample
 
     def is_high(self, arduino_pin: int) -> bool:
         return bool(self.port_b >> (arduino_pin - 8) & 1)

@@ -88,6 +88,14 @@ def tap(world: "World", contact: Flag, seconds: float) -> None:
     world.later(seconds, close)
 
 
+def click_start(world: "World", seconds: float = REACTION_S) -> None:
+    def release(world: "World") -> None:
+        world.start_pressed = False
+
+    world.start_pressed = True
+    world.later(seconds, release)
+
+
 def glitch(world: "World") -> None:
     """Noise opens a contact for under a millisecond, now and again."""
     tap(world, world.random.choice(list(CONTACTS.values())), GLITCH_S)

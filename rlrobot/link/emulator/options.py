@@ -36,6 +36,7 @@ class Options(Settings):
     pole_deg: float = Field(default=0.0, ge=-180, le=180)
     zero_deg: float = Field(default=0.0, ge=-2, le=2)
     late_s: float = Field(default=0.0, ge=0, le=10)
+    start_s: float | None = Field(default=None, ge=0)  # after power-up
     cart_drift_m_s: float = Field(default=0.0, ge=-0.1, le=0.1)
     pole_drift_deg_s: float = Field(default=0.0, ge=-10, le=10)
 

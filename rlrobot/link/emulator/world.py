@@ -21,6 +21,7 @@ from rlrobot.physics.cart_pole import State, advance, cart_pole_of
 from rlrobot.rig import SWITCH_BEYOND_TRAVEL_M, load_rig
 
 DIRECTION_PIN, CUE_PIN, LED_PIN = 8, 12, 13
+START_OPEN = 1 << 3  # A3
 LONGEST_RUN_S = 0.022
 LONGEST_LOOSE_RUN_S = 0.008  # a belt rings, and the chip is given a cubic
 SWITCH_TIMING_S = 0.0005
@@ -47,6 +48,7 @@ class World:
         self.clock_start_s = math.inf  # from which the timed faults count
         self.opened = _flags(options.cut)  # by a finger or a cut wire, as in `Flag`
         self.tapped = 0  # the same, for a moment
+        self.start_pressed = False
         self.watch: Callable[[], None] = lambda: None  # called whenever time or a pin has moved
 
         def sign(part: str) -> int:
@@ -71,6 +73,8 @@ class World:
         self._events: list[tuple[float, Callable[[World], None]]] = []
         if options.glitches_per_s:
             self.later(0.0, mishaps.glitch)
+        if options.start_s is not None:
+            self.later(options.start_s, mishaps.click_start)
 
         firmware = None
         if not options.blank:
@@ -96,6 +100,7 @@ class World:
         now, then = self._counts(self.state, self.play, seconds), self._counts(*end, seconds)
         paths = (*now[:2], *then[:2], *now[2:], *then[2:])
         contacts = (pressed | self.opened | self.tapped) & ~self._shorted
+        contacts |= 0 if self.start_pressed else START_OPEN
         changes, sent = self.chip.run(math.ceil(seconds * HZ), paths, contacts)
         for outputs in changes:
             self._follow_to(outputs.cycle)

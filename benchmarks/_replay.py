@@ -1,4 +1,4 @@
-"""Gives the same readings to the host's controller and to a policy's header, through replay.c."""
+"""Gives the same readings to the host and to a policy's header. The tests use it too."""
 
 import copy
 import math
@@ -11,7 +11,7 @@ import numpy as np
 from rlrobot.link.emulator.chip import HZ, Chip
 from rlrobot.link.messages import FULL_DUTY
 
-SOURCE = Path(__file__).with_name("replay.c")
+SOURCE = Path(__file__).with_suffix(".c")
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 # In counts, from mid-rail and from hanging. 0 ticks begin a run.
 READING = np.dtype([("position", "<i4"), ("angle", "<i4"), ("ticks", "u1")])
