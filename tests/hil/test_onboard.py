@@ -12,9 +12,11 @@ from rlrobot.link.build import harness_program, program_bytes
 from rlrobot.link.emulator import mishaps
 from rlrobot.link.emulator.chip import HZ
 from rlrobot.link.emulator.world import LED_PIN
-from rlrobot.link.messages import Fault, Flag, Mode
+from rlrobot.link.messages import Fault, Flag, Hello, Mode
 from rlrobot.link.upload import BOARDS
 from rlrobot.rig import load_rig
+from rlrobot.workflows import flash as flashing
+from rlrobot.workflows import onboard
 from rlrobot.workflows.flash import firmware_with
 from tests.firmware.policies import balancing_policy, random_policy
 from tests.hil.bench import rig_file, toolchain
@@ -159,6 +161,26 @@ def test_deploy_reports_a_fall(policy, firmware):
 def test_a_run_that_a_host_began_ends_with_the_host(policy, firmware):
     run = rlrobot.deploy(policy, f"emu://?firmware={firmware}&freeze_s=0.3", onboard=True)
     assert "heard nothing" in run.fault
+
+
+def test_a_real_board_keeps_its_bridge_and_is_flashed_only_once(policy, firmware, monkeypatch):
+    """emu:// stands in for a real port, and keeps what it is given."""
+    port, bridges = "emu://?bridge=two-pwm", []
+
+    def upload(built, port, board):
+        monkeypatch.setattr("rlrobot.link.emulator.world.firmware_hex", lambda **_: built)
+        return "uno", Hello(1, 1)
+
+    for module in (flashing, onboard):
+        monkeypatch.setattr(module, "is_emulated", lambda port: False)
+    monkeypatch.setattr(flashing, "firmware_with", lambda _, b: bridges.append(b) or firmware)
+    with monkeypatch.context() as patch:
+        patch.setattr(flashing, "_onto_board", lambda *_: ("uno", Hello(1, 1)))
+        rlrobot.flash(port, policy=policy)
+    monkeypatch.setattr(flashing, "_onto_board", upload)
+    for _ in range(2):
+        onboard.cart_holding(policy, None, port, rlrobot.Monitor()).close()
+    assert bridges == ["two-pwm", "two-pwm"]  # by flash, and by the first opening
 
 
 def test_a_header_needs_no_board_and_replaces_only_a_header(cli, policy, tmp_path):

@@ -26,6 +26,7 @@ def test_the_table_and_the_picture_name_the_firmware_s_pins():
     wired = {
         "kEncoders": TABLE["cart encoder"] + TABLE["pole encoder"],
         "kContacts": TABLE["end switches"] + TABLE["stop button"],
+        "kStart": TABLE["start button"],
         "kDirection": TABLE["bridge direction"],
         "kForward": TABLE["bridge PWM"],
         "kReverse": TABLE["bridge reverse PWM"],
