@@ -124,7 +124,7 @@ class CustomTask(RobotTask[CustomOptions]):
 
     def training(self, stream: Stream) -> Environment:
         if self.options.simulator is None:
-            raise BadInput("Cannot resume a task of your own from its policy. Train anew.")
+            raise BadInput("Cannot resume: this task differs from the policy's. Train anew.")
         return self.trial(stream, self.options.episode_s)
 
     def rank(self, summary: Summary) -> tuple[float, ...]:

@@ -4,12 +4,10 @@ Everything that it learns comes from the device's readings.
 """
 
 import copy
-import gc
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -35,6 +33,7 @@ from rlrobot.tasks.environment import RobotEnvironment
 from rlrobot.workflows.experiment import Experiment
 from rlrobot.workflows.lifter import Lifter
 from rlrobot.workflows.monitor import Monitor, deferred_interrupt
+from rlrobot.workflows.punctuality import short_garbage_collections
 from rlrobot.workflows.session import Session
 
 SOLVED_S = 60.0
@@ -113,7 +112,7 @@ class CartSession:
         """Have a hand or the helper lift the pole. Return the first observation."""
         if not self._lifter:
             return environment.reset()
-        with _without_garbage_collection():
+        with short_garbage_collections():
             return self._lifter.lift(environment)
 
     def policy(self) -> Policy:
@@ -148,7 +147,7 @@ class CartSession:
             budget = Budget(episodes=1, max_steps=self.max_steps - self.steps)
             started = time.perf_counter()
             try:
-                with _without_garbage_collection():
+                with short_garbage_collections():
                     run(episode, self.discretizer, learner, budget, self.task.measures)
             finally:
                 device.stop()
@@ -251,15 +250,3 @@ class _CompiledLearner:
         end_episode(spare)
         self.act = learner.act
         self.update, self.end_episode = partial(update, learner), partial(end_episode, learner)
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """With Numba loaded, a full collection outlasts several ticks."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()

@@ -22,6 +22,7 @@ from rlrobot.workflows.cart_fit import fit_cart
 from rlrobot.workflows.experiment import given_settings
 from rlrobot.workflows.monitor import Monitor
 from rlrobot.workflows.onboard import cart_holding
+from rlrobot.workflows.punctuality import short_garbage_collections
 from rlrobot.workflows.yardstick import policy_or_yardstick
 
 REPORT_EVERY_S = 0.25
@@ -106,7 +107,8 @@ def deploy(
                 monitor.confirm("The robot is about to move. Clear the space that it sweeps.")
             controller = None if onboard else policy.controller()
             driver = _Driver(run, device, controller, task.rules(), recorder, monitor)
-            driver.drive(seconds, attempts)
+            with short_garbage_collections():
+                driver.drive(seconds, attempts)
     except DeviceFault as fault:
         run.outcome, run.fault = "fault", str(fault)
     except KeyboardInterrupt:
@@ -150,7 +152,9 @@ class _Driver:
         while not failed and run.seconds < seconds:
             command = self.controller.step(reading.sensors, ticks) if self.controller else ()
             earlier, reading = reading, device.step(command)
-            self._record(offset_s + run.seconds, earlier.sensors, reading.applied)
+            # Over a link slower than a tick, `applied` is still the answer to an earlier reading.
+            answer = command if command and any(reading.applied) else reading.applied
+            self._record(offset_s + run.seconds, earlier.sensors, answer)
             ticks = spec.ticks_between(earlier, reading)
             elapsed += ticks
             run.missed_ticks += ticks - 1

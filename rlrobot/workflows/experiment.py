@@ -64,9 +64,11 @@ class Experiment:
                 f"Cannot resume: the policy is for '{policy.task_name}', not '{self.task.name}'."
             )
         task_values, learner_values = _split(self.given, type(self.task), "these settings")
-        task = policy.task(**task_values)
-        stored = dict(policy.task().options)
-        fixed = [key for key, value in task.options if key != "rig" and value != stored[key]]
+        # A user's own task is code, which only the task in hand has.
+        is_same = self.task.options.model_dump(mode="json") == policy.options
+        task = self.task if is_same else policy.task(**task_values)
+        now, stored = (each.options.model_dump(mode="json") for each in (task, policy.task()))
+        fixed = [key for key in now if key != "rig" and now[key] != stored[key]]
         fixed += [
             key
             for key in ("discretizer", "tilings", "tiles")

@@ -117,3 +117,8 @@ def test_a_model_or_a_reward_that_gives_no_number_is_named(example):
         rlrobot.train(hover(example, simulator=broken))
     with pytest.raises(BadInput, match="reward must"):
         rlrobot.train(hover(example, reward=lambda sensors: None))
+
+
+def test_training_goes_on_from_a_file_given_the_task(example):
+    resumed = rlrobot.train(example.task, resume=example.policy, steps=10).policy
+    assert resumed.training.steps == example.trained.steps + 10

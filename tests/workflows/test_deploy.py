@@ -9,6 +9,7 @@ import pytest
 import rlrobot
 from rlrobot import BadInput, DeviceFault, Monitor, load_policy, load_rig
 from rlrobot.devices.simulated import SimulatedDevice
+from rlrobot.paths import SIM
 from rlrobot.physics.cart_pole import State, advance, cart_pole_of
 
 
@@ -74,3 +75,16 @@ def test_running_a_policy_imports_nothing_heavy(policy_file):
     )
     printed = subprocess.check_output([sys.executable, "-c", program, policy_file], text=True)
     assert printed.strip() == "set()"
+
+
+def test_a_link_slower_than_a_tick_does_not_shift_the_recorded_duty(tmp_path):
+    rig = tmp_path / "slow.toml"
+    rig.write_text((SIM / "rigs" / "reference.toml").read_text().replace("0.006", "0.03"))
+    policy = rlrobot.lqr(rig)
+    rlrobot.deploy(policy, f"emu://?rig={rig}", seconds=1, record=tmp_path / "run.csv")
+    rows = np.loadtxt(tmp_path / "run.csv", delimiter=",", skiprows=1)[:-1]
+    controller = policy.controller()
+    answers = np.array([controller.step(row[1:3])[0] for row in rows])
+    driven = rows[:, 3] != 0
+    assert driven.sum() > 20
+    assert rows[driven, 3] == pytest.approx(answers[driven])
