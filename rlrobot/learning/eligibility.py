@@ -6,6 +6,8 @@ import numpy as np
 
 from rlrobot.kernels import Floats, Ints, kernel
 from rlrobot.learning.discretizers import Cells
+from rlrobot.learning.schedules import Schedule
+from rlrobot.learning.table import Table
 
 FADED = 0.01  # A trace below this is dropped.
 
@@ -52,6 +54,18 @@ class Eligibility(NamedTuple):
             self.alive[length, 0], self.alive[length, 1] = cell, action
             length += lives
         self.length[0] = length
+
+    @kernel
+    def credit_by_visits(self, table: Table, alpha: Schedule, error: float) -> None:
+        """The same where alpha follows the visits, so that each weight has a step size of its own.
+
+        With the latest action's for all, a rare action's errors would swamp a common one's value.
+        """
+        for row in range(self.length[0]):
+            cell, action = self.alive[row, 0], self.alive[row, 1]
+            step_size = alpha.at(table.clock[0], table.visits[cell, action] - 1.0)
+            table.weights[cell, action] += step_size * error * self.traces[cell, action]
+        self.credit(table.weights, 0.0)
 
     @kernel
     def cut(self) -> None:

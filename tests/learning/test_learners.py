@@ -72,6 +72,15 @@ def test_a_step_size_of_one_over_t_gives_the_mean():
     assert agent.action_values()[0, 0] == pytest.approx(6)
 
 
+@pytest.mark.parametrize("algo", ["td-lambda", "q-lambda"])
+def test_a_trace_takes_the_step_size_of_its_own_visits(algo):
+    agent = learner(algo, alpha="1/t:1", **{"lambda": 0.5})
+    agent.table.visits[0, 0] = 99
+    agent.update(step(0, 0, 0.0, 1))
+    agent.update(step(1, 0, -1.0, 2, terminated=True))
+    assert agent.action_values()[:, 0] == pytest.approx([-0.45 / 100, -1, 0])
+
+
 def share_of_second_action(agent):
     return np.mean([agent.act((0,)) for _ in range(4000)])
 

@@ -72,11 +72,17 @@ class ExpectedSarsa(OneStep):
 
 @kernel
 def correction(table: Table, alpha: Schedule, step: Transition, future: float) -> float:
-    """Count the step, and return alpha times its error. Nothing follows a terminal state."""
+    """Count the step, and return alpha times its error."""
     step_size = alpha.at(table.clock[0], table.tries(step.cells, step.action))
+    return step_size * counted_error(table, step, future)
+
+
+@kernel
+def counted_error(table: Table, step: Transition, future: float) -> float:
+    """Count the step, and return its error. Nothing follows a terminal state."""
     table.tally(step.cells, step.action)
     target = step.reward if step.terminated else step.reward + future
-    return step_size * (target - table.value(step.cells, step.action))
+    return target - table.value(step.cells, step.action)
 
 
 @kernel

@@ -4,7 +4,6 @@ What follows an exploratory action says nothing about the greedy policy, so the 
 """
 
 from rlrobot.kernels import kernel
-from rlrobot.learning.learners.one_step import correction
 from rlrobot.learning.learners.td_lambda import TdLambda
 from rlrobot.learning.protocol import Transition
 
@@ -14,8 +13,6 @@ class QLambda(TdLambda):
     def update(self, step: Transition) -> None:
         best = self.exploration.best_value(self.table, step.next_cells)
         explores = self.exploration.worth(self.table, step.next_cells, step.next_action) < best
-        change = correction(self.table, self.alpha, step, self.gamma * best)
-        self.eligibility.mark(step.cells, step.action)
-        self.eligibility.credit(self.table.weights, change)
+        self.back_up(step, self.gamma * best)
         if explores:
             self.eligibility.cut()

@@ -6,9 +6,9 @@ from rlrobot.kernels import Floats, kernel
 from rlrobot.learning.discretizers import Cells
 from rlrobot.learning.eligibility import Eligibility
 from rlrobot.learning.exploration import Exploration
-from rlrobot.learning.learners.one_step import OneStep, correction
+from rlrobot.learning.learners.one_step import OneStep, correction, counted_error
 from rlrobot.learning.protocol import Transition
-from rlrobot.learning.schedules import Schedule
+from rlrobot.learning.schedules import INVERSE, Schedule
 from rlrobot.learning.settings import Parts
 from rlrobot.learning.table import Table
 
@@ -31,9 +31,17 @@ class TdLambda(NamedTuple):
     @kernel
     def update(self, step: Transition) -> None:
         next_value = self.exploration.worth(self.table, step.next_cells, step.next_action)
-        change = correction(self.table, self.alpha, step, self.gamma * next_value)
+        self.back_up(step, self.gamma * next_value)
+
+    @kernel
+    def back_up(self, step: Transition, future: float) -> None:
         self.eligibility.mark(step.cells, step.action)
-        self.eligibility.credit(self.table.weights, change)
+        if self.alpha.kind == INVERSE:
+            error = counted_error(self.table, step, future)
+            self.eligibility.credit_by_visits(self.table, self.alpha, error)
+        else:
+            change = correction(self.table, self.alpha, step, future)
+            self.eligibility.credit(self.table.weights, change)
 
     @kernel
     def end_episode(self) -> None:
