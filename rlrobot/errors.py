@@ -20,7 +20,7 @@ class DeviceFault(RlrobotError):
 
 def suggest(typed: str, known: Iterable[str]) -> str:
     """A sentence that helps with a name that is not among the known ones."""
-    names = list(known)
+    names = list(dict.fromkeys(known))
     if close := get_close_matches(typed.lower(), names, n=1):
         return f"Did you mean '{close[0]}'?"
     return f"Choose from: {', '.join(names)}."

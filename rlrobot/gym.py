@@ -52,7 +52,7 @@ def make_env(
             raise
         return device
 
-    return RobotEnv(robot, seconds, None if port == "sim" else connect)
+    return RobotEnv(robot, seconds, None if port.lower() == "sim" else connect)
 
 
 for _name, _id in IDS.items():

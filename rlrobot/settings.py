@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self
 
@@ -48,13 +49,20 @@ class Settings(BaseModel):
     def _explain(cls, fault: ErrorDetails) -> str:
         key = ".".join(str(part) for part in fault["loc"] if part not in ("float", "str"))
         if fault["type"] == "extra_forbidden":
-            return f"unknown key '{key}'. {suggest(key, cls.key_names())}"
+            return f"unknown key '{key}'. {cls._advice_on(key)}"
         if fault["type"] == "missing":
             return f"'{key}' is missing."
         message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
         if not key or isinstance(fault["input"], Mapping):
             return f"{key}: {message}.".removeprefix(": ")
         return f"{key} = {fault['input']!r:.60}: {message}."
+
+    @classmethod
+    def _advice_on(cls, key: str) -> str:
+        """A near miss among all keys, or else the keys of the same table."""
+        names, table = cls.key_names(), key.rpartition(".")[0]
+        beside = [name for name in names if name.rpartition(".")[0] == table]
+        return suggest(key, names if get_close_matches(key, names) else beside or names)
 
     @classmethod
     def key_names(cls) -> list[str]:

@@ -3,13 +3,16 @@
 A workflow is imported when its command runs, so that `--help` is quick.
 """
 
+import io
+import json
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
 from rlrobot.cli import board, comparing, identifying, running, solving, training, viewing
-from rlrobot.errors import RlrobotError
+from rlrobot.errors import DeviceFault, RlrobotError
 
 app = typer.Typer(
     help="Reinforcement learning for small robots. Start with `rlrobot demo`.",
@@ -23,11 +26,32 @@ for group in (running, training, viewing, board, identifying, solving, comparing
     app.add_typer(group.commands)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rlrobot {version('rlrobot')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     # Being terminated takes the same way out as Ctrl-C: the motor stops and files are closed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe's own encoding has no arrows.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         app(prog_name="rlrobot")
     except RlrobotError as error:
+        if isinstance(error, DeviceFault) and "--json" in sys.argv:
+            print(json.dumps({"outcome": "fault", "fault": str(error)}))
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 import rlrobot
-from rlrobot.cli.options import Assignments, Json, RigName, settings_from
+from rlrobot.cli.options import Assignments, Json, RigName, settings_from, step_count
 from rlrobot.cli.terminal import Terminal, report
 from rlrobot.cli.training import INTERRUPTED
 from rlrobot.errors import BadInput
@@ -36,7 +36,9 @@ def compare(
     ] = None,
     seeds: Annotated[int | None, Option(help="Runs of each combination. Default: 10.")] = None,
     seed: Annotated[int | None, Option(help="The first seed. Default: 0.")] = None,
-    steps: Annotated[int | None, Option(help="Steps that each run learns for.")] = None,
+    steps: Annotated[
+        int | None, Option(parser=step_count, metavar="N", help="Steps that each run learns for.")
+    ] = None,
     rig: RigName = None,
     assignments: Assignments = None,
     jobs: Annotated[int | None, Option(help="Runs at a time. Default: one a core.")] = None,

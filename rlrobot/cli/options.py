@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
@@ -9,7 +10,9 @@ from typer import Argument, Option
 
 from rlrobot.errors import BadInput
 
-PolicyFile: TypeAlias = Annotated[Path, Argument(metavar="POLICY", help="A policy file (.npz).")]
+PolicyFile: TypeAlias = Annotated[
+    Path, Argument(metavar="POLICY", help="A policy file (.npz), or lqr for the yardstick.")
+]
 Port: TypeAlias = Annotated[
     str,
     Option("--port", metavar="PORT", help="/dev/ttyACM0, COM3, auto, sim or emu://?rig=RIG."),
@@ -26,7 +29,18 @@ Force: TypeAlias = Annotated[bool, Option("--force", help="Replace a file that i
 Json: TypeAlias = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 
 # Keywords of the workflows themselves, which are no settings.
-_RESERVED = {"task", "out", "force", "monitor", "resume", "helper", "port", "yes"}
+_RESERVED = {
+    *("task", "world", "out", "force", "monitor"),
+    *("resume", "helper", "port", "yes", "jobs", "cluster"),
+}
+
+
+def step_count(text: str) -> int:
+    """A whole number, also as 1e6 or 1_000_000."""
+    with suppress(ValueError):
+        if (number := float(text)).is_integer():
+            return int(number)
+    raise BadInput(f"--steps takes a whole number, like 500000 or 5e5, not {text}")
 
 
 def settings_from(assignments: Iterable[str] | None, **options: Any) -> dict[str, Any]:

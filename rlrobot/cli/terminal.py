@@ -28,7 +28,14 @@ def figure_lines(figures: Mapping[str, float]) -> list[str]:
     def shown(value: float) -> str:
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
-    return [f"  {name.replace('_', ' ')}: {shown(value)}" for name, value in figures.items()]
+    return [f"  {_label(name)}: {shown(value)}" for name, value in figures.items()]
+
+
+def _label(name: str) -> str:
+    for suffix, unit in ("_m_s", "m/s"), ("_m", "m"), ("_s", "s"):
+        if name.endswith(suffix):
+            name = f"{name.removesuffix(suffix)} ({unit})"
+    return name.replace("_", " ")
 
 
 def _finite(value: Any) -> Any:

@@ -8,8 +8,18 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option, Typer
 
 import rlrobot
-from rlrobot.cli.options import Assignments, Force, Json, PolicyFile, RigName, Yes, settings_from
+from rlrobot.cli.options import (
+    Assignments,
+    Force,
+    Json,
+    PolicyFile,
+    RigName,
+    Yes,
+    settings_from,
+    step_count,
+)
 from rlrobot.cli.terminal import Terminal, figure_lines, report
+from rlrobot.errors import BadInput
 
 if TYPE_CHECKING:
     from rlrobot.workflows.evaluate import Evaluation
@@ -31,7 +41,9 @@ def train(
         Option(help="td-lambda (default), q-learning, sarsa; docs/methods.md has the rest."),
     ] = None,
     rig: RigName = None,
-    steps: Annotated[int | None, Option(help="Steps to learn for.")] = None,
+    steps: Annotated[
+        int | None, Option(parser=step_count, metavar="N", help="Steps to learn for.")
+    ] = None,
     seed: Annotated[int | None, Option(help="Equal seeds give equal policies.")] = None,
     port: Annotated[
         str | None,
@@ -55,7 +67,7 @@ def train(
         str | None, Option(metavar="SCHEDULE", help="Step size: 0.1, decay:0.1:0.002, 1/t:0.5:30.")
     ] = None,
     exploration: Annotated[
-        str | None, Option(help="epsilon-greedy, softmax or optimistic.")
+        str | None, Option(help="epsilon-greedy, greedy, 1/t, softmax or optimistic.")
     ] = None,
     epsilon: Annotated[str | None, Option(metavar="SCHEDULE", help="How often to explore.")] = None,
     duty: Annotated[float | None, Option(help="Of a cart's pushes, 0 to 1.")] = None,
@@ -176,6 +188,8 @@ def evaluate(
         push_n_s=push,
         slope_deg=slope,
     )
+    if "policy" in settings:
+        raise BadInput("eval judges the policy that is named first. Leave out --set policy.")
     if margins is None:
         with Terminal() as terminal:
             result = rlrobot.evaluate(policy, monitor=terminal, **settings)
@@ -194,8 +208,9 @@ def evaluate(
 
 def describe(evaluation: "Evaluation") -> list[str]:
     figures = {key: value for key, value in evaluation.summary.items() if key != "success_rate"}
+    episodes = f"{evaluation.episodes:,} fresh episode{'s' * (evaluation.episodes != 1)}"
     return [
-        f"Success: {evaluation.success_rate:.1%} of {evaluation.episodes:,} fresh episodes.",
+        f"Success: {evaluation.success_rate:.1%} of {episodes}.",
         *figure_lines(figures),
         *(f"UNFIT TO DEPLOY. {objection}" for objection in evaluation.objections),
     ]

@@ -219,6 +219,8 @@ class SerialCart(Device):
         if self._raised == Fault.WRONG_TRAVEL:
             found_m = self.board.survey().span / self.rig.cart.counts_per_m
             detail = f"The switches are {found_m:.3f} m apart, not {span_m(self.rig):.3f} m."
+            if not self.is_physical:
+                detail += ' To emulate another cart than the reference, use "emu://?rig=RIG".'
         elif self._raised == Fault.END_SWITCH and self._last and not status.flags & Flag.HOMED:
             short_m = span_m(self.rig) / 2 - abs(status.position) / self.rig.cart.counts_per_m
             detail = (

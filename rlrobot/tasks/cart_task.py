@@ -138,7 +138,7 @@ class CartTask(RobotTask[Options]):
         ]
 
     def device(self, port: str, notify: Callable[[str], None]) -> Device:
-        if port == "sim":
+        if port.lower() == "sim":
             return super().device(port, notify)
         from rlrobot.devices.serial_cart import SerialCart
 

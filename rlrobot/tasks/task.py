@@ -197,7 +197,7 @@ class RobotTask(Task[Options]):
 
     def device(self, port: str, notify: Callable[[str], None]) -> Device:
         """The robot on this port. Nothing moves until it is reset."""
-        if port != "sim":
+        if port.lower() != "sim":
             raise BadInput(
                 f"This policy is for another robot, the {self.spec.robot}, "
                 f"but '{port}' leads to a motor-driven cart. Use --port sim."

@@ -106,7 +106,7 @@ def _check(rig: Rig, seconds: float, duty: float, swing_deg: float) -> None:
 
 
 def _open(port: str, rig: Rig, motor_off: bool, notify: Callable[[str], None]) -> Device:
-    if port == "sim":
+    if port.lower() == "sim":
         hanging = Starts(spread=State(0.0, 0.0, 0.0, 0.0), centre=State(0.0, 0.0, math.pi, 0.0))
         simulator = CartSimulator.create(rig, PERIOD_S, Variation(), hanging, Stream.seeded(0))
         return SimulatedDevice(cart_spec(rig, PERIOD_S), simulator)

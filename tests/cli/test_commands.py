@@ -1,4 +1,6 @@
+import io
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -47,6 +49,11 @@ def test_an_untrained_policy_falls_with_status_1(cli):
         ("train balance --out nowhere/policy.npz", "no folder"),
         ("train balance --out kept.csv", "something other than a policy"),
         ("train classic --rig ini", "no setting 'rig'"),
+        ("train balance --steps 1.5", "whole number"),
+        ("solve cliff --set world=3", "--set takes"),
+        ("compare cliff --set jobs=many", "--set takes"),
+        ("eval policy.npz --set policy=random", "Leave out --set policy"),
+        ("eval policy.npz --push 4", "Choose from: rig, period_s"),
         ("eval kept.csv", "not a policy file"),
         ("eval missing.npz", "No such file"),
         ("eval policy.npz --episodes 0", "episodes = 0"),
@@ -72,3 +79,29 @@ def test_a_policy_for_another_robot_is_refused(cli):
     finished = cli("deploy", "policy.npz", "--port", "emu://")
     assert finished.status == 2
     assert "another robot" in finished.err
+
+
+def test_steps_may_have_an_exponent(cli):
+    assert cli("train", "gait", "--steps", "1e2", "--json").json["steps"] == 100
+
+
+def test_the_simulator_is_named_in_any_case(cli, policy_file):
+    assert cli("deploy", policy_file, "--port", "SIM", "--seconds", 0.1).status == 0
+
+
+def test_a_fault_that_leaves_no_result_is_still_reported_in_json(cli):
+    finished = cli("calibrate", "--port", "emu://?dead=motor", "--out", "rig.toml", "--json")
+    assert (finished.status, finished.json["outcome"]) == (1, "fault")
+    assert finished.json["fault"] in finished.err
+
+
+def test_version(cli):
+    assert cli("--version").out == f"rlrobot {version('rlrobot')}\n"
+
+
+def test_arrows_reach_a_pipe_whose_own_encoding_has_none(cli, monkeypatch):
+    pipe = io.TextIOWrapper(io.BytesIO(), encoding="cp1252", write_through=True)
+    with monkeypatch.context() as patched:
+        patched.setattr("sys.stdout", pipe)
+        assert cli("solve", "grid4x3").status == 0
+    assert "→ → →" in pipe.buffer.getvalue().decode()
