@@ -48,7 +48,7 @@ def flash(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Build the firmware, with a policy in it or without, and upload it to an Uno or a Nano."""
+    """Upload the firmware to an Uno or a Nano. It can hold a policy."""
     with Terminal() as terminal:
         done = rlrobot.flash(
             port,
@@ -72,7 +72,7 @@ def flash(
 
 @commands.command()
 def doctor(port: Port, rig: RigName = None, yes: Yes = False, as_json: Json = False) -> None:
-    """Check the link, the stop button, the switches, the encoders and the motor, in turn."""
+    """Check the link, stop button, switches, encoders and motor."""
     with Terminal() as terminal:
         result = rlrobot.doctor(port, rig=rig, yes=yes, monitor=terminal)
     lines = [f"{check.result:8}{check.name:15}{check.detail}".strip() for check in result.checks]

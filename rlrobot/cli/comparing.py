@@ -50,7 +50,7 @@ def compare(
     ] = Path("comparison"),
     as_json: Json = False,
 ) -> None:
-    """Run learners and settings over many seeds, and write a CSV and a report."""
+    """Compare learners and settings over many seeds. Writes a CSV and a report."""
     settings = settings_from(
         assignments,
         algo=algo and [name.strip() for names in algo for name in names.split(",")],

@@ -53,7 +53,7 @@ def deploy(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Run a policy on a real cart, the emulated board or the simulator."""
+    """Run a policy on a cart: real, emulated or simulated."""
     with Terminal() as terminal:
         run = rlrobot.deploy(
             policy,

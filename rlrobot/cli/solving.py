@@ -34,7 +34,7 @@ def solve(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Find the exact values and the best policy of a world, from its model."""
+    """Find a world's exact values and best policy, from its model."""
     settings = settings_from(
         assignments, method=method, gamma=gamma, horizon=horizon, policy=policy, tolerance=tolerance
     )

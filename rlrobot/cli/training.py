@@ -178,7 +178,7 @@ def evaluate(
     assignments: Assignments = None,
     as_json: Json = False,
 ) -> None:
-    """Judge a policy on fresh simulated episodes, on its own rig or another."""
+    """Judge a policy in the simulator, on its own rig or another."""
     settings = settings_from(
         assignments,
         rig=rig,
