@@ -73,10 +73,11 @@ class Witnessed(NamedTuple):
     @property
     def stayed_up(self) -> bool:
         """The true pole never passed 12 degrees in the last attempt, and that ran its time."""
+        if self.run.outcome != "completed":
+            return False
         end_s = max(moment.time_s for moment in self.scope if moment.cue)
         last = [m for m in self.scope if end_s - self.run.balanced_seconds <= m.time_s <= end_s]
-        upright = all(abs(moment.angle_rad) < math.radians(12) for moment in last)
-        return upright and self.run.outcome == "completed"
+        return all(abs(moment.angle_rad) < math.radians(12) for moment in last)
 
 
 def witness(

@@ -13,7 +13,7 @@ FLAWS = [
     ("late_s=0.5", 5, 10),
     ("zero_deg=1", 5, 20),
     ("corrupt=0.001&split=0.2&jitter_s=0.004", 5, 20),
-    ("stall=0.005&stall_s=0.08", 5, 20),
+    ("stall=0.005&stall_s=0.06", 5, 20),  # With a tick, a longer one nears the 100 ms of a fault.
 ]
 
 

@@ -19,9 +19,7 @@ from rlrobot.tasks.environment import Rules
 from rlrobot.tasks.swing_rules import GetUpright
 from rlrobot.tasks.task import RobotTask, Task
 from rlrobot.workflows.cart_fit import fit_cart
-from rlrobot.workflows.experiment import given_settings
 from rlrobot.workflows.monitor import Monitor
-from rlrobot.workflows.onboard import cart_holding
 from rlrobot.workflows.punctuality import short_garbage_collections
 from rlrobot.workflows.yardstick import policy_or_yardstick
 
@@ -70,7 +68,7 @@ def deploy(
     """
     monitor = monitor or Monitor()
     policy = policy_or_yardstick(policy, rig)
-    task = (task or policy.task()).changed(given_settings({"rig": rig}))
+    task = (task or policy.task()).changed({} if rig is None else {"rig": rig})
     policy.check_fits(task)
     if not isinstance(task, RobotTask):
         raise BadInput(f"This policy is for '{task.name}', which has no robot to deploy it on.")
@@ -84,6 +82,8 @@ def deploy(
         with ExitStack() as stack:
             device: Device
             if onboard:
+                from rlrobot.workflows.onboard import cart_holding
+
                 device = cart_holding(policy, getattr(task, "rig", None), port, monitor)
             else:
                 device = task.device(port, monitor.instruct)
