@@ -14,7 +14,7 @@ from rlrobot.kernels import Floats, Numbers
 from rlrobot.learning.player import Player, Stage
 from rlrobot.learning.protocol import Environment
 from rlrobot.rig import Rig
-from rlrobot.tasks import custom, task_class
+from rlrobot.tasks import stored_task_class
 from rlrobot.tasks.environment import Observer, RobotEnvironment
 from rlrobot.tasks.task import Summary, Task
 
@@ -68,8 +68,7 @@ class Policy:
 
     def task(self, **changes: Any) -> Task[Any]:
         """The task that it was trained on, with any settings changed."""
-        is_custom = self.task_name.startswith(custom.PREFIX)
-        kind: type[Task[Any]] = custom.CustomTask if is_custom else task_class(self.task_name)
+        kind = stored_task_class(self.task_name)
         values = {**self.options, **changes}
         return kind(kind.options_model.checked(values, f"the settings of {self.task_name}"))
 

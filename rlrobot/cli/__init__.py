@@ -3,6 +3,7 @@
 A workflow is imported when its command runs, so that `--help` is quick.
 """
 
+import gc
 import io
 import json
 import signal
@@ -44,6 +45,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # Imports make many objects and no garbage: look for it less often.
     # Being terminated takes the same way out as Ctrl-C: the motor stops and files are closed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe's own encoding has no arrows.

@@ -23,6 +23,7 @@ TASKS = {
     "world": ("grid_world", "GridWorld"),  # A user's own map.
 }
 GYM_PREFIX = "gym:"
+CUSTOM_PREFIX = "custom:"  # A user's own task, which a policy can name but a command cannot.
 
 
 def is_task(name: str) -> bool:
@@ -44,3 +45,12 @@ def task_class(name: str) -> "type[Task[Any]]":
     module, attribute = TASKS.get(name.lower(), ("gym_task", "GymTask"))
     found: type[Task[Any]] = getattr(import_module(f"{__name__}.{module}"), attribute)
     return found
+
+
+def stored_task_class(name: str) -> "type[Task[Any]]":
+    """The class of the task that a policy names."""
+    if not name.startswith(CUSTOM_PREFIX):
+        return task_class(name)
+    from rlrobot.tasks.custom import CustomTask
+
+    return CustomTask

@@ -21,9 +21,8 @@ from rlrobot.learning.discretizers import Grid, check_table_size
 from rlrobot.learning.protocol import Environment, Outcome
 from rlrobot.settings import Settings
 from rlrobot.streams import Stream
+from rlrobot.tasks import CUSTOM_PREFIX
 from rlrobot.tasks.task import Feature, RobotTask, Summary, Trial
-
-PREFIX = "custom:"
 
 Sensors: TypeAlias = Any  # A named tuple, with a field for each sensor.
 Edges: TypeAlias = Annotated[tuple[float, ...], Field(max_length=1000)]
@@ -78,7 +77,7 @@ class CustomTask(RobotTask[CustomOptions]):
 
     def __init__(self, options: CustomOptions) -> None:
         super().__init__(options)
-        self.name = PREFIX + options.label
+        self.name = CUSTOM_PREFIX + options.label
         self.validation = Trial(episodes=20, seconds=options.episode_s)
         self.evaluation = Trial(episodes=100, seconds=options.episode_s)
 
@@ -131,7 +130,7 @@ class CustomTask(RobotTask[CustomOptions]):
         return summary["success_rate"], summary["mean_reward"], summary["mean_steps"]
 
     def device(self, port: str, notify: Callable[[str], None]) -> Device:
-        if port == "sim" or self.options.simulator is None:
+        if port.lower() == "sim" or self.options.simulator is None:
             return self._simulated()
         if self.options.robot is None:
             raise BadInput(

@@ -3,7 +3,6 @@
 import shlex
 
 import numpy as np
-import tomlkit
 
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput
@@ -38,6 +37,8 @@ def fit_cart(cart: SerialCart, policy: Policy) -> None:
 
 def _train_command(policy: Policy, rig: Rig) -> str:
     """The rig is spelt out, since a policy knows its rig's figures but not its file."""
+    import tomlkit
+
     table = tomlkit.inline_table()
     table.update(rig.model_dump(exclude_defaults=True, exclude={"name"}))
     algo = str(policy.training.settings.get("algo", "td-lambda"))

@@ -96,6 +96,8 @@ def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
 def read_experiment(path: Path) -> tuple[str, dict[str, Any]]:
     """The name of the file's task, and its settings."""
     values = given_settings(read_toml(path))
+    if {"cart", "pole"} <= values.keys():
+        raise BadInput(f"{path} is a rig, not a task. Try: rlrobot train balance --rig {path}")
     if not isinstance(name := values.pop("task", "world" if "map" in values else None), str):
         raise BadInput(
             f'{path} names no task and has no map. Begin it with a line such as: task = "balance"'
@@ -114,6 +116,8 @@ def _split(
     for key in values:
         if key not in task_keys + learner_keys:
             advice = suggest(key, task_keys + learner_keys)
+            if key in ("seeds", "grid"):
+                advice = "It belongs to a sweep: run that with `rlrobot compare`."
             if key == "policy":
                 advice = "A fixed policy's values are estimated in a world, such as grid4x4."
             raise BadInput(f"Cannot use {source}: this task has no setting '{key}'. {advice}")
