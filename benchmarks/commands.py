@@ -58,7 +58,7 @@ def growth(folder):
         settings = "--steps", 3_000_000, "--set", f"lean_bins={bins}", "--out", folder / "big.npz"
         run_command("train", "balance", *settings[2:], "--steps", 10)
         measured(f"`train balance`, table x{times}", "train", "balance", *settings)
-    for seconds in (1800, 18_000):
+    for seconds in (1080, 10_800):
         recording = folder / f"{seconds}.csv"
         run = "--port", "sim", "--seconds", seconds, "--record", recording
         measured(

@@ -7,13 +7,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import rlrobot
 from benchmarks import _peers
 from benchmarks._common import header, row, run_command
 
-ROUNDS = 3
+ROUNDS = 7
 GYMNASIUM_STEPS = 50_000
 SEEDS = 256
 JAX_STEPS = 50_000  # Its cost a step is constant, so a shorter run gives the same rate.
@@ -103,6 +104,20 @@ def sweeps():
             row(name, cores, f"{rate / 1e6:.3g}", *ratios)
 
 
+def ceiling():
+    """What a second core gives to two processes that share nothing. Cores may be hyperthreads."""
+
+    def rate(seed):
+        options = "--algo", "q-learning", "--steps", 60_000_000, "--seed", seed
+        result = command("train", "classic", *options).result
+        return result["steps"] / result["learn_seconds"]
+
+    with ThreadPoolExecutor(2) as pool:
+        gains = [sum(pool.map(rate, (0, 1))) / rate(0) for _ in range(3)]
+    gain = statistics.median(gains)
+    print(f"Two separate `train` commands together learn {gain:.2f} times as fast as one.")
+
+
 def growth():
     header("`compare`, whole command", "Runs", "Seconds", "Megabytes")
     learners = "--algo", "q-learning", "--algo", "td-lambda", "--steps", USUAL_STEPS
@@ -119,5 +134,7 @@ def main():
     one_learner()
     print()
     sweeps()
+    print()
+    ceiling()
     print()
     growth()

@@ -86,16 +86,14 @@ class CartSimulator(NamedTuple):
         for age in range(len(duties)):
             duty, duties[age] = duties[age], duty
 
-        model = CartPole(
-            drawn[0], drawn[1], drawn[2], drawn[3], drawn[4], drawn[5], drawn[6], drawn[7]
-        )
+        model = CartPole(*(_four(drawn, 0) + _four(drawn, 4)))
         late_ticks = int(drawn[DELAY] / self.period_s)
-        seconds = drawn[DELAY] - late_ticks * self.period_s
+        seconds = float(drawn[DELAY]) - late_ticks * self.period_s
         state = self.true_state()
         for age in (late_ticks + 1, late_ticks):
-            before = state
-            state = advance(model, before, duties[age], seconds)
-            self.totals[SQUARED_LOAD_S] += _squared_load(model, duties[age], before, state, seconds)
+            before, driving = state, float(duties[age])
+            state = advance(model, before, driving, seconds)
+            self.totals[SQUARED_LOAD_S] += _squared_load(model, driving, before, state, seconds)
             seconds = self.period_s - seconds
         self.totals[SECONDS] += self.period_s
         drawn[STATE], drawn[STATE + 1], drawn[STATE + 2], drawn[STATE + 3] = state
@@ -112,14 +110,19 @@ class CartSimulator(NamedTuple):
 
     @kernel
     def true_state(self) -> State:
-        drawn = self.drawn
-        return State(drawn[STATE], drawn[STATE + 1], drawn[STATE + 2], drawn[STATE + 3])
+        return State(*_four(self.drawn, STATE))
 
     @kernel
     def sense(self, state: State) -> Numbers:
         position = round(state.position_m * self.counts_per_m)
         angle = round((state.angle_rad + self.drawn[ZERO_ERROR]) * self.counts_per_rad)
         return position * (1 / self.counts_per_m), wrap(angle * (1 / self.counts_per_rad))
+
+
+@kernel
+def _four(row: Floats, at: int) -> tuple[float, float, float, float]:
+    """Uncompiled, arithmetic on Python's floats is much quicker than on NumPy's."""
+    return float(row[at]), float(row[at + 1]), float(row[at + 2]), float(row[at + 3])
 
 
 @kernel
