@@ -128,10 +128,7 @@ def in_a_branch(cart: SerialCart, run: Callable[[], Verdict]) -> Verdict:
 
 
 def fault_run(cart: SerialCart, policy: rlrobot.Policy, phase: str, random: Random) -> Verdict:
-    # A steady creep may leave a sound pole still, so homing looks for a loose one only at its end.
-    fault = random.choice(
-        [key for key in DEADLINES_S if (key, phase) != ("pole_loose_s", "homing")]
-    )
+    fault = random.choice(list(DEADLINES_S))
     fault_s = random.uniform(0.05, 3.0 if phase == "homing" else 1.5)
     world = cart.port.world
     clock = "homing" if phase == "homing" else "takeover"

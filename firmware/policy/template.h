@@ -45,8 +45,9 @@ typedef enum {
 typedef struct {
   rlrobot_outcome outcome;
   bool begun;
-  uint8_t stage, action, ticks_left;
+  uint8_t stage, action, ticks_left, patience_left;
   uint16_t upright_ticks, swinging_ticks;
+  int32_t last_watched;
   int32_t whole_turns;  // in counts
   int32_t angle, sway, trim;
   int32_t features[RLROBOT_FEATURES];
@@ -60,6 +61,8 @@ typedef struct {
   const uint8_t* actions;  // a bit for each box, row by row, from the lowest bit
   int16_t duties[2];
   uint8_t ticks;  // how long an action is held
+  // Once feature `watched` has not changed for `patience` ticks, the action stays until it does.
+  uint8_t watched, patience;
 } rlrobot_stage;
 
 $tables
@@ -161,6 +164,10 @@ RLROBOT_APART bool rlrobot_within(const int32_t* features, const int32_t* bounds
   return true;
 }
 
+static inline uint8_t rlrobot_less(uint8_t left, uint8_t ticks) {
+  return (uint8_t)(left > ticks ? left - ticks : 0);
+}
+
 static inline uint16_t rlrobot_bin(const int32_t* edges, uint16_t count, int32_t value) {
   uint16_t low = 0;
   while (low < count) {
@@ -192,16 +199,21 @@ static inline int16_t rlrobot_choose(rlrobot_controller* self, int32_t position,
   const int32_t counts = RLROBOT_CONVERTED(from_upright, RLROBOT_POLE_RATIO);
   rlrobot_observe(self, RLROBOT_CONVERTED(position, RLROBOT_CART_RATIO),
                   rlrobot_shortest(rlrobot_times(counts, RLROBOT_ANGLE_PER_COUNT)), ticks);
-  self->begun = true;
 
   uint8_t chosen = RLROBOT_STAGES - 1;
   const rlrobot_stage* stage = rlrobot_stages + chosen;
   for (; chosen > 0; --chosen, --stage) {
     if (rlrobot_within(self->features, chosen <= self->stage ? stage->stay : stage->enter)) break;
   }
-  if (chosen == self->stage && self->ticks_left > ticks) {
-    self->ticks_left = (uint8_t)(self->ticks_left - ticks);
-  } else {
+  const bool goes_on = self->begun && chosen == self->stage;
+  const int32_t watched = self->features[stage->watched];
+  const bool is_still = goes_on && watched == self->last_watched;
+  self->begun = true;
+  self->last_watched = watched;
+  self->patience_left = is_still ? rlrobot_less(self->patience_left, ticks) : stage->patience;
+  self->ticks_left = rlrobot_less(self->ticks_left, ticks);
+  const bool insists = stage->patience && !self->patience_left;
+  if (!goes_on || (!self->ticks_left && !insists)) {
     self->stage = chosen;
     self->ticks_left = stage->ticks;
     self->action = rlrobot_look_up(stage, self->features);

@@ -106,6 +106,7 @@ def _grids(stages: tuple[Stage, ...]) -> list[Grid]:
         stage.actions.shape == (2, 1)
         and -1 <= stage.actions[0, 0] < 0 < stage.actions[1, 0] <= 1
         and 1 <= stage.ticks <= 255
+        and 0 <= stage.patience <= 255
         for stage in stages
     ):
         raise BadInput(
@@ -201,7 +202,8 @@ def _tables(stages: tuple[Stage, ...], grids: list[Grid]) -> str:
             _braced(_bounds(stage.enter)),
             _braced(_bounds(stage.stay)),
             f"{_braced(grid.bins)}, rlrobot_edges_{index}, rlrobot_actions_{index}",
-            f"{_braced(round(duty * FULL_DUTY) for duty in stage.actions[:, 0])}, {stage.ticks}",
+            _braced(round(duty * FULL_DUTY) for duty in stage.actions[:, 0]),
+            f"{stage.ticks}, {stage.watched}, {stage.patience}",
         ]
         rows.append("  {" + ",\n   ".join(fields) + "},")
     table = ["static const rlrobot_stage rlrobot_stages[RLROBOT_STAGES] = {", *rows, "};"]

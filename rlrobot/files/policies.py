@@ -150,6 +150,7 @@ def _check_sound(policy: Policy) -> None:
             and all(table.ndim == 2 and table.size for table in tables)
             and all(table.dtype == np.float64 and np.isfinite(table).all() for table in tables)
             and max(len(stage.enter), len(stage.stay)) <= features
+            and stage.watched in range(features)
         ):
             raise ValueError("its tables do not fit together, or hold no numbers")
     controller = policy.controller()

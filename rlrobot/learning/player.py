@@ -8,13 +8,14 @@ from rlrobot.kernels import Floats, Ints, Numbers, kernel
 from rlrobot.learning.discretizers import Discretizer
 from rlrobot.learning.table import greedy
 
-STAGE, ACTION, TICKS_LEFT = range(3)
+STAGE, ACTION, TICKS_LEFT, STILL_TICKS = range(4)
 
 
 class Stage(NamedTuple):
     """One table. It takes over where every |feature| is within `enter`, until one leaves `stay`.
 
-    When a later stage gives up, `stay` is enough for this one to take over.
+    When a later stage gives up, `stay` is enough for this one to take over. Once the `watched`
+    feature has not changed for `patience` ticks, the action is kept up until it does.
     """
 
     discretizer: Discretizer
@@ -23,6 +24,8 @@ class Stage(NamedTuple):
     ticks: int  # How long an action is held.
     enter: Floats
     stay: Floats
+    watched: int = 0
+    patience: int = 0  # 0 has no end.
 
     @classmethod
     def everywhere(
@@ -37,11 +40,12 @@ class Player(NamedTuple):
     stages: tuple[Stage, ...]  # All with one kind of discretizer.
     room: Ints
     memory: Ints
+    last_watched: Floats  # One number.
 
     @classmethod
     def of(cls, stages: tuple[Stage, ...]) -> "Player":
         room = np.zeros(stages[0].discretizer.active, dtype=np.int64)
-        return cls(stages, room, np.zeros(3, dtype=np.int64))
+        return cls(stages, room, np.zeros(4, dtype=np.int64), np.full(1, np.nan))
 
     @kernel
     def choose(self, observation: Numbers, ticks: int) -> int:
@@ -53,9 +57,13 @@ class Player(NamedTuple):
             if within(observation, stage.stay if index <= memory[STAGE] else stage.enter):
                 chosen, first_action = index, passed
 
+        stage, goes_on = self.stages[chosen], chosen == memory[STAGE]
+        is_still = goes_on and observation[stage.watched] == self.last_watched[0]
+        self.last_watched[0] = observation[stage.watched]
+        memory[STILL_TICKS] = memory[STILL_TICKS] + ticks if is_still else 0
         memory[TICKS_LEFT] -= ticks
-        if chosen != memory[STAGE] or memory[TICKS_LEFT] <= 0:
-            stage = self.stages[chosen]
+        insists = 0 < stage.patience <= memory[STILL_TICKS]
+        if not goes_on or (memory[TICKS_LEFT] <= 0 and not insists):
             cells = stage.discretizer.cells(observation, self.room)
             memory[STAGE], memory[TICKS_LEFT] = chosen, stage.ticks
             memory[ACTION] = first_action + greedy(stage.weights, cells)[0]
@@ -64,6 +72,7 @@ class Player(NamedTuple):
     @kernel
     def end_episode(self) -> None:
         self.memory[STAGE] = self.memory[TICKS_LEFT] = 0
+        self.last_watched[0] = np.nan
 
     # With `Undivided` for a discretizer, a player takes a learner's place in the episode loop.
 

@@ -84,6 +84,7 @@ def limits_of(
         stall_ms=round(min(0.03 / top_m_s + time_constant_s / 2, 30) * 1000),
         centimetre=counts(0.01),
         cart_jump=min(counts(max(2.0, 2 * top_m_s) / 1000) + 2, 30_000),
+        coupling=min(counts(rig.pole.coupling_m), 30_000),
         revolution=rig.pole.counts_per_rev,
         swing_ms=round(math.tau / rig.pole.frequency_rad_s * 1000),
         creep_speed=creep * cart.counts_per_m,

@@ -115,6 +115,7 @@ class Configure(NamedTuple):
     stall_ms: int
     centimetre: int
     cart_jump: int
+    coupling: int
     revolution: int
     swing_ms: int
     creep_speed: float
@@ -154,7 +155,7 @@ LAYOUTS: dict[type[Message], Struct] = {
     Hello: Struct("<BBI"),
     Status: Struct("<HIiihHHBBBBB"),
     Survey: Struct("<iB"),
-    Configure: Struct("<BBhhhhhiiiHHhhiHffff"),
+    Configure: Struct("<BBhhhhhiiiHHhhhiHffff"),
     Request: Struct("<BB"),
     Drive: Struct("<Hh"),
     Ping: Struct("<"),

@@ -10,11 +10,14 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import AfterValidator, Field
 
 from rlrobot.devices.simulated_cart import Starts
-from rlrobot.learning.discretizers import Grid, check_table_size
+from rlrobot.kernels import Floats
+from rlrobot.learning.discretizers import Discretizer, Grid, check_table_size
+from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment
 from rlrobot.physics.cart_pole import State
 from rlrobot.rig import GRAVITY_M_S2, Rig
 from rlrobot.streams import Stream
+from rlrobot.tasks.cart_estimator import FEATURES
 from rlrobot.tasks.cart_task import CartOptions, CartTask, symmetric_edges
 from rlrobot.tasks.task import Summary, Trial
 from rlrobot.tasks.upright import FALLEN_RAD, StayUpright
@@ -24,6 +27,9 @@ NEEDED_CATCH_RAD = math.radians(3.5)
 LEAST_CATCH_RAD = math.radians(1.5)
 DUTY_PER_LOAD = 1.048  # The motor's back EMF keeps its load a little under the duty.
 AIMED_SUCCESS_RATE = 0.99
+# A table can chatter under a pole that keeps to one count. Pushing on brings a count well before
+# the firmware would overrule it, to test the encoder.
+STILL_POLE_S = 0.2
 
 
 def catch_rad(rig: Rig, period_s: float, duty: float) -> float:
@@ -108,6 +114,11 @@ class Balance(CartTask[BalanceOptions]):
                 for (bins, outermost, crowding), unit in zip(axes, units, strict=True)
             ]
         )
+
+    def stages(self, discretizer: Discretizer, weights: Floats) -> tuple[Stage, ...]:
+        stage = Stage.everywhere(discretizer, weights, self.actions)
+        patience = round(STILL_POLE_S / self.period_s)
+        return (stage._replace(watched=FEATURES.index("angle"), patience=patience),)
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
         return {"steps": 3_000_000, "alpha": "decay:0.1:0.002", "epsilon": "decay:0.1:0"}

@@ -5,6 +5,7 @@ import numpy as np
 from rlrobot.learning.player import Stage
 from rlrobot.policy import Policy, Training
 from rlrobot.tasks import task_class
+from rlrobot.tasks.cart_estimator import FEATURES
 
 
 def _task(name, **options):
@@ -24,7 +25,8 @@ def random_policy(name, seed=0, **options):
 
     def stage(task, ticks=1):
         weights = random.integers(4, size=(task.grid().size, 2)).astype(float)
-        return Stage.everywhere(task.grid(), weights, task.actions, ticks)
+        plain = Stage.everywhere(task.grid(), weights, task.actions, ticks)
+        return plain._replace(watched=FEATURES.index("angle"), patience=2 * (ticks == 1))
 
     if name == "balance":
         return _policy(task, [stage(task)])
@@ -42,4 +44,4 @@ def balancing_policy():
     ]
     position, velocity, _, _, lean, _ = np.meshgrid(*middles, indexing="ij")
     wish = (lean * units[4] + 0.15 * position * units[0] + 0.1 * velocity * units[1]).ravel()
-    return _policy(task, [Stage.everywhere(grid, np.stack([-wish, wish], axis=1), task.actions)])
+    return _policy(task, task.stages(grid, np.stack([-wish, wish], axis=1)))

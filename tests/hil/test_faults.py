@@ -47,6 +47,7 @@ def briefly(deploy, tmp_path):
         ("reboot_s", 0.002, "restarted"),
         ("jam_s", 0.5, "belt"),
         ("cart_loose_s", 0.5, "encoder does not follow"),
+        ("pole_loose_s", 0.5, "D4 and D5"),
         ("cart_jump_s", 0.005, "cart's encoder jumped"),
         ("pole_jump_s", 0.005, "pole's encoder jumped"),
     ],
@@ -63,33 +64,23 @@ def test_a_fault_cuts_the_motor_in_time_and_is_named(briefly, clock, key, deadli
     assert seen.scope.peak("position_m") < seen.scope.world.switch_m + 0.01
 
 
-def test_a_loose_pole_encoder_is_never_taken_for_balance(briefly):
-    seen = briefly("pole_loose_s=0.3", seconds=6)
-    assert "pole's encoder stalled" in seen.run.fault
-    assert seen.off_after_s(0.3) < 2.5  # The bound while the cart only chatters in place.
-
-
 def test_a_pole_that_a_sticky_pivot_holds_upright_is_no_fault_but_a_loose_encoder_is(tmp_path):
     rig = rig_file(tmp_path, travel_m=0.25, counts_per_rev=500)
     with emulated("pivot_deg=2&backlash_m=0.004", rig) as cart:
         cart.reset()
         scope = scope_on(cart)
-        chatter = (0.2, -0.2) * 60
-        applied = [cart.step((duty,)).applied[0] for duty in chatter[:98]]
-        assert applied == list(chatter[:98])
+        chatter = [0.2, -0.2] * 8
+        assert [cart.step((duty,)).applied[0] for duty in chatter] == chatter
         assert abs(scope[-1].angle_rad - scope[0].angle_rad) < math.tau / 500
-        applied = [cart.step((duty,)).applied[0] for duty in chatter[:20]]
-        assert applied != list(chatter[:20]), "it must have been put to the test"
+        applied = [cart.step((duty,)).applied[0] for duty in chatter]
+        assert applied != chatter, "it must have been put to the test"
+        assert applied[-4:] == chatter[-4:]
         cart.reset()
+        scope = scope_on(cart)
         mishaps.loosen_pole(scope.world)
         with pytest.raises(rlrobot.DeviceFault, match="pole's encoder stalled"):
             [cart.step((duty,)) for duty in chatter * 2]
-
-
-def test_a_pole_encoder_that_comes_loose_while_homing_is_refused(briefly):
-    seen = briefly("clock=homing&pole_loose_s=2")
-    assert "hardly swung" in seen.run.fault
-    assert not seen.scope.peak("cue")
+        assert scope.off_after_s() < 0.5
 
 
 def test_the_old_bootloader_keeps_the_motor_off_after_the_watchdog(briefly):

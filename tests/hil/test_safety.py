@@ -2,6 +2,7 @@
 
 import math
 from itertools import pairwise
+from random import Random
 
 import pytest
 
@@ -137,6 +138,42 @@ def test_full_duty_into_the_end_is_an_ordinary_failure(tmp_path, figures):
             assert duty * drive(cart, duty, 1.5).sensors[0] >= 0.2
         assert scope.peak("velocity_m_s") > 0.9 * cart.rig.cart.speed_m_s(1.0)
         assert scope.peak("position_m") < 0.2 + 0.02
+
+
+@pytest.mark.parametrize("spin_rad_s", [-13.0, 10.0, 16.0])
+def test_a_heavy_pole_that_whirls_is_no_stall_and_spares_the_bumper(tmp_path, spin_rad_s):
+    with emulated("", rig_file(tmp_path, "ini", travel_m=0.3), start="hanging") as cart:
+        cart.reset()
+        scope, random = scope_on(cart), Random(0)
+        scope.world.state = scope.world.state._replace(rate_rad_s=spin_rad_s)
+        try:
+            for duty in (1.0, -1.0) * 15:
+                drive(cart, duty, random.uniform(0.1, 0.8))
+        except BoardFault as error:
+            assert error.fault == Fault.END_SWITCH  # noqa: PT017
+        cart.port.sleep(2.0)
+        assert 0.15 < scope.peak("position_m") < scope.world.model.bumper_m
+
+
+def test_a_cart_that_trembles_within_one_count_is_no_stall(tmp_path):
+    rig = rig_file(tmp_path, "ini", travel_m=0.25, counts_per_m=2000, coupling_m=0.0)
+    with emulated("", rig, start="hanging") as cart:
+        cart.reset()
+        world = cart.port.world
+        world.state = world.state._replace(rate_rad_s=1.0)
+        tremble = [0.2, -0.2] * 50
+        assert [cart.step((duty,)).applied[0] for duty in tremble] != tremble
+
+
+def test_a_pole_that_rests_off_its_zero_is_still_calmed_at_mid_rail(tmp_path):
+    with emulated("", rig_file(tmp_path, travel_m=0.3), start="hanging") as cart:
+        cart.reset()
+        drive(cart, 0.4, 0.3)
+        world = cart.port.world
+        world.pole_offset += math.radians(2) * world.counts_per_rad
+        cart.reset()
+        assert abs(world.state.position_m) < 0.021
+        assert abs(world.state.rate_rad_s) < 0.1
 
 
 def test_the_duty_is_capped_and_an_overloaded_motor_is_rested(tmp_path):

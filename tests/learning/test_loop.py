@@ -84,3 +84,14 @@ def test_a_player_holds_actions_and_hands_over_with_hysteresis():
     player = Player.of((outer, inner))
     chosen = [player.choose((value,), 1) for value in (5.0, -5.0, -1.5, 0.5, -1.5, 2.5)]
     assert chosen == [1, 1, 0, 3, 2, 1]
+
+
+def test_a_player_keeps_up_its_action_while_the_watched_feature_stands_still():
+    grid, actions = Grid.with_edges([[0.0], []]), np.array([[-1.0], [1.0]])
+    stage = Stage.everywhere(grid, np.eye(2), actions)._replace(watched=1, patience=3)
+    player = Player.of((stage,))
+    chatter = zip([1.0, -1.0] * 4, [7.0] * 7 + [8.0], strict=True)
+    assert [player.choose(observation, 1) for observation in chatter] == [1, 0, 1, 1, 1, 1, 1, 0]
+    assert player.choose((1.0, 8.0), 3) == 0
+    player.end_episode()
+    assert player.choose((1.0, 8.0), 1) == 1

@@ -1,9 +1,11 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from rlrobot.workflows.experiment import Experiment
+from tests.firmware.policies import random_policy
 
 
 def task(name="balance", **settings):
@@ -34,3 +36,14 @@ def test_a_higher_duty_is_tried_only_after_failure():
 
 def test_classic_has_the_162_boxes():
     assert task("classic").grid().size == 162
+
+
+def test_a_table_stops_chattering_under_a_still_pole_before_the_firmware_would_step_in():
+    policy = random_policy("balance")
+    task, grid = policy.task(), policy.task().grid()
+    against_the_last_push = np.tile([[0.0, 1.0], [0.0, 1.0], [1.0, 0.0]], (grid.size // 3, 1))
+    controller = replace(policy, stages=task.stages(grid, against_the_last_push)).controller()
+    duties = [controller.step((0.0, 0.0))[0] for _ in range(30)]
+    last_reversal_s = (np.flatnonzero(np.diff(duties))[-1] + 1) * policy.period_s
+    assert 0.15 < last_reversal_s < 0.2
+    assert controller.step((0.0, 0.003))[0] == -duties[-1]

@@ -10,7 +10,7 @@
 
 class Controller {
  public:
-  Controller(Transmit transmit, bool two_pwm_inputs, Heat& heat)
+  constexpr Controller(Transmit transmit, bool two_pwm_inputs, Heat& heat)
       : transmit_(transmit),
         two_pwm_inputs_(two_pwm_inputs),
         thermal_(heat),
@@ -179,7 +179,7 @@ class Controller {
 
   void halt() {
     pilot_.enter(Mode::Idle);
-    duty_ = command_ms_ = 0;
+    duty_ = wanted_ = command_ms_ = 0;
     asking_for_lift_ = playing_ = false;
   }
 
@@ -196,8 +196,11 @@ class Controller {
     }
     if (mode() == Mode::Idle) return Fault::None;
     if (stall_.stalled(config_, cart_, duty_)) return lost(Fault::Stall);
-    if (mode() == Mode::Running && cart_.homed && pole_guard_.frozen(config_, cart_, duty_)) {
-      return lost(Fault::PoleFrozen);
+    const bool pushing = mode() > Mode::Running
+                             ? wanted_ != 0
+                             : cart_.homed && magnitude(wanted_) > config_.stall_duty;
+    if (pole_guard_.frozen(config_, cart_, pushing)) {
+      return lost(cart_.homed ? Fault::PoleFrozen : Fault::PoleStuck);
     }
     if (thermal_.hot()) return Fault::Hot;
     return silent_ms_ >= kSilenceMs ? Fault::Silence : Fault::None;
@@ -218,6 +221,7 @@ class Controller {
   void slow_tick() {
     since_slow_tick_ms_ = 0;
     thermal_.slow_tick(config_, cart_.position.reversed);
+    if (cart_.homed) travel_.slow_tick(config_, cart_);
     if (mode() > Mode::Running) {
       raise(pilot_.slow_tick());
       choose_duty();
@@ -227,13 +231,14 @@ class Controller {
   }
 
   void choose_duty() {
-    int16_t wanted = 0;
+    wanted_ = 0;
     if (mode() > Mode::Running) {
-      if (silent_ms_ < kPilotLeaseMs) wanted = pilot_.duty();
+      // Its own moves may be at a switch, so there the pole's test is a halt.
+      if (silent_ms_ < kPilotLeaseMs && !pole_guard_.testing()) wanted_ = pilot_.duty();
     } else if (command_ms_ > 0 && (cart_.homed || magnitude(cart_.moved()) <= creep_moved_)) {
-      wanted = pole_guard_.overrule(command_);
+      if (command_) wanted_ = pole_guard_.overrule(stall_.overrule(command_));
     }
-    duty_ = safe_duty(config_, cart_, wanted);
+    duty_ = stall_.blind() ? 0 : travel_.safe_duty(config_, cart_, wanted_);
   }
 
   void report() {
@@ -253,13 +258,15 @@ class Controller {
   bool playing_ = false;  // the built-in policy drives
   uint8_t silent_ms_ = 0, command_ms_ = 0, since_status_ms_ = 0, since_slow_tick_ms_ = 0;
   uint8_t acknowledged_ = 0;
-  int16_t command_ = 0, duty_ = 0, sampled_duty_ = 0, pole_jump_ = 0, creep_moved_ = 0;
+  int16_t command_ = 0, wanted_ = 0, duty_ = 0, sampled_duty_ = 0;
+  int16_t pole_jump_ = 0, creep_moved_ = 0;
   uint16_t delay_10us_ = 0;
   // Both wrap within the first minute, so that every run shows that wrapping does no harm.
   uint16_t sequence_ = 0xFFFF - 1000;
   uint32_t time_ms_ = 0xFFFFFFFF - 20000;
   Configure config_ = {};
   Cart cart_;
+  TravelGuard travel_;
   StallGuard stall_;
   PoleGuard pole_guard_;
   ThermalModel thermal_;

@@ -9,25 +9,56 @@ inline int32_t resting_place(const Configure& config, const Cart& cart) {
   return cart.position.value() + ((int32_t(cart.moved()) * config.braking_ms) >> 3);
 }
 
-// The part of `duty` that is safe: 0 if the cart must brake now to rest by the brake line.
-// Braking near the line comes and goes, so a cart that is driven on still crosses the end of
-// travel, just inside the line, and a learner sees the failure that it knows from the simulator.
-inline int16_t safe_duty(const Configure& config, const Cart& cart, int16_t duty) {
-  if (duty == 0) return 0;
-  if (!cart.homed) return within(duty, config.creep_duty);
-  const int32_t rest = resting_place(config, cart);
-  return (duty > 0 ? rest : -rest) >= config.brake_line ? 0 : duty;
-}
+// Keeps the cart off its ends. Braking near the brake line comes and goes, so a cart that is driven
+// on still crosses the end of travel, just inside the line, and a learner sees the failure that it
+// knows from the simulator.
+class TravelGuard {
+ public:
+  // A whirling pole carries a braked cart on by its momentum, and rocks it about that place.
+  void slow_tick(const Configure& config, const Cart& cart) {
+    const int16_t wired = int16_t(cart.angle.last - last_angle_);
+    last_angle_ = cart.angle.last;
+    carried_ = rocked_ = 0;
+    if (magnitude(wired) <= 1) return;
+    const int16_t turned = cart.angle.reversed ? -wired : wired;
+    const int32_t turn = config.revolution;
+    const float per_count = 1.0f / turn;
+    const int32_t angle = magnitude(cart.angle.value() + turned / 2) % turn;
+    const float level = (magnitude(4 * angle - 2 * turn) - turn) * per_count;  // 1 down, -1 up
+    const float downward = level * (2 - magnitude(level));  // the cosine, to 6%
+    const float sweep = int32_t(turned) * config.braking_ms * per_count * (6.2832f / kSlowTickMs);
+    const int32_t coupling = config.coupling, swept = sweep * coupling;
+    carried_ = -kCarriedShare * downward * swept;
+    rocked_ = magnitude(within(swept, coupling)) / 3;  // the room behind the line takes the rest
+  }
+
+  // The part of `duty` that is safe: 0 if the cart must brake now to stay within the line.
+  int16_t safe_duty(const Configure& config, const Cart& cart, int16_t duty) const {
+    if (duty == 0) return 0;
+    if (!cart.homed) return within(duty, config.creep_duty);
+    const int32_t rest = resting_place(config, cart);
+    const int32_t thrown = rocked_ + (duty > 0 ? carried_ : -carried_);
+    const int32_t reach = (duty > 0 ? rest : -rest) + (thrown > 0 ? thrown : 0);
+    return reach >= config.brake_line ? 0 : duty;
+  }
+
+ private:
+  static constexpr float kCarriedShare = 0.8f;  // takes the margin out of `braking_ms`
+
+  int32_t carried_ = 0, rocked_ = 0;
+  uint16_t last_angle_ = 0;
+};
 
 // Notices a jammed belt or a loose encoder. A balancing cart may go nowhere for a long time, so
 // the signs are no edge at all while driven, or a push one way that moves it under a millimetre.
-// Near an end there is no time for either, so it also reckons where an unseen cart would be.
+// Neither may be hasty, since a whirling pole can hold a cart against full duty for a moment.
 class StallGuard {
  public:
   void begin(const Configure& config) {
     *this = StallGuard();
     millimetre_ = config.centimetre / 10 + 1;
     longest_push_ = int32_t(config.stall_ms) * kFullDuty;
+    hardest_push_ = between<int32_t>(1, longest_push_ >> kShortestPushLog2Ms, kFullDuty);
     counts_per_push_ = between(0.0f, 65.536f / config.duty_per_speed, 32767.0f);
     switch_line_ = config.brake_line + 2L * config.centimetre + 8;
   }
@@ -35,94 +66,94 @@ class StallGuard {
   bool stalled(const Configure& config, const Cart& cart, int16_t duty) {
     if (cart.position.step != 0) {
       edgeless_ms_ = unseen_ = 0;
+      blind_ = false;
       last_rest_ = resting_place(config, cart);
       moved_ += cart.position.step;
       if (magnitude(moved_) >= millimetre_) push_ = moved_ = 0;
     }
     const int16_t excess = magnitude(duty) - config.stall_duty;
-    if (excess <= 0) return false;
-    push_ += duty > 0 ? excess : -excess;
-    if (cart.position.step == 0 && cart.homed && may_pass_switch(config, duty)) return true;
+    if (excess > 0) {
+      last_push_ = duty;
+      push_ += within<int16_t>(duty > 0 ? excess : -excess, hardest_push_);
+      if (cart.position.step == 0 && cart.homed) blind_ = may_be_far(config, duty);
+    } else if (!blind_) {
+      return false;
+    }
     return ++edgeless_ms_ >= kEdgelessMs || magnitude(push_) >= longest_push_;
   }
 
+  // A slow cart can chatter within one count, so before the fault it gets one steady push.
+  int16_t overrule(int16_t duty) const { return edgeless_ms_ >= kTestAtMs ? last_push_ : duty; }
+
+  // Unseen, the cart may have gone 3 cm or up to a switch. It must brake until it is seen to move.
+  bool blind() const { return blind_; }
+
  private:
-  static constexpr uint16_t kEdgelessMs = 300;
+  static constexpr uint16_t kTestAtMs = 250, kEdgelessMs = 340;
+  static constexpr uint8_t kShortestPushLog2Ms = 8;
 
   // Each millisecond of duty moves the resting place on by a fixed length.
-  bool may_pass_switch(const Configure& config, int16_t duty) {
+  bool may_be_far(const Configure& config, int16_t duty) {
     const int16_t useful = duty > 0 ? duty - config.dead_band : duty + config.dead_band;
     unseen_ += (int32_t(useful) * counts_per_push_) >> 8;
-    const int32_t rest = last_rest_ + (unseen_ >> 8);
-    return (duty > 0 ? rest : -rest) >= switch_line_;
+    const int32_t gone = unseen_ >> 8, rest = last_rest_ + gone;
+    return magnitude(gone) >= 3L * config.centimetre || (duty > 0 ? rest : -rest) >= switch_line_;
   }
 
   int32_t push_ = 0, longest_push_ = 0, last_rest_ = 0, switch_line_ = 0;
   int32_t unseen_ = 0;  // in 256ths of a count
-  int16_t moved_ = 0, millimetre_ = 0;
+  int16_t moved_ = 0, millimetre_ = 0, hardest_push_ = 0, last_push_ = 0;
   int16_t counts_per_push_ = 0;  // in 65,536ths, for a millisecond at one unit of duty
   uint16_t edgeless_ms_ = 0;
+  bool blind_ = false;
 };
 
-// Notices a pole encoder that has come loose. A free pole may keep to one count while the cart
-// chatters, or speeds up evenly, but not through a jolt or the start of a long push.
-// A sticky pivot may even hold it upright, so a pole that stands for seconds is put to that test.
+// Notices a pole encoder that has come loose. A sound pole may keep to one count for long while the
+// cart chatters or cruises, but not as the cart's speed changes. So a silent pole is put to that
+// test, which the next edge ends.
 class PoleGuard {
  public:
   void begin(const Configure& config) {
     *this = PoleGuard();
-    // Twice what the pole's counts can hide, and more than any backlash.
-    jolt_ = between(0.8f * config.centimetre, 8 / config.swing_per_count, 1e6f);
+    // More than the pole's counts can hide, and than any backlash.
+    plain_ = between(0.4f * config.centimetre, 2 / config.swing_per_count, 1e6f);
+    gentle_duty_ = within(config.creep_duty, config.max_command);
   }
 
-  bool frozen(const Configure& config, const Cart& cart, int16_t duty) {
-    const int8_t push = duty > config.stall_duty ? 1 : duty < -config.stall_duty ? -1 : 0;
-    if (push != push_) {
-      push_ = push;
-      push_ms_ = 0;
+  bool frozen(const Configure& config, const Cart& cart, bool pushing) {
+    if (cart.angle.step != 0) spells_ = spell_ms_ = 0;
+    if (spells_ == 0 && spell_ms_ == 0) {
+      if (!pushing) return false;
       from_ = cart.position.raw;
     }
-    if (cart.angle.step != 0) edgeless_ms_ = probe_ms_ = samples_ = 0;
-    if (probe_ms_ > 0 && --probe_ms_ == 0) return true;
-    if (jolted(cart.position.raw)) return true;
-    if (push == 0) return false;
-    if (push_ms_ < kStandingMs) ++push_ms_;
-    if (++edgeless_ms_ == kStandingMs) {
-      edgeless_ms_ = kEdgelessMs;
-      if (is_raised(config, cart)) probe_ = duty, probe_ms_ = 2 * kPushMs;
-    }
-    return edgeless_ms_ >= kEdgelessMs && push_ms_ >= kPushMs &&
-           push_ms_ <= edgeless_ms_ + kSpeedingUpMs &&
-           magnitude(cart.position.raw - from_) > config.centimetre;
+    if (++spell_ms_ < kSpellMs) return false;
+    const int32_t moved = cart.position.raw - from_;
+    from_ = cart.position.raw;
+    spell_ms_ = 0;
+    // Over longer, a sticky pivot could hide a gentle change of speed.
+    if (++spells_ <= kWaitingSpells - 2) moves_ = {moved, moved};
+    moves_.include(moved);
+    if (spells_ == kWaitingSpells) aim(config, cart, cart.position.reversed ? -moved : moved);
+    if (spells_ < kWaitingSpells + kTestingSpells) return false;
+    spells_ = 0;
+    return moves_.width() > plain_;
   }
 
-  // The test keeps up one push until the pole's next edge, which a sound one gives at once.
-  int16_t overrule(int16_t command) const { return probe_ms_ > 0 && command ? probe_ : command; }
+  bool testing() const { return spells_ >= kWaitingSpells; }
+  int16_t overrule(int16_t duty) const { return testing() ? test_duty_ : duty; }
 
  private:
-  static constexpr uint16_t kEdgelessMs = 400, kPushMs = 250, kSpeedingUpMs = 150;
-  static constexpr uint16_t kStandingMs = 2000;
-  static constexpr uint8_t kSampleMs = 50;
+  // The silence is counted in spells, from the first push since the last edge.
+  static constexpr uint8_t kSpellMs = 70, kWaitingSpells = 5, kTestingSpells = 2;
 
-  // By the third difference of the cart's positions since the pole's last edge.
-  bool jolted(int32_t position) {
-    if (++since_sample_ms_ < kSampleMs) return false;
-    since_sample_ms_ = 0;
-    const int32_t jerk = (position - past_[2]) - 3 * (past_[0] - past_[1]);
-    past_[2] = past_[1], past_[1] = past_[0], past_[0] = position;
-    if (samples_ == 3) return magnitude(jerk) > jolt_;
-    ++samples_;
-    return false;
+  // Against the cart's course or, if it has hardly any, toward mid-rail.
+  void aim(const Configure& config, const Cart& cart, int32_t course) {
+    if (magnitude(course) < config.centimetre / 8) course = cart.position.value();
+    test_duty_ = course > 0 ? -gentle_duty_ : gentle_duty_;
   }
 
-  static bool is_raised(const Configure& config, const Cart& cart) {
-    const int32_t turn = config.revolution;
-    return magnitude(magnitude(cart.angle.value()) % turn - turn / 2) < turn / 4;
-  }
-
-  int32_t from_ = 0, jolt_ = 0, past_[3] = {};
-  uint8_t samples_ = 0, since_sample_ms_ = 0;
-  uint16_t edgeless_ms_ = 0, push_ms_ = 0, probe_ms_ = 0;
-  int16_t probe_ = 0;
-  int8_t push_ = 0;
+  Range moves_ = {0, 0};  // the cart's, in each spell
+  int32_t from_ = 0, plain_ = 0;
+  int16_t gentle_duty_ = 0, test_duty_ = 0;
+  uint8_t spells_ = 0, spell_ms_ = 0;
 };

@@ -73,6 +73,7 @@ struct Configure {
   uint16_t stall_ms;
   int16_t centimetre;
   int16_t cart_jump;
+  int16_t coupling;
   int32_t revolution;
   uint16_t swing_ms;
   float creep_speed;

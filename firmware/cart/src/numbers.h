@@ -17,3 +17,13 @@ template <typename T>
 __attribute__((always_inline)) constexpr T within(T value, T limit) {
   return between<T>(-limit, value, limit);
 }
+
+struct Range {
+  int32_t low, high;
+
+  void include(int32_t value) {
+    if (value < low) low = value;
+    if (value > high) high = value;
+  }
+  int32_t width() const { return high - low; }
+};

@@ -9,7 +9,7 @@
 
 class Pilot {
  public:
-  Pilot(const Configure& config, Cart& cart) : config_(config), cart_(cart) {}
+  constexpr Pilot(const Configure& config, Cart& cart) : config_(config), cart_(cart) {}
 
   Mode mode() const { return mode_; }
   int16_t duty() const { return duty_; }
@@ -19,7 +19,7 @@ class Pilot {
     mode_ = mode;
     duty_ = 0;
     elapsed_ms_ = 0;
-    lag_ = 0;
+    lag_ = middle_ = 0;
     start_ = last_ = cart_.position.value();
     open_window();
   }
@@ -181,6 +181,7 @@ class Pilot {
   }
 
   // A speed against the sine of the swing drains its energy; a second term keeps to mid-rail.
+  // The swing is taken about its own middle, since a sticky pivot holds the pole off plumb.
   Fault calm() {
     const int32_t turn = config_.revolution, position = cart_.position.value();
     int32_t angle = cart_.angle.value() % turn;
@@ -191,8 +192,9 @@ class Pilot {
       if (hanging && magnitude(position) < 2L * config_.centimetre) return done(Mode::Idle);
       open_window();
     }
+    if (hanging) middle_ += (angle - middle_) * (kSlowTickMs / 2000.0f);
     const float frequency = 6283.2f / config_.swing_ms, creep = config_.creep_speed;
-    follow(within(-0.8f * frequency * angle / config_.swing_per_count, creep) +
+    follow(within(-0.8f * frequency * (angle - middle_) / config_.swing_per_count, creep) +
            within(-0.25f * frequency * position, creep));
     return after(kPatienceMs, Fault::PoleRestless);
   }
@@ -219,6 +221,7 @@ class Pilot {
   Range window_ = {0, 0};
   Mode mode_ = Mode::Idle;
   float lag_ = 0;  // as a duty
+  float middle_ = 0;
   int32_t start_ = 0, last_ = 0;
   uint32_t elapsed_ms_ = 0;
   uint16_t window_ms_ = 0, since_response_ms_ = 0;

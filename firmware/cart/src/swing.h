@@ -3,16 +3,6 @@
 
 #include "numbers.h"
 
-struct Range {
-  int32_t low, high;
-
-  void include(int32_t value) {
-    if (value < low) low = value;
-    if (value > high) high = value;
-  }
-  int32_t width() const { return high - low; }
-};
-
 // A hanging pole obeys a'' + w^2 a = k x''. With samples an eighth of a swing apart, one filter
 // removes the free swing and the unknown zero from a, and leaves k times the third difference
 // of x. Least squares then gives k, whose sign is the encoder's sense.

@@ -32,7 +32,7 @@ class Heat {
 
 class ThermalModel {
  public:
-  explicit ThermalModel(Heat& heat) : heat_(heat) {}
+  constexpr explicit ThermalModel(Heat& heat) : heat_(heat) {}
 
   void add_millisecond(int16_t step, int16_t duty) {
     moved_ += step;
