@@ -33,7 +33,7 @@ def policy_figure(title: str, curve: Curve, tables: Sequence[BoxTable]) -> Figur
     views = [(table, pair) for table in tables for pair in _telling_pairs(table)]
     figure = new_figure(11, 2.8 + 3.0 * len(views), title)
     rows = figure.subplots(1 + len(views), 2, squeeze=False)
-    _draw_curve(rows[0, 0], curve.steps, curve.success_rate, "success in validation", ACCENT)
+    _draw_curve(rows[0, 0], curve.steps, curve.success_rate, "success", ACCENT)
     rows[0, 0].set_ylim(-0.03, 1.03)
     rows[0, 0].yaxis.set_major_formatter(PercentFormatter(1))
     _draw_curve(rows[0, 1], curve.steps, curve.mean_steps, "steps a training episode", SECOND)

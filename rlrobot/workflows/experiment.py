@@ -1,7 +1,7 @@
 """An experiment: a task and a learner's settings, from defaults, a file and options, in turn."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -23,9 +23,12 @@ class Experiment:
     task: Task[Any]
     settings: LearnerSettings
     given: Mapping[str, Any]  # What the user chose, as against defaults.
+    extra: Mapping[str, Any] = field(default_factory=dict)  # Of neither the task nor the learner.
 
     @classmethod
-    def of(cls, task: TaskLike, options: Mapping[str, Any]) -> "Experiment":
+    def of(
+        cls, task: TaskLike, options: Mapping[str, Any], extra_keys: Collection[str] = ()
+    ) -> "Experiment":
         given, source = given_settings(options), "these settings"
         if isinstance(task, Task):
             kind, described = type(task), dict(task.options)
@@ -36,6 +39,7 @@ class Experiment:
         else:
             kind, described = task_class(str(task)), preset_of(str(task))
 
+        extra = {key: given.pop(key) for key in extra_keys if key in given}
         task_values, learner_values = _split(given, kind, source)
         followed = task_values.pop("policy", None)
         if task_values or not isinstance(task, Task):
@@ -55,7 +59,7 @@ class Experiment:
             defaults["discretizer"] = "grid"
         if chosen.episodes and (steps := task.steps_for(chosen.episodes)):
             defaults["steps"] = steps
-        return cls(task, LearnerSettings.checked(defaults | learner_values, source), given)
+        return cls(task, LearnerSettings.checked(defaults | learner_values, source), given, extra)
 
     def continuing(self, policy: Policy) -> "Experiment":
         """The experiment that made `policy`, with what may change laid over it."""
@@ -81,7 +85,7 @@ class Experiment:
             )
         learner_values.pop("steps", None)  # Schedules keep the span of the first run.
         values = {**policy.training.settings, **learner_values}
-        return Experiment(task, LearnerSettings.checked(values, "these settings"), self.given)
+        return replace(self, task=task, settings=LearnerSettings.checked(values, "these settings"))
 
 
 def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:

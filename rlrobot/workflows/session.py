@@ -30,7 +30,10 @@ class Session:
     # Small tasks learn uncompiled, with equal results, until the process has spent this on them.
     _uncompiled_s = 0.0
 
-    def __init__(self, experiment: Experiment, resumed: Policy | None = None) -> None:
+    def __init__(
+        self, experiment: Experiment, resumed: Policy | None = None, *, eager: bool = False
+    ) -> None:
+        """An `eager` session compiles at once, however small its task."""
         self.task, self.settings = task, settings = experiment.task, experiment.settings
         self.discretizer = task.discretizer(settings)
         if resumed and not task.subtasks():
@@ -51,7 +54,7 @@ class Session:
         self.steps = self.curve[-1].steps if self.curve else 0
         self.episodes = 0  # Of this session.
         self.learn_seconds = 0.0
-        self._fused = False
+        self._eager, self._fused = eager, False
         self._parts: tuple[Any, Any] | None = None  # Compiled, where the environment is not.
         self._on_hardware = bool(resumed and resumed.training.on_hardware)
         self._best_rank: tuple[float, ...] = ()
@@ -100,7 +103,7 @@ class Session:
         whole = is_kernel(self.environment)
         short = self.settings.episodes or self.settings.steps <= UNCOMPILED_STEPS
         waits = short and (self.task.is_small or not whole) and self._uncompiled_s < UNCOMPILED_S
-        if self._fused or waits:
+        if self._fused or (waits and not self._eager):
             return
         self._fused = True
         if whole:

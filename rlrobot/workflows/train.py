@@ -13,7 +13,7 @@ from rlrobot.policy import Policy
 from rlrobot.rig import RigLike
 from rlrobot.workflows.cart_session import CartSession, ReplaySettings
 from rlrobot.workflows.evaluate import Evaluation, evaluate
-from rlrobot.workflows.experiment import Experiment, TaskLike, given_settings
+from rlrobot.workflows.experiment import Experiment, TaskLike
 from rlrobot.workflows.monitor import Monitor, deferred_interrupt
 from rlrobot.workflows.session import Session
 from rlrobot.workflows.subtasks import with_subtasks_learned
@@ -84,12 +84,11 @@ def train(
     Ctrl-C ends training early; the policy is still judged and saved.
     """
     monitor = monitor or Monitor()
-    replaying = given_settings({k: settings.pop(k, None) for k in ReplaySettings.model_fields})
-    if port is None and (replaying or helper is not None):
-        setting = min(replaying, default="helper")
-        raise BadInput(f"'{setting}' is a setting of learning on a cart. Give a --port.")
     options = {"algo": algo, "rig": rig, "steps": steps, "seed": seed, **settings}
-    experiment = Experiment.of(task, options)
+    experiment = Experiment.of(task, options, extra_keys=ReplaySettings.model_fields)
+    if port is None and (experiment.extra or helper is not None):
+        setting = min(experiment.extra, default="helper")
+        raise BadInput(f"'{setting}' is a setting of learning on a cart. Give a --port.")
     steps, resumed = experiment.settings.steps, None
     if resume is not None:
         resumed = load_policy(resume)
@@ -104,7 +103,7 @@ def train(
         # More time on the cart only adds to the file that it goes on from.
         check_policy_output(path, force or (port is not None and _is_file_of(resume, path)))
     if port is not None:
-        replay = ReplaySettings.checked(replaying, "these settings")
+        replay = ReplaySettings.checked(experiment.extra, "these settings")
         helper = None if helper is None else load_policy(helper)
         return _on_cart(CartSession(experiment, resumed, replay, helper, path, monitor), port, yes)
 

@@ -152,3 +152,12 @@ def test_a_physical_cart_moves_only_once_the_user_agrees(monkeypatch):
 def test_bad_input_is_named(options, cause):
     with pytest.raises(BadInput, match=cause):
         rlrobot.train(**options)
+
+
+def test_an_experiment_file_sets_the_replay(tmp_path):
+    def learned(task, **settings):
+        return weights(rlrobot.train(task, port="sim", episodes=1, **settings).policy)
+
+    (path := tmp_path / "live.toml").write_text('task = "balance"\nreplay = 1\nmirror = false\n')
+    np.testing.assert_array_equal(learned(path), learned("balance", replay=1, mirror=False))
+    assert (learned(path) != learned("balance")).any()

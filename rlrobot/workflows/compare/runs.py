@@ -54,12 +54,6 @@ class Run:
         return cls(record["seed"], record["summary"], curve, record["problem"])
 
 
-class _EagerSession(Session):
-    """Compiles at once. One short run in a small world is not worth that, but many are."""
-
-    _uncompiled_s = math.inf
-
-
 class Job(NamedTuple):
     variant: int  # Its number in the sweep.
     experiment: Experiment
@@ -87,8 +81,9 @@ class Job(NamedTuple):
         return is_kernel(session.environment) and not task.is_small
 
     def _session(self, experiment: Experiment) -> Session:
+        """One short run in a small world is not worth compiling, but many are."""
         is_long = self.repeats * experiment.settings.steps > UNCOMPILED_STEPS
-        return (_EagerSession if is_long else Session)(experiment)
+        return Session(experiment, eager=is_long)
 
 
 def described(experiment: Experiment) -> dict[str, Any]:
