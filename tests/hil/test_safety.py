@@ -155,6 +155,18 @@ def test_a_heavy_pole_that_whirls_is_no_stall_and_spares_the_bumper(tmp_path, sp
         assert 0.15 < scope.peak("position_m") < scope.world.model.bumper_m
 
 
+def test_a_pole_encoder_that_comes_loose_while_the_pole_is_calmed_is_found(tmp_path):
+    with emulated("", rig_file(tmp_path, travel_m=0.3), start="hanging") as cart:
+        cart.reset()
+        cart.stop()
+        scope = scope_on(cart)
+        scope.world.state = scope.world.state._replace(rate_rad_s=3.0)
+        scope.world.later(1.5, mishaps.loosen_pole)
+        with pytest.raises(BoardFault, match="pole's encoder stalled"):
+            cart.reset()
+        assert 0 < scope.off_after_s(scope[0].time_s + 1.5) < 0.5
+
+
 def test_a_cart_that_trembles_within_one_count_is_no_stall(tmp_path):
     rig = rig_file(tmp_path, "ini", travel_m=0.25, counts_per_m=2000, coupling_m=0.0)
     with emulated("", rig, start="hanging") as cart:

@@ -79,6 +79,7 @@ class Controller {
   static constexpr uint8_t kJitterMs = 5;       // the Uno's USB bridge sends every 4.1 ms
 
   Mode mode() const { return pilot_.mode(); }
+  bool creeping() const { return mode() > Mode::Running && mode() != Mode::Calming; }
   bool alone() const { return kHasPolicy && alone_; }
   bool playing() const { return kHasPolicy && playing_; }
 
@@ -196,9 +197,8 @@ class Controller {
     }
     if (mode() == Mode::Idle) return Fault::None;
     if (stall_.stalled(config_, cart_, duty_)) return lost(Fault::Stall);
-    const bool pushing = mode() > Mode::Running
-                             ? wanted_ != 0
-                             : cart_.homed && magnitude(wanted_) > config_.stall_duty;
+    const bool pushing =
+        creeping() ? wanted_ != 0 : cart_.homed && magnitude(wanted_) > config_.stall_duty;
     if (pole_guard_.frozen(config_, cart_, pushing)) {
       return lost(cart_.homed ? Fault::PoleFrozen : Fault::PoleStuck);
     }
@@ -233,11 +233,12 @@ class Controller {
   void choose_duty() {
     wanted_ = 0;
     if (mode() > Mode::Running) {
-      // Its own moves may be at a switch, so there the pole's test is a halt.
-      if (silent_ms_ < kPilotLeaseMs && !pole_guard_.testing()) wanted_ = pilot_.duty();
+      if (silent_ms_ < kPilotLeaseMs) wanted_ = pilot_.duty();
     } else if (command_ms_ > 0 && (cart_.homed || magnitude(cart_.moved()) <= creep_moved_)) {
-      if (command_) wanted_ = pole_guard_.overrule(stall_.overrule(command_));
+      if (command_) wanted_ = stall_.overrule(command_);
     }
+    // A creeping cart may be at a switch, so there the pole's test is a halt.
+    if (wanted_ && pole_guard_.testing()) wanted_ = creeping() ? 0 : pole_guard_.test_duty();
     duty_ = stall_.blind() ? 0 : travel_.safe_duty(config_, cart_, wanted_);
   }
 

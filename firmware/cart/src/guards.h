@@ -140,15 +140,17 @@ class PoleGuard {
   }
 
   bool testing() const { return spells_ >= kWaitingSpells; }
-  int16_t overrule(int16_t duty) const { return testing() ? test_duty_ : duty; }
+  int16_t test_duty() const { return test_duty_; }
 
  private:
   // The silence is counted in spells, from the first push since the last edge.
   static constexpr uint8_t kSpellMs = 70, kWaitingSpells = 5, kTestingSpells = 2;
 
-  // Against the cart's course or, if it has hardly any, toward mid-rail.
+  // Against the cart's course or, if it has hardly any or is at an end, toward mid-rail.
   void aim(const Configure& config, const Cart& cart, int32_t course) {
-    if (magnitude(course) < config.centimetre / 8) course = cart.position.value();
+    const int32_t at = cart.position.value();
+    const bool at_an_end = magnitude(at) > config.brake_line - config.centimetre;
+    if (at_an_end || magnitude(course) < config.centimetre / 8) course = at;
     test_duty_ = course > 0 ? -gentle_duty_ : gentle_duty_;
   }
 
