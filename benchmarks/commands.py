@@ -1,5 +1,6 @@
 """Whole commands: start-up, training, the first run, and growth with ten times the work."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -7,6 +8,7 @@ import time
 from pathlib import Path
 
 from benchmarks._common import header, row, run_command
+from rlrobot.paths import PACKAGE
 
 
 def quickest(*arguments, runs=9):
@@ -20,6 +22,7 @@ def import_seconds():
 
 
 def start_up(policy):
+    compileall.compile_dir(PACKAGE, quiet=1)  # As pip does, and did for NumPy and Typer.
     floor = min(import_seconds() for _ in range(9))
     header("Start-up, best of 9", "Seconds", "Times the import of NumPy and Typer")
     for name, arguments in {

@@ -17,6 +17,7 @@ Ints: TypeAlias = NDArray[np.int64]
 Numbers: TypeAlias = tuple[float, ...]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+PADDING = 16  # Numbers of 8 bytes: the longest cache line in use.
 KERNELS: list[Callable[..., Any]] = []
 
 
@@ -30,6 +31,20 @@ def is_kernel(part: object) -> bool:
     if isinstance(part, tuple):
         return all(map(is_kernel, part))
     return isinstance(part, int | float | np.ndarray | np.number)
+
+
+def secluded(part: Any) -> Any:
+    """A copy of an array, or of a named tuple, that shares no cache line with anything else.
+
+    NumPy packs small arrays together, whichever thread asks. Threads that write to such neighbours
+    at every step slow each other by a fifth.
+    """
+    if isinstance(part, np.ndarray):
+        padded = np.empty(part.size + 2 * PADDING, part.dtype)
+        inner = padded[PADDING:-PADDING].reshape(part.shape)
+        inner[...] = part
+        return inner
+    return part._make(map(secluded, part)) if hasattr(part, "_make") else part
 
 
 def arrays_of(part: object, name: str = "") -> dict[str, NDArray[Any]]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrobot.kernels import Ints, kernel
+from rlrobot.kernels import Ints, kernel, secluded
 
 WORD = 0xFFFF_FFFF
 
@@ -28,7 +28,7 @@ class Stream(NamedTuple):
     @classmethod
     def seeded(cls, seed: int, use: Use = Use.DEVICE) -> "Stream":
         sequence = np.random.SeedSequence(seed, spawn_key=(int(use),))
-        return cls(sequence.generate_state(4).astype(np.int64))
+        return cls(secluded(sequence.generate_state(4).astype(np.int64)))
 
     @kernel
     def word(self) -> int:

@@ -3,9 +3,11 @@
 A workflow is imported when its command runs, so that `--help` is quick.
 """
 
+import atexit
 import gc
 import io
 import json
+import os
 import signal
 import sys
 from typing import Annotated
@@ -45,7 +47,9 @@ def _options(
 
 
 def main() -> None:
-    gc.set_threshold(20_000)  # Imports make many objects and no garbage: look for it less often.
+    gc.set_threshold(200_000)  # Imports make many objects and no garbage: look for it less often.
+    atexit.register(gc.freeze)  # Nor look as Python ends, which can take 0.3 s.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")  # Spares a search of every package.
     # Being terminated takes the same way out as Ctrl-C: the motor stops and files are closed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe's own encoding has no arrows.

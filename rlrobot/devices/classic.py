@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrobot.devices.protocol import Channel, DeviceSpec
-from rlrobot.kernels import Floats, Numbers, kernel
+from rlrobot.kernels import Floats, Numbers, kernel, secluded
 from rlrobot.physics import classic
 from rlrobot.physics.cart_pole import State
 from rlrobot.streams import Stream
@@ -32,7 +32,7 @@ class ClassicSimulator(NamedTuple):
 
     @classmethod
     def create(cls, stream: Stream) -> "ClassicSimulator":
-        return cls(np.zeros(4), stream)
+        return cls(secluded(np.zeros(4)), stream)
 
     @kernel
     def restart(self) -> Numbers:

@@ -10,7 +10,7 @@ from rlrobot.devices.cart import (
     TAKEOVER_RATE_RAD_S,
     TAKEOVER_SHARE_OF_TRAVEL,
 )
-from rlrobot.kernels import Floats, Numbers, kernel
+from rlrobot.kernels import Floats, Numbers, kernel, secluded
 from rlrobot.physics.cart_pole import CartPole, State, advance, cart_pole_of, motor_load, wrap
 from rlrobot.rig import GRAVITY_M_S2, Rig
 from rlrobot.streams import Stream
@@ -64,9 +64,9 @@ class CartSimulator(NamedTuple):
             counts_per_rad=rig.pole.counts_per_rev / math.tau,
             low=low,
             high=high,
-            drawn=np.zeros_like(low),
-            duties=np.zeros(int(high[DELAY] / period_s) + 2),
-            totals=np.zeros(2),
+            drawn=secluded(np.zeros_like(low)),
+            duties=secluded(np.zeros(int(high[DELAY] / period_s) + 2)),
+            totals=secluded(np.zeros(2)),
             stream=stream,
         )
 

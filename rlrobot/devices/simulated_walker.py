@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrobot.devices.protocol import Channel, DeviceSpec
-from rlrobot.kernels import Floats, Numbers, kernel
+from rlrobot.kernels import Floats, Numbers, kernel, secluded
 from rlrobot.physics.compass_gait import CompassGait, Drive, State, advance, compass_gait_of, hip_m
 from rlrobot.physics.walker import Walker
 from rlrobot.streams import Stream
@@ -76,7 +76,7 @@ class WalkerSimulator(NamedTuple):
             rate_scale=1 / walker.body.time_scale,
             standstill_share=standstill_share,
             pushes=pushes,
-            state=np.zeros(len(State._fields)),
+            state=secluded(np.zeros(len(State._fields))),
             start_m=np.zeros(1),
             stream=stream,
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from rlrobot.kernels import Floats, Ints, is_kernel, kernel
+from rlrobot.kernels import Floats, Ints, is_kernel, kernel, secluded
 from rlrobot.learning.discretizers import Discretizer
 from rlrobot.learning.player import Player, Stage, Undivided
 from rlrobot.learning.protocol import Environment, Learner, Transition
@@ -62,7 +62,7 @@ def run(
 
         loop = compiled(run_episodes)
     rows = np.full((budget.episodes, len(COLUMNS) + len(measures)), np.nan)
-    room = np.zeros((2, discretizer.active), dtype=np.int64)
+    room = secluded(np.zeros((2, discretizer.active), dtype=np.int64))
     return Episodes(rows[: loop(environment, discretizer, learner, budget, rows, room)], measures)
 
 

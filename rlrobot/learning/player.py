@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrobot.kernels import Floats, Ints, Numbers, kernel
+from rlrobot.kernels import Floats, Ints, Numbers, kernel, secluded
 from rlrobot.learning.discretizers import Discretizer
 from rlrobot.learning.table import greedy
 
@@ -45,7 +45,8 @@ class Player(NamedTuple):
     @classmethod
     def of(cls, stages: tuple[Stage, ...]) -> "Player":
         room = np.zeros(stages[0].discretizer.active, dtype=np.int64)
-        return cls(stages, room, np.zeros(4, dtype=np.int64), np.full(1, np.nan))
+        written = room, np.zeros(4, dtype=np.int64), np.full(1, np.nan)
+        return cls(stages, *map(secluded, written))
 
     @kernel
     def choose(self, observation: Numbers, ticks: int) -> int:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrobot.kernels import Floats, Ints, kernel
+from rlrobot.kernels import Floats, Ints, kernel, secluded
 from rlrobot.learning.discretizers import Cells
 
 
@@ -16,7 +16,9 @@ class Table(NamedTuple):
     @classmethod
     def filled(cls, cells: int, actions: int, value: float = 0.0) -> "Table":
         shape = (cells, actions)
-        return cls(np.full(shape, float(value)), np.zeros(shape), np.zeros(1, dtype=np.int64))
+        return cls(
+            np.full(shape, float(value)), np.zeros(shape), secluded(np.zeros(1, dtype=np.int64))
+        )
 
     @kernel
     def value(self, cells: Cells, action: int) -> float:

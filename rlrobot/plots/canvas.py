@@ -23,6 +23,9 @@ def new_figure(width_in: float, height_in: float, title: str = "") -> Figure:
 
 
 def save_picture(figure: Figure, path: Path) -> None:
+    if layout := figure.get_layout_engine():  # Left to `savefig`, this would cost a second drawing.
+        layout.execute(figure)
+        figure.set_layout_engine(None)
     with replacing(path) as draft:
         figure.savefig(draft)
 

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field
 
 from rlrobot.devices.simulated_cart import Starts
-from rlrobot.kernels import Floats
+from rlrobot.kernels import Floats, secluded
 from rlrobot.learning.discretizers import Discretizer, Grid, check_table_size
 from rlrobot.learning.loop import Episodes
 from rlrobot.learning.player import Stage
@@ -138,7 +138,7 @@ class SwingUp(CartTask[SwingUpOptions]):
         }
 
     def rules(self) -> GetUpright:
-        return GetUpright(self.rig.cart.travel_m / 2, self.period_s, np.zeros(2))
+        return GetUpright(self.rig.cart.travel_m / 2, self.period_s, secluded(np.zeros(2)))
 
     def ordinary_starts(self) -> Starts:
         spread = Starts.from_a_hand(self.rig).spread

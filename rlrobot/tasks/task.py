@@ -9,7 +9,7 @@ import numpy as np
 from rlrobot.devices.protocol import Device, DeviceSpec
 from rlrobot.devices.simulated import Plant, SimulatedDevice, Simulator
 from rlrobot.errors import BadInput
-from rlrobot.kernels import Floats
+from rlrobot.kernels import Floats, secluded
 from rlrobot.learning.discretizers import Discretizer, Grid
 from rlrobot.learning.loop import Episodes
 from rlrobot.learning.player import Stage
@@ -192,7 +192,7 @@ class RobotTask(Task[Options]):
 
     def environment(self, plant: Plant, seconds: float) -> RobotEnvironment:
         limit = max(round(seconds / self.spec.period_s), 1)
-        elapsed = np.zeros(1, dtype=np.int64)
+        elapsed = secluded(np.zeros(1, dtype=np.int64))
         return RobotEnvironment(plant, self.observer(), self.rules(), self.actions, limit, elapsed)
 
     def device(self, port: str, notify: Callable[[str], None]) -> Device:

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 
 from rlrobot.devices.protocol import DeviceSpec
 from rlrobot.devices.simulated_walker import MEASURES, Pushes, WalkerSimulator, walker_spec
-from rlrobot.kernels import Floats, Numbers, kernel
+from rlrobot.kernels import Floats, Numbers, kernel, secluded
 from rlrobot.learning.discretizers import Grid, check_table_size
 from rlrobot.learning.loop import Episodes
 from rlrobot.learning.protocol import Environment, Outcome
@@ -156,7 +156,9 @@ class Walk(RobotTask[WalkOptions]):
     def rules(self, step_margin: float = 1.0) -> KeepWalking:
         body = self.walker.body
         stalled_ticks = round(STALLED_S * body.time_scale / self.options.period_s)
-        return KeepWalking(step_margin * SHORTEST_STEP_M * body.leg_m, stalled_ticks, np.zeros(4))
+        return KeepWalking(
+            step_margin * SHORTEST_STEP_M * body.leg_m, stalled_ticks, secluded(np.zeros(4))
+        )
 
     def simulator(self, stream: Stream) -> WalkerSimulator:
         options = self.options

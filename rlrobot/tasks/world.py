@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from rlrobot.errors import BadInput
-from rlrobot.kernels import Floats, Ints
+from rlrobot.kernels import Floats, Ints, secluded
 from rlrobot.learning.discretizers import Grid
 from rlrobot.learning.loop import Episodes
 from rlrobot.learning.player import Stage
@@ -170,7 +170,7 @@ class World(Task[Options]):
             starts=np.cumsum(model.start),
             places=np.indices(self.shape, dtype=np.float64).reshape(2, -1).T.copy(),
             time_limit=time_limit,
-            memory=np.zeros(3, dtype=np.int64),
+            memory=secluded(np.zeros(3, dtype=np.int64)),
             stream=stream,
         )
 
