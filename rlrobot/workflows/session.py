@@ -100,10 +100,12 @@ class Session:
         )
 
     def _fuse_when_due(self) -> None:
+        if self._fused:
+            return
         whole = is_kernel(self.environment)
         short = self.settings.episodes or self.settings.steps <= UNCOMPILED_STEPS
         waits = short and (self.task.is_small or not whole) and self._uncompiled_s < UNCOMPILED_S
-        if self._fused or (waits and not self._eager):
+        if waits and not self._eager:
             return
         self._fused = True
         if whole:
