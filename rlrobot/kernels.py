@@ -7,6 +7,7 @@ Marking costs nothing, so that a program that only runs a policy never imports N
 """
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -34,7 +35,7 @@ def is_kernel(part: object) -> bool:
 
 
 def secluded(part: Any) -> Any:
-    """A copy of an array, or of a named tuple, that shares no cache line with anything else.
+    """A deep copy. An array, alone or in named tuples, shares no cache line with anything else.
 
     NumPy packs small arrays together, whichever thread asks. Threads that write to such neighbours
     at every step slow each other by a fifth.
@@ -44,7 +45,7 @@ def secluded(part: Any) -> Any:
         inner = padded[PADDING:-PADDING].reshape(part.shape)
         inner[...] = part
         return inner
-    return part._make(map(secluded, part)) if hasattr(part, "_make") else part
+    return part._make(map(secluded, part)) if hasattr(part, "_make") else deepcopy(part)
 
 
 def arrays_of(part: object, name: str = "") -> dict[str, NDArray[Any]]:

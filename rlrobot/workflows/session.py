@@ -33,7 +33,7 @@ class Session:
     def __init__(
         self, experiment: Experiment, resumed: Policy | None = None, *, eager: bool = False
     ) -> None:
-        """An `eager` session compiles at once, however small its task."""
+        """If `eager`, it compiles at once, however small its task."""
         self.task, self.settings = task, settings = experiment.task, experiment.settings
         self.discretizer = task.discretizer(settings)
         if resumed and not task.subtasks():
@@ -52,7 +52,7 @@ class Session:
         self.environment = self.best.fitted(task.training(self.stream))
         self.curve = list(resumed.training.curve) if resumed else []
         self.steps = self.curve[-1].steps if self.curve else 0
-        self.episodes = 0  # Of this session.
+        self.episodes = 0  # Unlike `steps`, it leaves out those of a resumed policy.
         self.learn_seconds = 0.0
         self._eager, self._fused = eager, False
         self._parts: tuple[Any, Any] | None = None  # Compiled, where the environment is not.

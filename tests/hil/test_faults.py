@@ -83,6 +83,12 @@ def test_a_pole_that_a_sticky_pivot_holds_upright_is_no_fault_but_a_loose_encode
         assert scope.off_after_s() < 0.5
 
 
+def test_a_pole_encoder_that_comes_loose_while_homing_is_refused(briefly):
+    seen = briefly("clock=homing&pole_loose_s=2")
+    assert "hardly swung" in seen.run.fault
+    assert not seen.scope.peak("cue")
+
+
 def test_the_old_bootloader_keeps_the_motor_off_after_the_watchdog(briefly):
     seen = briefly("bootloader=old&clock=homing&hang_s=0.3")
     assert seen.run.outcome == "fault"

@@ -34,5 +34,7 @@ def test_a_secluded_copy_is_equal_and_has_a_cache_line_free_on_each_side():
     words = secluded(stream).words
     assert words.tolist() == stream.words.tolist()
     assert not np.shares_memory(words, stream.words)
+    plain = {"memory": [0]}
+    assert secluded(plain)["memory"] is not plain["memory"]
     before = words.ctypes.data - words.base.ctypes.data
     assert min(before, words.base.nbytes - before - words.nbytes) >= 128
