@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -64,8 +63,6 @@ def compare(
                 for done, finished in enumerate(arriving, start=reused + 1):
                     ledger.enter(*finished)
                     monitor.progress(done, total, "runs")
-                    if folder:  # Matplotlib loads while the workers work, not after.
-                        import_module("rlrobot.workflows.compare.report")
         standings = ledger.standings()
         best = ledger.best_policy(standings[0].variant)
 
