@@ -1,12 +1,22 @@
 """Importing this registers each robot's task with Gymnasium, such as `rlrobot/Balance-v0`."""
 
 import math
+import operator
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rlrobot.devices.protocol import Device
+from rlrobot.devices.simulated import DevicePlant
 from rlrobot.errors import BadInput
+from rlrobot.kernels import Numbers
+from rlrobot.learning.protocol import Environment
+from rlrobot.streams import Stream
 from rlrobot.tasks import TASKS, task_class
-from rlrobot.tasks.gym_bridge import RobotEnv, register
+from rlrobot.tasks.gym_bridge import gymnasium, spaces
 from rlrobot.tasks.task import RobotTask
 from rlrobot.workflows.experiment import given_settings
 from rlrobot.workflows.monitor import Monitor
@@ -16,6 +26,75 @@ IDS = {
     for name in TASKS
     if issubclass(task_class(name), RobotTask)
 }
+
+
+class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
+    """A robot's task as a Gymnasium environment. Observations are its features, in SI units.
+
+    With `connect` it drives that device, which is opened by the first `reset`.
+    """
+
+    def __init__(
+        self, task: RobotTask[Any], seconds: float, connect: Callable[[], Device] | None = None
+    ) -> None:
+        self.task, self.seconds = task, seconds
+        self._connect = connect
+        self._device: Device | None = None
+        self._environment: Environment | None = None
+        self._running = False
+        self._to_si = np.array(
+            [math.radians(scale) if "deg" in unit else scale for _, unit, scale in task.features]
+        )
+        most = np.finfo(np.float32).max
+        self.observation_space = spaces.Box(-most, most, self._to_si.shape, np.float32)
+        self._actions = range(len(task.actions))
+        self.action_space = spaces.Discrete(len(self._actions))  # type: ignore[assignment]
+
+    @property
+    def spec(self) -> Any:
+        return self.__dict__.get("spec")
+
+    @spec.setter
+    def spec(self, spec: Any) -> None:
+        """No seed repeats what a real cart does."""
+        self.__dict__["spec"] = spec and replace(spec, nondeterministic=bool(self._connect))
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[NDArray[np.float32], dict[str, Any]]:
+        super().reset(seed=seed)
+        self._running = False
+        if self._connect:
+            self._device = self._device or self._connect()
+            self._environment = self.task.environment(DevicePlant(self._device), self.seconds)
+        elif seed is not None or self._environment is None:
+            stream = Stream.seeded(int(self.np_random.integers(2**63)))
+            self._environment = self.task.trial(stream, self.seconds)
+        observation = self._environment.reset()
+        self._running = True
+        return self._seen(observation), {}
+
+    def step(self, action: int) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
+        if not (self._running and self._environment):
+            raise gymnasium.error.ResetNeeded("The episode is over. Call reset() first.")
+        if operator.index(action) not in self._actions:
+            raise BadInput(f"The action should be from 0 to {self._actions[-1]}, not {action}.")
+        outcome = self._environment.step(int(action))
+        terminated, truncated = bool(outcome.terminated), bool(outcome.truncated)
+        info = {"missed_tick": not outcome.intact}
+        if terminated or truncated:
+            self._running = False
+            measures = np.zeros(len(self.task.measures))
+            info["is_success"] = bool(self._environment.conclude(outcome, measures))
+        return self._seen(outcome.observation), float(outcome.reward), terminated, truncated, info
+
+    def close(self) -> None:
+        device, self._device, self._running = self._device, None, False
+        if device:
+            device.close()
+
+    def _seen(self, observation: Numbers) -> NDArray[np.float32]:
+        return np.asarray(self._to_si * observation, dtype=np.float32)
 
 
 def make_env(
@@ -56,4 +135,4 @@ def make_env(
 
 
 for _name, _id in IDS.items():
-    register(_id, f"{__name__}:make_env", task=_name)
+    gymnasium.register(_id, f"{__name__}:make_env", kwargs={"task": _name})

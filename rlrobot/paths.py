@@ -1,9 +1,12 @@
 """Where bundled data and caches live, and how a file is written whole or not at all."""
 
+import filecmp
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TypeAlias
 
@@ -53,3 +56,14 @@ def replacing(path: Path) -> Iterator[Path]:
         raise BadInput(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def keep_copy(path: Path) -> Path | None:
+    """Copy a file that is about to be replaced to NAME.backup-N beside it. Return where it is."""
+    if not (path.is_file() and path.stat().st_size):
+        return None
+    copies = (path.with_name(f"{path.stem}.backup-{number}{path.suffix}") for number in count(1))
+    copy = next(at for at in copies if not at.exists() or filecmp.cmp(at, path, shallow=False))
+    with replacing(copy) as draft:
+        shutil.copy2(path, draft)
+    return copy

@@ -1,25 +1,17 @@
-"""Gymnasium, in both directions. This is the only module that imports it."""
+"""Gymnasium's environments and spaces, as tasks read them."""
 
 import math
-import operator
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rlrobot.devices.protocol import Device
-from rlrobot.devices.simulated import DevicePlant
 from rlrobot.errors import BadInput, RlrobotError
 from rlrobot.kernels import Numbers
-from rlrobot.learning.protocol import Environment
-from rlrobot.streams import Stream
-from rlrobot.tasks.task import RobotTask
 
 try:
-    import gymnasium
-    from gymnasium import spaces
+    import gymnasium as gymnasium
+    from gymnasium import spaces as spaces
 except ImportError as error:
     raise BadInput("This needs Gymnasium. Install it: pip install 'rlrobot[gym]'") from error
 
@@ -85,76 +77,3 @@ def numbers_of(observation: Any) -> Numbers:
     if isinstance(observation, tuple):
         return tuple(number for part in observation for number in numbers_of(part))
     return tuple(np.asarray(observation, dtype=np.float64).ravel().tolist())
-
-
-def register(env_id: str, entry_point: str, **keywords: Any) -> None:
-    gymnasium.register(env_id, entry_point, kwargs=keywords)
-
-
-class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
-    """A robot's task as a Gymnasium environment. Observations are its features, in SI units.
-
-    With `connect` it drives that device, which is opened by the first `reset`.
-    """
-
-    def __init__(
-        self, task: RobotTask[Any], seconds: float, connect: Callable[[], Device] | None = None
-    ) -> None:
-        self.task, self.seconds = task, seconds
-        self._connect = connect
-        self._device: Device | None = None
-        self._environment: Environment | None = None
-        self._running = False
-        self._to_si = np.array(
-            [math.radians(scale) if "deg" in unit else scale for _, unit, scale in task.features]
-        )
-        most = np.finfo(np.float32).max
-        self.observation_space = spaces.Box(-most, most, self._to_si.shape, np.float32)
-        self._actions = range(len(task.actions))
-        self.action_space = spaces.Discrete(len(self._actions))  # type: ignore[assignment]
-
-    @property
-    def spec(self) -> Any:
-        return self.__dict__.get("spec")
-
-    @spec.setter
-    def spec(self, spec: Any) -> None:
-        """No seed repeats what a real cart does."""
-        self.__dict__["spec"] = spec and replace(spec, nondeterministic=bool(self._connect))
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[NDArray[np.float32], dict[str, Any]]:
-        super().reset(seed=seed)
-        self._running = False
-        if self._connect:
-            self._device = self._device or self._connect()
-            self._environment = self.task.environment(DevicePlant(self._device), self.seconds)
-        elif seed is not None or self._environment is None:
-            stream = Stream.seeded(int(self.np_random.integers(2**63)))
-            self._environment = self.task.trial(stream, self.seconds)
-        observation = self._environment.reset()
-        self._running = True
-        return self._seen(observation), {}
-
-    def step(self, action: int) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
-        if not (self._running and self._environment):
-            raise gymnasium.error.ResetNeeded("The episode is over. Call reset() first.")
-        if operator.index(action) not in self._actions:
-            raise BadInput(f"The action should be from 0 to {self._actions[-1]}, not {action}.")
-        outcome = self._environment.step(int(action))
-        terminated, truncated = bool(outcome.terminated), bool(outcome.truncated)
-        info = {"missed_tick": not outcome.intact}
-        if terminated or truncated:
-            self._running = False
-            measures = np.zeros(len(self.task.measures))
-            info["is_success"] = bool(self._environment.conclude(outcome, measures))
-        return self._seen(outcome.observation), float(outcome.reward), terminated, truncated, info
-
-    def close(self) -> None:
-        device, self._device, self._running = self._device, None, False
-        if device:
-            device.close()
-
-    def _seen(self, observation: Numbers) -> NDArray[np.float32]:
-        return np.asarray(self._to_si * observation, dtype=np.float32)

@@ -41,6 +41,8 @@ class Options(Settings):
     pole_drift_deg_s: float = Field(default=0.0, ge=-10, le=10)
 
     # The line and the host
+    usb: Literal["uno", "ftdi"] = "uno"
+    latency_s: float = Field(default=0.016, ge=0.001, le=0.255)  # of the FTDI bridge's timer
     corrupt: Chance = 0.0
     split: Chance = 0.0
     boot_s: float = Field(default=0.0, ge=0, le=60)
@@ -71,7 +73,7 @@ class Options(Settings):
             return value.lower().replace(",", " ").split()
         return value
 
-    @field_validator("bootloader", "bridge", "clock", mode="before")
+    @field_validator("bootloader", "bridge", "clock", "usb", mode="before")
     @classmethod
     def _in_any_case(cls, value: Any) -> Any:
         return value.lower() if isinstance(value, str) else value
