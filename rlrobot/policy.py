@@ -80,6 +80,15 @@ class Policy:
         if task.period_s != self.period_s:
             raise BadInput(f"The policy acts every {self.period_s} s. Train for another period.")
 
+    def check_fit_to_deploy(self) -> None:
+        """Refuse a policy that `train` called unfit, with the reason."""
+        summary = self.training.summary
+        if objections := self.task().objections(summary) if summary else []:
+            raise BadInput(
+                f"This policy is unfit to deploy. {' '.join(objections)} "
+                "Train it further, or run it all the same with --allow-unfit."
+            )
+
     def controller(self) -> "Controller":
         return Controller(self)
 

@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
+from enum import Enum
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +15,14 @@ from rlrobot.paths import SIM, PathLike
 
 MAX_FILE_BYTES = 4_000_000
 MAX_NESTING = 8
+
+
+class Scope(Enum):
+    """Marks a task's setting that does not bear on every command. It is refused by the others."""
+
+    POLICY = "is built into the policy"
+    BINS = "shapes the policy's table"
+    TRAINING = "shapes only the simulator's training episodes"
 
 
 class Settings(BaseModel):
@@ -63,6 +72,11 @@ class Settings(BaseModel):
         names, table = cls.key_names(), key.rpartition(".")[0]
         beside = [name for name in names if name.rpartition(".")[0] == table]
         return suggest(key, names if get_close_matches(key, names) else beside or names)
+
+    @classmethod
+    def scope_of(cls, key: str) -> Scope | None:
+        marks = cls.model_fields[key].metadata
+        return next((mark for mark in marks if isinstance(mark, Scope)), None)
 
     @classmethod
     def key_names(cls) -> list[str]:

@@ -3,7 +3,6 @@
 import tomllib
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 from typer import Argument, Option
@@ -11,7 +10,7 @@ from typer import Argument, Option
 from rlrobot.errors import BadInput
 
 PolicyFile: TypeAlias = Annotated[
-    Path, Argument(metavar="POLICY", help="A policy file (.npz), or lqr for the yardstick.")
+    str, Argument(metavar="POLICY", help="A policy file (.npz), or lqr for the LQR baseline.")
 ]
 Port: TypeAlias = Annotated[
     str,
@@ -26,12 +25,15 @@ Assignments: TypeAlias = Annotated[
 ]
 Yes: TypeAlias = Annotated[bool, Option("--yes", "-y", help="Move without waiting for Enter.")]
 Force: TypeAlias = Annotated[bool, Option("--force", help="Replace a file that is protected.")]
+AllowUnfit: TypeAlias = Annotated[
+    bool, Option("--allow-unfit", help="Run a policy that train called unfit to deploy.")
+]
 Json: TypeAlias = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 
 # Keywords of the workflows themselves, which are no settings.
 _RESERVED = {
     *("task", "world", "out", "force", "monitor"),
-    *("resume", "helper", "port", "yes", "jobs", "cluster"),
+    *("resume", "helper", "port", "yes", "jobs", "cluster", "allow_unfit"),
 }
 
 

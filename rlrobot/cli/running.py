@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option, Typer
 
 import rlrobot
-from rlrobot.cli.options import Force, Json, PolicyFile, Port, RigName, Yes
+from rlrobot.cli.options import AllowUnfit, Force, Json, PolicyFile, Port, RigName, Yes
 from rlrobot.cli.terminal import Terminal, figure_lines, report
 from rlrobot.cli.training import describe
 
@@ -51,6 +51,7 @@ def deploy(
     ] = False,
     yes: Yes = False,
     force: Force = False,
+    allow_unfit: AllowUnfit = False,
     as_json: Json = False,
 ) -> None:
     """Run a policy on a cart: real, emulated or simulated."""
@@ -64,6 +65,7 @@ def deploy(
             onboard=onboard,
             yes=yes,
             force=force,
+            allow_unfit=allow_unfit,
             monitor=terminal,
         )
     recorded = [f"Recorded {run.recording}."] if run.recording else []

@@ -209,6 +209,8 @@ def evaluate(
 def describe(evaluation: "Evaluation") -> list[str]:
     figures = {key: value for key, value in evaluation.summary.items() if key != "success_rate"}
     episodes = f"{evaluation.episodes:,} fresh episode{'s' * (evaluation.episodes != 1)}"
+    if evaluation.episodes > 1:
+        episodes += " (95% interval: {:.1%} to {:.1%})".format(*evaluation.success_interval)
     return [
         f"Success: {evaluation.success_rate:.1%} of {episodes}.",
         *figure_lines(figures),

@@ -17,7 +17,7 @@ from rlrobot.learning.discretizers import Grid
 from rlrobot.learning.player import Stage
 from rlrobot.learning.projection import Projection
 from rlrobot.learning.tiles import TileCoding
-from rlrobot.paths import PathLike, check_writable, replacing
+from rlrobot.paths import PathLike, check_writable, keep_copy, replacing
 from rlrobot.policy import Checkpoint, Policy, Training
 from rlrobot.tasks.cart_estimator import CartEstimator
 from rlrobot.tasks.environment import AsSensed
@@ -37,6 +37,11 @@ _INCONSISTENT = (ValueError, KeyError, TypeError, AttributeError, IndexError, Ar
 
 def save_policy(policy: Policy, path: PathLike) -> None:
     """Write the file whole, or leave what was there."""
+    with replacing(Path(path)) as draft, draft.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, **_arrays(policy))
+
+
+def _arrays(policy: Policy) -> dict[str, NDArray[Any]]:
     training = policy.training
     header = {
         "format": FORMAT,
@@ -55,9 +60,24 @@ def save_policy(policy: Policy, path: PathLike) -> None:
     arrays = {"header": np.array(json.dumps(header))} | _flatten(policy.observer, "observer")
     for index, stage in enumerate(policy.stages):
         arrays |= _flatten(stage, f"stage{index}")
-    arrays |= {f"resume.{name}": array for name, array in training.state.items()}
-    with replacing(Path(path)) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, **arrays)
+    return arrays | {f"resume.{name}": array for name, array in training.state.items()}
+
+
+def replace_policy(policy: Policy, path: Path, force: bool = False) -> Path | None:
+    """Save. Unless `force`, first copy a file that holds anything else, and return the copy."""
+    backup = None if force or _holds(path, policy) else keep_copy(path)
+    save_policy(policy, path)
+    return backup
+
+
+def _holds(path: Path, policy: Policy) -> bool:
+    try:
+        stored, new = _arrays(load_policy(path)), _arrays(policy)
+    except BadInput:
+        return False
+    return stored.keys() == new.keys() and all(
+        stored[name].tobytes() == array.tobytes() for name, array in new.items()
+    )
 
 
 def load_policy(path: PolicyLike) -> Policy:

@@ -14,8 +14,10 @@ from rlrobot.kernels import Floats
 from rlrobot.learning.discretizers import Discretizer, Grid, check_table_size
 from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment
+from rlrobot.learning.tiles import Span
 from rlrobot.physics.cart_pole import State
 from rlrobot.rig import GRAVITY_M_S2, Rig
+from rlrobot.settings import Scope
 from rlrobot.streams import Stream
 from rlrobot.tasks.cart_estimator import FEATURES
 from rlrobot.tasks.cart_task import CartOptions, CartTask, symmetric_edges
@@ -63,14 +65,14 @@ def _odd(bins: int) -> int:
     return bins
 
 
-Bins: TypeAlias = Annotated[int, Field(ge=1), AfterValidator(_odd)]
-Share: TypeAlias = Annotated[float, Field(gt=0, le=100)]
+Bins: TypeAlias = Annotated[int, Field(ge=1), AfterValidator(_odd), Scope.BINS]
+Share: TypeAlias = Annotated[float, Field(gt=0, le=100), Scope.BINS]
 
 
 class BalanceOptions(CartOptions):
-    duty: float = Field(default_factory=coolest_duty, gt=0, le=1)
-    episode_s: float = Field(default=3.0, gt=0, le=1e6)
-    start_spread: float = Field(default=0.8, ge=0, le=1)
+    duty: Annotated[float, Scope.POLICY] = Field(default_factory=coolest_duty, gt=0, le=1)
+    episode_s: Annotated[float, Scope.TRAINING] = Field(default=3.0, gt=0, le=1e6)
+    start_spread: Annotated[float, Scope.TRAINING] = Field(default=0.8, ge=0, le=1)
     position_bins: Bins = 7
     velocity_bins: Bins = 5
     angle_bins: Bins = 1
@@ -95,10 +97,11 @@ class Balance(CartTask[BalanceOptions]):
         catch = catch_rad(self.rig, self.options.period_s, self.options.duty)
         return min(max(catch, LEAST_CATCH_RAD), 0.8 * FALLEN_RAD)
 
-    def grid(self) -> Grid:
+    def axes(self) -> list[tuple[int, float, float]]:
+        """For each feature: its bins, its outermost edge in SI units, and the edges' crowding."""
         options, cart = self.options, self.rig.cart
         sway_rad_s = self.catch_rad * self.rig.pole.frequency_rad_s
-        axes = [
+        return [
             (options.position_bins, options.position_range * cart.travel_m / 2, 1.0),
             (options.velocity_bins, options.velocity_range * cart.speed_m_s(options.duty), 1.0),
             (options.angle_bins, options.angle_range * self.catch_rad, 1.3),
@@ -106,6 +109,9 @@ class Balance(CartTask[BalanceOptions]):
             (options.lean_bins, options.lean_range * self.catch_rad, 1.3),
             (3, 0.5, 1.0),  # The last push: left, none yet, or right.
         ]
+
+    def grid(self) -> Grid:
+        options, axes = self.options, self.axes()
         check_table_size(math.prod(bins for bins, _, _ in axes), len(self.actions))
         units = self.observer().units(options.period_s)
         return Grid.with_edges(
@@ -114,6 +120,16 @@ class Balance(CartTask[BalanceOptions]):
                 for (bins, outermost, crowding), unit in zip(axes, units, strict=True)
             ]
         )
+
+    def spans(self) -> list[Span]:
+        """A feature that the grid ignores has a range all the same, for whoever gives it tiles."""
+        units = self.observer().units(self.period_s)
+        return [
+            span or Span(-outermost / unit, outermost / unit, 0)
+            for span, (_, outermost, _), unit in zip(
+                super().spans(), self.axes(), units, strict=True
+            )
+        ]
 
     def stages(self, discretizer: Discretizer, weights: Floats) -> tuple[Stage, ...]:
         stage = Stage.everywhere(discretizer, weights, self.actions)

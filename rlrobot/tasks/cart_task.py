@@ -16,7 +16,7 @@ from rlrobot.kernels import Floats
 from rlrobot.learning.loop import Episodes
 from rlrobot.learning.protocol import Environment
 from rlrobot.rig import Rig, load_rig
-from rlrobot.settings import Settings
+from rlrobot.settings import Scope, Settings
 from rlrobot.streams import Stream
 from rlrobot.tasks.cart_estimator import FEATURES, CartEstimator
 from rlrobot.tasks.task import Feature, RobotTask, Summary, Trial
@@ -39,14 +39,14 @@ def _filter_s(settings: dict[str, Any]) -> float:
 
 class CartOptions(Settings):
     rig: Annotated[Rig, BeforeValidator(_named_rig)] = Field(default_factory=load_rig)
-    period_s: float = Field(default_factory=_period_s, ge=0.01, le=0.05)
-    duty: float = Field(gt=0, le=1)
-    filter_s: float = Field(default_factory=_filter_s, ge=0.001, le=1)
-    trim_s: float = Field(default=2.0, ge=0, le=100)
+    period_s: Annotated[float, Scope.POLICY] = Field(default_factory=_period_s, ge=0.01, le=0.05)
+    duty: Annotated[float, Scope.POLICY] = Field(gt=0, le=1)
+    filter_s: Annotated[float, Scope.POLICY] = Field(default_factory=_filter_s, ge=0.001, le=1)
+    trim_s: Annotated[float, Scope.POLICY] = Field(default=2.0, ge=0, le=100)
     vary_motor: float = Field(default=0.15, ge=0, le=0.9)
     vary_frequency: float = Field(default=0.07, ge=0, le=0.5)
     vary_delay_s: float = Field(default=0.004, ge=0, le=0.1)
-    vary_zero_deg: float = Field(default=1.0, ge=0, le=10)
+    vary_zero_deg: Annotated[float, Scope.TRAINING] = Field(default=1.0, ge=0, le=10)
     eval_zero_deg: float = Field(default=0.5, ge=0, le=10)
 
     @field_validator("period_s")
@@ -134,7 +134,8 @@ class CartTask(RobotTask[Options]):
         return [
             f"It can balance only above the rig's max_load of {self.rig.cart.max_load}: "
             f"the motor's load reaches {summary['highest_motor_load']:.3f}, "
-            "so the motor would overheat and the firmware will stop it."
+            "so the motor would overheat and the firmware will stop it. "
+            "If this motor bears more, raise max_load in the rig file, or delete that line."
         ]
 
     def device(self, port: str, notify: Callable[[str], None]) -> Device:

@@ -12,7 +12,7 @@ from rlrobot.kernels import Floats
 from rlrobot.learning.discretizers import Grid
 from rlrobot.learning.protocol import Environment
 from rlrobot.learning.tiles import Span
-from rlrobot.settings import Settings
+from rlrobot.settings import Scope, Settings
 from rlrobot.streams import Stream
 from rlrobot.tasks.task import Feature, RobotTask, Trial
 from rlrobot.tasks.upright import StayUpright
@@ -30,11 +30,11 @@ POLE_C = {
     "temperature": 0.002,
 }
 
-Edges: TypeAlias = Annotated[tuple[float, ...], Field(max_length=1000)]
+Edges: TypeAlias = Annotated[tuple[float, ...], Field(max_length=1000), Scope.BINS]
 
 
 class ClassicOptions(Settings):
-    episode_s: float = Field(default=10.0, gt=0, le=1e6)
+    episode_s: Annotated[float, Scope.TRAINING] = Field(default=10.0, gt=0, le=1e6)
     position_edges_m: Edges = (-0.8, 0.8)
     velocity_edges_m_s: Edges = (-0.5, 0.5)
     angle_edges_deg: Edges = (-6.0, -1.0, 0.0, 1.0, 6.0)

@@ -19,7 +19,7 @@ from rlrobot.errors import BadInput, suggest
 from rlrobot.kernels import Floats, Numbers
 from rlrobot.learning.discretizers import Grid, check_table_size
 from rlrobot.learning.protocol import Environment, Outcome
-from rlrobot.settings import Settings
+from rlrobot.settings import Scope, Settings
 from rlrobot.streams import Stream
 from rlrobot.tasks import CUSTOM_PREFIX
 from rlrobot.tasks.task import Feature, RobotTask, Summary, Trial
@@ -32,8 +32,10 @@ class CustomOptions(Settings):
     label: str = Field(min_length=1, max_length=200)
     sensors: tuple[str, ...]
     period_s: float = Field(gt=0)
-    actions: tuple[tuple[float, ...], ...] = Field(min_length=2, max_length=1000)
-    edges: dict[str, Edges] = Field(min_length=1)
+    actions: Annotated[tuple[tuple[float, ...], ...], Scope.POLICY] = Field(
+        min_length=2, max_length=1000
+    )
+    edges: Annotated[dict[str, Edges], Scope.BINS] = Field(min_length=1)
     episode_s: float = Field(gt=0, le=1e6)
     # Code is never saved.
     simulator: Callable[[], Device] | None = Field(default=None, exclude=True)

@@ -7,7 +7,7 @@ when the pole gets away, which is how a knock is mended.
 
 import copy
 import math
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -21,6 +21,7 @@ from rlrobot.learning.protocol import Environment
 from rlrobot.learning.tiles import Span, weights_on
 from rlrobot.physics.cart_pole import State
 from rlrobot.rig import GRAVITY_M_S2
+from rlrobot.settings import Scope
 from rlrobot.streams import Stream
 from rlrobot.tasks.balance import Balance, BalanceOptions, Bins, coolest_duty
 from rlrobot.tasks.cart_task import CartOptions, CartTask, symmetric_edges
@@ -39,12 +40,12 @@ def _swinging_duty(settings: dict[str, Any]) -> float:
 
 
 class SwingUpOptions(CartOptions):
-    duty: float = Field(default_factory=_swinging_duty, gt=0, le=1)
-    hold_duty: float = Field(default_factory=coolest_duty, gt=0, le=1)
-    swing_ticks: int = Field(default=3, ge=1, le=20)
-    episode_s: float = Field(default=5.0, gt=0, le=1e6)
-    crash_reward: float = Field(default=-100.0, ge=-1e6, le=0)
-    catch_angle_deg: float = Field(default=25.0, gt=0, le=60)
+    duty: Annotated[float, Scope.POLICY] = Field(default_factory=_swinging_duty, gt=0, le=1)
+    hold_duty: Annotated[float, Scope.POLICY] = Field(default_factory=coolest_duty, gt=0, le=1)
+    swing_ticks: Annotated[int, Scope.POLICY] = Field(default=3, ge=1, le=20)
+    episode_s: Annotated[float, Scope.TRAINING] = Field(default=5.0, gt=0, le=1e6)
+    crash_reward: Annotated[float, Scope.TRAINING] = Field(default=-100.0, ge=-1e6, le=0)
+    catch_angle_deg: Annotated[float, Scope.POLICY] = Field(default=25.0, gt=0, le=60)
     position_bins: Bins = 7
     velocity_bins: Bins = 3
     angle_bins: Bins = 51
@@ -105,26 +106,23 @@ class SwingUp(CartTask[SwingUpOptions]):
 
     def grid(self) -> Grid:
         options = self.options
-        position, velocity, angle, sway, *_ = (span.high for span in self.spans())
+        position, velocity, angle, sway = self.extents()
         bins = options.position_bins, options.velocity_bins, options.angle_bins, options.sway_bins
         check_table_size(math.prod(bins), len(self.actions))
         outermost = 0.7 * position, 0.5 * velocity, angle * (1 - 1 / options.angle_bins), sway
         axes = map(symmetric_edges, bins, outermost, (1.0, 1.0, 1.1, 1.3))
         return Grid.with_edges([*axes, [], []])
 
-    def spans(self) -> list[Span]:
+    def extents(self) -> list[float]:
+        """How far position, velocity, angle and sway go, in the observer's units."""
         cart = self.rig.cart
-        sway = FASTEST_SWAY * self.rig.pole.frequency_rad_s
-        extents = (
-            cart.travel_m / 2,
-            max(cart.speed_m_s(self.options.duty), 0.01),
-            math.pi,
-            sway,
-            1,
-            1,
-        )
-        highs = np.divide(extents, self.observer().units(self.period_s)).tolist()
-        return [Span(-high, high, n) for high, n in zip(highs, (4, 2, 18, 24, 0, 0), strict=True)]
+        speed_m_s = max(cart.speed_m_s(self.options.duty), 0.01)
+        most = cart.travel_m / 2, speed_m_s, math.pi, FASTEST_SWAY * self.rig.pole.frequency_rad_s
+        return list(np.divide(most, self.observer().units(self.period_s)[:4]).tolist())
+
+    def spans(self) -> list[Span | None]:
+        tiled = zip(self.extents(), (4, 2, 18, 24), strict=True)
+        return [*(Span(-high, high, tiles) for high, tiles in tiled), None, None]
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
         return {

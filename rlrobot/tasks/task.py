@@ -1,7 +1,7 @@
 """What training, evaluation and deployment ask of a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -24,6 +24,7 @@ Options = TypeVar("Options", bound=Settings)
 Summary: TypeAlias = dict[str, float]
 
 FIT_SUCCESS_RATE = 0.95
+IGNORED = Span(0.0, 1.0, 0)
 
 
 class Trial(NamedTuple):
@@ -53,6 +54,17 @@ class Task(ABC, Generic[Options]):
         """`self.options` has every setting filled in, so that it makes the same task again."""
         self.options = options
 
+    def under(self, conditions: Mapping[str, Any]) -> Self:
+        """The task as a finished policy meets it. Refuses what could change nothing there."""
+        task = self.changed(conditions)
+        for key in conditions:
+            scope = task.options.scope_of(key)
+            if scope and getattr(task.options, key) != getattr(self.options, key):
+                raise BadInput(
+                    f"'{key}' {scope.value}, so it cannot change now. Train again with it."
+                )
+        return task
+
     def changed(self, changes: Mapping[str, Any]) -> Self:
         if not changes:
             return self
@@ -71,20 +83,23 @@ class Task(ABC, Generic[Options]):
     @abstractmethod
     def grid(self) -> Grid: ...
 
-    def spans(self) -> list[Span]:
-        """What tile coding covers."""
-        return spans_of(self.grid())
+    def spans(self) -> Sequence[Span | None]:
+        """What tile coding covers. A feature with no range cannot be tiled."""
+        return [span if span.tiles else None for span in spans_of(self.grid())]
 
     def discretizer(self, settings: LearnerSettings) -> Discretizer:
         if settings.discretizer == "grid":
             return self.grid()
-        spans = self.spans()
-        if settings.tiles is not None:
-            if len(settings.tiles) != len(spans):
-                names = ", ".join(feature.name for feature in self.features)
-                raise BadInput(f"tiles takes a number for each of: {names}.")
-            spans = [Span(*span[:2], n) for span, n in zip(spans, settings.tiles, strict=True)]
-        return TileCoding.over(spans, settings.tilings)
+        spans, names = self.spans(), [feature.name for feature in self.features]
+        counts = settings.tiles or [span.tiles if span else 0 for span in spans]
+        if len(counts) != len(names):
+            raise BadInput(f"tiles takes a number for each of: {', '.join(names)}.")
+        tiled = []
+        for name, span, count in zip(names, spans, counts, strict=True):
+            if count and not span:
+                raise BadInput(f"This task has no bins for {name}, so its tiles must be 0.")
+            tiled.append(span._replace(tiles=count) if span else IGNORED)
+        return TileCoding.over(tiled, settings.tilings)
 
     def subtasks(self) -> "tuple[Task[Any], ...]":
         """Tasks to learn first. `building_on` gets their tables, as the policy's later stages."""

@@ -19,7 +19,7 @@ from rlrobot.learning.protocol import Environment, Outcome
 from rlrobot.learning.settings import ANY_CASE
 from rlrobot.physics.walker import Slope, Walker, load_walker
 from rlrobot.rig import GRAVITY_M_S2
-from rlrobot.settings import Settings
+from rlrobot.settings import Scope, Settings
 from rlrobot.streams import Stream
 from rlrobot.tasks.task import Feature, RobotTask, Summary, Trial
 
@@ -77,21 +77,24 @@ def _period_s(settings: dict[str, Any]) -> float:
     return round(PERIOD_S * float(settings["rig"].body.time_scale), 3)
 
 
-Bins: TypeAlias = Annotated[int, Field(ge=3, le=1000)]
+Bins: TypeAlias = Annotated[int, Field(ge=3, le=1000), Scope.BINS]
 
 
 class WalkOptions(Settings):
     rig: Annotated[Walker, BeforeValidator(_named_walker)] = Field(default_factory=load_walker)
-    period_s: float = Field(default_factory=_period_s, ge=0.001, le=1)
+    period_s: Annotated[float, Scope.POLICY] = Field(default_factory=_period_s, ge=0.001, le=1)
     slope_deg: Slope | None = None  # In the place of the walker file's.
     push_n_s: float = Field(default=0.0, ge=0, le=1e4)
     push_every_s: float = Field(default=5.0, gt=0, le=1e6)
     start: Annotated[Literal["walking", "standstill"], ANY_CASE] = "walking"
-    # The rest bear on training alone.
-    episode_steps: int = Field(default=50, ge=1, le=10**7)
-    standstill_share: float = Field(default=0.3, ge=0, le=1)
-    step_margin: float = Field(default=1.25, ge=1, le=3)  # Multiplies the shortest step.
-    jostle: float = Field(default=0.08, ge=0, le=1)  # Pushes, as a share of mass sqrt(g leg).
+    episode_steps: Annotated[int, Scope.TRAINING] = Field(default=50, ge=1, le=10**7)
+    standstill_share: Annotated[float, Scope.TRAINING] = Field(default=0.3, ge=0, le=1)
+    step_margin: Annotated[float, Scope.TRAINING] = Field(
+        default=1.25, ge=1, le=3
+    )  # Multiplies the shortest step.
+    jostle: Annotated[float, Scope.TRAINING] = Field(
+        default=0.08, ge=0, le=1
+    )  # Pushes, as a share of mass sqrt(g leg).
     stance_bins: Bins = 16
     swing_bins: Bins = 16
     stance_rate_bins: Bins = 16

@@ -58,6 +58,7 @@ def deploy(
     onboard: bool = False,
     yes: bool = False,
     force: bool = False,
+    allow_unfit: bool = False,
     task: Task[Any] | None = None,
     monitor: Monitor | None = None,
 ) -> Deployment:
@@ -72,6 +73,8 @@ def deploy(
     policy.check_fits(task)
     if not isinstance(task, RobotTask):
         raise BadInput(f"This policy is for '{task.name}', which has no robot to deploy it on.")
+    if not allow_unfit:
+        policy.check_fit_to_deploy()
     if not seconds > 0:
         raise BadInput(f"--seconds must be above 0, not {seconds}.")
     if record is not None:

@@ -1,5 +1,6 @@
 """`eval`: judge a policy on fresh simulated episodes."""
 
+import math
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
@@ -40,9 +41,17 @@ class Evaluation:
     def success_rate(self) -> float:
         return self.summary["success_rate"]
 
+    @property
+    def success_interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval for the true rate."""
+        rate, prior = self.success_rate, 1.96**2 / self.episodes
+        middle, spread = rate + prior / 2, math.sqrt(prior * (rate * (1 - rate) + prior / 4))
+        return max((middle - spread) / (1 + prior), 0.0), min((middle + spread) / (1 + prior), 1.0)
+
     def as_json(self) -> dict[str, Any]:
         trial = {"episodes": self.episodes, "seconds": self.seconds}
-        return trial | self.summary | {"objections": self.objections}
+        verdict = {"success_interval": self.success_interval, "objections": self.objections}
+        return trial | self.summary | verdict
 
 
 def evaluate(
@@ -61,7 +70,7 @@ def evaluate(
     `task` is needed only for a task of your own, which a policy file cannot name.
     """
     policy = policy_or_yardstick(policy, rig)
-    task = (task or policy.task()).changed(given_settings({"rig": rig, **conditions}))
+    task = (task or policy.task()).under(given_settings({"rig": rig, **conditions}))
     policy.check_fits(task)
     chosen = given_settings({"episodes": episodes, "seconds": seconds, "seed": seed})
     trial = TrialSettings.checked(task.evaluation._asdict() | chosen, "these options")

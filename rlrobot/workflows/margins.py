@@ -121,7 +121,7 @@ def margins(
     task = policy.task()
     if not isinstance(task, CartTask):
         raise BadInput(f"Margins are about a rig's figures, and '{task.name}' has no rig.")
-    task = task.changed(given_settings({"rig": rig, **conditions}))
+    task = task.under(given_settings({"rig": rig, **conditions}))
     path = None if out is None else Path(out)
     if path:
         if path.suffix.lower() not in PICTURES:

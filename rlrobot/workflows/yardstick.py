@@ -47,9 +47,7 @@ def lqr(rig: RigLike | None = None) -> Policy:
 
 def policy_or_yardstick(policy: PolicyLike, rig: RigLike | None) -> Policy:
     """The name `lqr` stands for the yardstick, wherever a policy is run."""
-    return (
-        lqr(rig) if not isinstance(policy, Policy) and str(policy) == "lqr" else load_policy(policy)
-    )
+    return lqr(rig) if policy == "lqr" else load_policy(policy)
 
 
 def regulator_gains(rig: Rig, period_s: float) -> Floats:
