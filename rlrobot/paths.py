@@ -3,7 +3,6 @@
 import filecmp
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -37,7 +36,9 @@ def check_writable(path: Path) -> None:
             raise BadInput(f"Cannot write {path}: it is read-only. Choose another name.")
         if not path.parent.is_dir():
             raise BadInput(f"Cannot write {path}: there is no folder {path.parent}. Create it.")
-        tempfile.TemporaryFile(dir=path.parent).close()
+        probe = _draft_in(path.parent)  # On Windows, `tempfile` takes a refusal for a name in use.
+        probe.touch()
+        probe.unlink()
     except OSError as error:
         raise BadInput(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
 
@@ -46,7 +47,7 @@ def check_writable(path: Path) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft to write, which takes the place of `path` only once it is complete."""
     target = path.resolve()
-    draft = target.with_name(f".rlrobot-{os.urandom(6).hex()}{path.suffix}")
+    draft = _draft_in(target.parent, path.suffix)
     try:
         yield draft
         with draft.open("rb+") as written:
@@ -67,3 +68,7 @@ def keep_copy(path: Path) -> Path | None:
     with replacing(copy) as draft:
         shutil.copy2(path, draft)
     return copy
+
+
+def _draft_in(folder: Path, suffix: str = "") -> Path:
+    return folder / f".rlrobot-{os.urandom(6).hex()}{suffix}"

@@ -1,4 +1,5 @@
 import json
+import signal
 import sys
 from typing import NamedTuple
 
@@ -6,6 +7,7 @@ import pytest
 
 import rlrobot
 from rlrobot.cli import main
+from rlrobot.workflows.monitor import handle_interrupts
 
 
 def pytest_addoption(parser):
@@ -37,7 +39,7 @@ class Finished(NamedTuple):
 def cli(capsys, monkeypatch, tmp_path):
     """Runs the command line in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rlrobot.cli.signal", _NoSignals())
+    handlers = handle_interrupts(signal.default_int_handler)
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["rlrobot", *map(str, arguments)])
@@ -45,11 +47,6 @@ def cli(capsys, monkeypatch, tmp_path):
             main()
         return Finished(ending.value.code or 0, *capsys.readouterr())
 
-    return run
-
-
-class _NoSignals:
-    SIGTERM = default_int_handler = None
-
-    def signal(self, *_):
-        pass
+    yield run
+    for number, handler in handlers.items():
+        signal.signal(number, handler)

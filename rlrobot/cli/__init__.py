@@ -15,7 +15,9 @@ from typing import Annotated
 import typer
 
 from rlrobot.cli import board, comparing, identifying, running, solving, training, viewing
+from rlrobot.cli.terminal import Closable
 from rlrobot.errors import DeviceFault, RlrobotError
+from rlrobot.workflows.monitor import handle_interrupts
 
 app = typer.Typer(
     help="Reinforcement learning for small robots. Start with `rlrobot demo`.",
@@ -50,10 +52,13 @@ def main() -> None:
     gc.set_threshold(200_000)  # Imports make many objects and no garbage: look for it less often.
     atexit.register(gc.freeze)  # Nor look as Python ends, which can take 0.3 s.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")  # Spares a search of every package.
-    # Being terminated takes the same way out as Ctrl-C: the motor stops and files are closed.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    handle_interrupts(signal.default_int_handler)  # One way out: the motor stops and files close.
     if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe's own encoding has no arrows.
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
+    sys.stdout, sys.stderr = (
+        Closable(stream) if stream and stream.isatty() else stream
+        for stream in (sys.stdout, sys.stderr)
+    )
     try:
         app(prog_name="rlrobot")
     except RlrobotError as error:

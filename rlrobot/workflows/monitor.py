@@ -1,11 +1,17 @@
 """How a workflow keeps its user informed, and how Ctrl-C reaches it."""
 
+import os
 import signal
+import sys
 import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
 from rlrobot.errors import BadInput
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 
 class Monitor:
@@ -37,17 +43,41 @@ class Monitor:
 
 @contextmanager
 def deferred_interrupt() -> Iterator[threading.Event]:
-    """Turn Ctrl-C, and a request to terminate, into an event that work checks between its steps."""
+    """Turn Ctrl-C and its like into an event that work checks between its steps."""
     interrupted = threading.Event()
     if threading.current_thread() is not threading.main_thread():
         yield interrupted
         return
-    handlers = {
-        number: signal.signal(number, lambda *_: interrupted.set())
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
+    handlers = handle_interrupts(lambda *_: interrupted.set())
     try:
         yield interrupted
     finally:
         for number, handler in handlers.items():
-            signal.signal(number, handler)
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, handler)
+
+
+def handle_interrupts(handler: Callable[[int, Any], object]) -> dict[int, Any]:
+    """Give `handler` Ctrl-C, a request to terminate and a hang-up. Return who had each before."""
+
+    def hang_up(number: int, frame: Any) -> None:
+        # A closing terminal sends it twice, and the second must not cut the saving short.
+        signal.signal(number, signal.SIG_IGN)
+        handler(number, frame)
+
+    handlers = {signal.SIGINT: handler, signal.SIGTERM: handler}
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # No nohup.
+        handlers[signal.SIGHUP] = hang_up
+    return {number: signal.signal(number, each) for number, each in handlers.items()}
+
+
+def end_with_parent(lifeline: "Connection") -> None:
+    """In a worker: leave interrupts to the parent, and end once its end of the pipe is closed."""
+
+    def wait() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, daemon=True).start()

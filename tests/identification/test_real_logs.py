@@ -1,4 +1,5 @@
 import math
+import os
 
 import pytest
 
@@ -9,8 +10,9 @@ from benchmarks._traces import TRACES
 @pytest.mark.parametrize("name", TRACES)
 def test_a_real_log_gives_its_authors_figures(name):
     trace = TRACES[name]
-    if not trace.path.is_file():
-        pytest.skip("RLROBOT_TRACES names no folder with this log")
+    if not os.environ.get("RLROBOT_TRACES"):
+        pytest.skip("RLROBOT_TRACES names no folder of real logs")
+    assert trace.path.is_file(), "RLROBOT_TRACES names a folder without this log"
     found = rlrobot.identify(trace.path, **trace.columns)
     cart, pole = found.rig.cart, found.rig.pole
     assert ("frequency_rad_s" in found.estimates) == bool(trace.frequency_rad_s)

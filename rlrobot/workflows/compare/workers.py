@@ -2,17 +2,18 @@
 
 import itertools
 import logging
+import multiprocessing
 import threading
 import warnings
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from functools import partial
-from typing import TypeAlias
+from functools import cache, partial
+from typing import Any, TypeAlias
 
 from rlrobot.errors import BadInput, RlrobotError
 from rlrobot.policy import Policy
 from rlrobot.workflows.compare.runs import Job, Run, is_registered_here, source_digest
-from rlrobot.workflows.monitor import Monitor
+from rlrobot.workflows.monitor import Monitor, end_with_parent
 
 MOST_THREADS = 4  # Beyond this, they queue for the interpreter between their compiled stretches.
 CONNECT_S = 10
@@ -34,7 +35,12 @@ def on_cores(
     over = threading.Event()
     work = partial(_work, keep_going=lambda: not over.is_set()) if threads else _work
     parallel = joblib.Parallel(
-        count, "threading" if threads else "loky", return_as="generator_unordered", max_nbytes=None
+        count,
+        "threading" if threads else "loky",
+        return_as="generator_unordered",
+        max_nbytes=None,
+        initializer=end_with_parent,
+        initargs=_lifeline()[:1],
     )
     # On an interruption joblib would give advice that is meant for its caller, not for the user.
     warnings.filterwarnings("ignore", ".*adjusting the input task iterator", module="joblib")
@@ -84,6 +90,12 @@ def on_cluster(
                 f"The cluster at {address} failed ({error}). "
                 "Finished runs are kept: the same command goes on from them."
             ) from error
+
+
+@cache
+def _lifeline() -> tuple[Any, Any]:
+    """A pipe that this process holds open for as long as it lives, however it ends."""
+    return multiprocessing.Pipe(duplex=False)
 
 
 def _work(job: Job, keep_going: Callable[[], bool] = lambda: True) -> Finished:
