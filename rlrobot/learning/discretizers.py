@@ -12,6 +12,7 @@ from rlrobot.kernels import Floats, Ints, Numbers, kernel
 Cells: TypeAlias = tuple[int, ...] | Ints
 
 MAX_TABLE_ENTRIES = 20_000_000
+FLOAT32_ROUNDING = 2.0**-21  # Relative: a few units in the last place.
 COUNTED = 5  # So few edges are quicker to count than to search. Shorter rows are padded.
 NO_SIGN = 2**31 - 1  # An index masked with this spares compiled code its checks for a negative one.
 
@@ -40,12 +41,12 @@ class Grid(NamedTuple):
 
     @classmethod
     def with_edges(cls, axes: Sequence[Sequence[float] | Floats]) -> "Grid":
-        """An axis with no edges is ignored."""
+        """An axis with no edges is ignored. Edges allow for rounding: see `_lowered`."""
         edges = np.full((len(axes), max(COUNTED, *map(len, axes))), np.nan)
         for row, axis in zip(edges, axes, strict=True):
             if not (np.isfinite(axis).all() and (np.diff(axis) > 0).all()):
                 raise BadInput(f"Bin edges must be finite and ascending, unlike {list(axis)}.")
-            row[: len(axis)] = axis
+            row[: len(axis)] = _lowered(np.asarray(axis, dtype=np.float64))
         return cls(edges, np.array([len(axis) + 1 for axis in axes], dtype=np.int64))
 
     @property
@@ -85,6 +86,24 @@ class Grid(NamedTuple):
             if bins > 1:
                 cell = cell * bins + _edges_reached(self.edges[axis], bins - 1, value)
         return (cell & NO_SIGN,)
+
+
+def rounding_margin(magnitude: Floats, spacing: Floats | float) -> Floats:
+    """How far rounding may have moved a number of this size, but at most 0.1% of `spacing`."""
+    return np.minimum(FLOAT32_ROUNDING * magnitude, spacing / 1000)
+
+
+def _lowered(edges: Floats) -> Floats:
+    """Edges moved down by their rounding error, so that a value meant to be on one reaches it.
+
+    `np.linspace(-1, 1, 11)` has 0.20000000000000018 for 0.2, and 0.7 as a float32 is 0.69999999.
+    """
+    gaps, largest = np.diff(edges), np.abs(edges).max(initial=0.0)
+    # Evenly spaced edges were probably computed from their ends, and carry the ends' error.
+    is_even = len(gaps) > 1 and np.allclose(gaps, gaps[0], rtol=1e-3, atol=0.0)
+    magnitude = np.maximum(np.abs(edges), largest * (1.0 if is_even else FLOAT32_ROUNDING))
+    narrower_box = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
+    return edges - rounding_margin(magnitude, narrower_box)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Ways to choose an action while learning."""
+"""Ways to choose an action while learning. Each breaks ties at random."""
 
 import math
 from typing import NamedTuple, Protocol
@@ -10,14 +10,16 @@ from rlrobot.learning.table import Table, greedy
 from rlrobot.streams import Stream
 
 
-class Exploration(Protocol):
+class Judge(Protocol):
+    def worth(self, table: Table, cells: Cells, action: int) -> float:
+        """What an on-policy backup takes the action to be worth."""
+
+
+class Exploration(Judge, Protocol):
     def choose(self, table: Table, cells: Cells) -> int: ...
 
     def best_value(self, table: Table, cells: Cells) -> float:
         """What an off-policy backup takes the state to be worth."""
-
-    def worth(self, table: Table, cells: Cells, action: int) -> float:
-        """What an on-policy backup takes the action to be worth."""
 
     def expected_value(self, table: Table, cells: Cells) -> float:
         """The mean of `worth` over what `choose` may choose."""
@@ -33,7 +35,7 @@ class EpsilonGreedy(NamedTuple):
     def choose(self, table: Table, cells: Cells) -> int:
         if self.stream.fraction() < self.epsilon.at(table.clock[0], table.state_visits(cells)):
             return self.stream.below(table.weights.shape[1])
-        return greedy(table.weights, cells)[0]
+        return best_action(self, table, cells, self.stream)
 
     @kernel
     def best_value(self, table: Table, cells: Cells) -> float:
@@ -61,9 +63,9 @@ class Softmax(NamedTuple):
     @kernel
     def choose(self, table: Table, cells: Cells) -> int:
         temperature = self.temperature.at(table.clock[0], table.state_visits(cells))
-        chosen, most = greedy(table.weights, cells)
         if temperature <= 0.0:
-            return chosen
+            return best_action(self, table, cells, self.stream)
+        chosen, most = greedy(table.weights, cells)
         # Each action in turn takes the place of the choice so far, with its share of the total.
         total = 0.0
         for action in range(table.weights.shape[1]):
@@ -103,18 +105,18 @@ class Optimistic(NamedTuple):
 
     r_plus: float
     n_e: float
+    stream: Stream
 
     @kernel
     def choose(self, table: Table, cells: Cells) -> int:
-        best = 0
-        for action in range(1, table.weights.shape[1]):
-            if self.worth(table, cells, action) > self.worth(table, cells, best):
-                best = action
-        return best
+        return best_action(self, table, cells, self.stream)
 
     @kernel
     def best_value(self, table: Table, cells: Cells) -> float:
-        return self.worth(table, cells, self.choose(table, cells))
+        most = self.worth(table, cells, 0)
+        for action in range(1, table.weights.shape[1]):
+            most = max(most, self.worth(table, cells, action))
+        return most
 
     @kernel
     def worth(self, table: Table, cells: Cells, action: int) -> float:
@@ -123,6 +125,21 @@ class Optimistic(NamedTuple):
     @kernel
     def expected_value(self, table: Table, cells: Cells) -> float:
         return self.best_value(table, cells)
+
+
+@kernel
+def best_action(judge: Judge, table: Table, cells: Cells, stream: Stream) -> int:
+    """The action of the highest worth. Tied ones are equally likely; only a tie uses `stream`."""
+    best, most, tied = 0, judge.worth(table, cells, 0), 1
+    for action in range(1, table.weights.shape[1]):
+        worth = judge.worth(table, cells, action)
+        if worth == most:
+            tied += 1
+            if stream.below(tied) == 0:
+                best = action
+        elif worth > most:
+            best, most, tied = action, worth, 1
+    return best
 
 
 @kernel

@@ -87,7 +87,7 @@ class Parts(NamedTuple):
             case "softmax":
                 return Softmax(self.schedule(settings.temperature), self.stream())
             case "optimistic":
-                return Optimistic(settings.r_plus, float(settings.n_e))
+                return Optimistic(settings.r_plus, float(settings.n_e), self.stream())
 
     def eligibility(self, lambda_: float | None = None) -> Eligibility:
         settings = self.settings

@@ -52,7 +52,7 @@ def mean_over(weights: Floats, cells: Cells, action: int) -> float:
 
 @kernel
 def greedy(weights: Floats, cells: Cells) -> tuple[int, float]:
-    """The best action and its value. Ties go to the lowest action."""
+    """The best action and its value. Ties go to the lowest action, as in a finished policy."""
     best, most = 0, mean_over(weights, cells, 0)
     for action in range(1, weights.shape[1]):
         value = mean_over(weights, cells, action)

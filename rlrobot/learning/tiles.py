@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrobot.kernels import Floats, Ints, Numbers, kernel
-from rlrobot.learning.discretizers import Cells, Discretizer, Grid
+from rlrobot.learning.discretizers import Cells, Discretizer, Grid, rounding_margin
 from rlrobot.learning.table import mean_over
 
 SLOW_UNCOMPILED = 5000  # Boxes.
@@ -36,7 +36,10 @@ class TileCoding(NamedTuple):
         # Shifts by successive odd numbers keep the tilings off the diagonal.
         odd = 2 * np.cumsum(tiles > 0) - 1
         shifts = np.outer(odd, np.arange(tilings)) % tilings
-        return cls(low, (high - low) / np.maximum(tiles, 1), tiles.astype(np.int64), shifts)
+        width = (high - low) / np.maximum(tiles, 1)
+        # As on a grid, a value on an edge is in the tile above it, however either was rounded.
+        margin = rounding_margin(np.maximum(np.abs(low), np.abs(high)), width / tilings)
+        return cls(low - margin, width, tiles.astype(np.int64), shifts)
 
     @property
     def size(self) -> int:

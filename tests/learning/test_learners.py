@@ -10,9 +10,9 @@ from rlrobot.learning.schedules import Schedule
 from rlrobot.learning.settings import LearnerSettings
 
 
-def learner(algo, **settings):
+def learner(algo, actions=2, **settings):
     settings = {"algo": algo, "alpha": 0.5, "gamma": 0.9} | settings
-    return make_learner(LearnerSettings.checked(settings, "a test"), cells=3, actions=2)
+    return make_learner(LearnerSettings.checked(settings, "a test"), cells=3, actions=actions)
 
 
 def step(cell, action, reward, next_cell, next_action=0, terminated=False):
@@ -85,12 +85,36 @@ def share_of_second_action(agent):
     return np.mean([agent.act((0,)) for _ in range(4000)])
 
 
-def test_greedy_ties_go_to_the_lowest_action():
-    assert share_of_second_action(learner("sarsa", epsilon=0)) == 0
+GREEDY = [
+    {"exploration": "greedy"},
+    {"exploration": "softmax", "temperature": 0},
+    {"exploration": "optimistic", "n_e": 0},
+]
+
+
+@pytest.mark.parametrize("settings", GREEDY)
+def test_the_best_actions_are_equally_likely(settings):
+    agent = learner("sarsa", actions=6, **settings)
+    agent.table.weights[0] = [1, 1, 2, 0, 2, 2]
+    shares = np.bincount([agent.act((0,)) for _ in range(3000)]) / 3000
+    assert shares == pytest.approx([0, 0, 1 / 3, 0, 1 / 3, 1 / 3], abs=0.03)
+    assert not shares[[0, 1, 3]].any()
+
+
+def test_double_q_breaks_the_ties_of_its_backup_at_random():
+    targets = set()
+    for seed in range(20):
+        agent = learner("double-q", seed=seed, alpha=1, gamma=1)
+        agent.table.weights[1], agent.lead[1] = [1, 2], [-1, -2]  # Tables of [0, 0] and [2, 4].
+        agent.update(step(0, 0, 0.0, 1))
+        targets.add(2 * agent.table.weights[0, 0])
+    assert targets == {0, 2, 4}
 
 
 def test_epsilon_greedy_explores_at_its_rate():
-    assert share_of_second_action(learner("sarsa", epsilon=0.3)) == pytest.approx(0.15, abs=0.02)
+    agent = learner("sarsa", epsilon=0.3)
+    agent.table.weights[0] = [1, 0]
+    assert share_of_second_action(agent) == pytest.approx(0.15, abs=0.02)
 
 
 def test_softmax_follows_the_boltzmann_distribution():
@@ -105,7 +129,8 @@ def test_optimism_tries_each_action_and_enters_the_backup():
     for _ in range(5):
         actions.append(agent.act((0,)))
         agent.update(step(0, actions[-1], -1.0 + 0.1 * actions[-1], 1))
-    assert actions == [0, 0, 1, 1, 1]
+    assert sorted(actions[:4]) == [0, 0, 1, 1]
+    assert actions[4] == 1
     assert agent.action_values()[0] == pytest.approx([-1 + 0.9 * 2, -0.9 + 0.9 * 2])
 
 

@@ -61,7 +61,8 @@ def test_double_q_chooses_by_one_table_and_values_by_the_other():
         tables = np.array([[[1.0, 0], [5, 1], [0, 0]], [[3, 0], [2, 8], [0, 0]]])
         agent.table.weights[:], agent.lead[:] = tables.mean(axis=0), (tables[0] - tables[1]) / 2
         agent.update(step(0, 0, -1.0, 1))
-        results.add(tuple(round(agent.value(side, (0,), 0), 9) for side in (1, -1)))
+        mean, lead = agent.table.weights[0, 0], agent.lead[0, 0]
+        results.add((round(mean + lead, 9), round(mean - lead, 9)))
     assert results == {(0.9, 3), (1, 1.45)}  # (1 - 1 + 0.9 * 2) / 2, or (3 - 1 + 0.9 * 1) / 2
 
 
@@ -138,6 +139,32 @@ def test_each_learner_arrives_at_the_planned_policy_and_value(algo):
     assert table[1:3].max(axis=1) == pytest.approx(solution.values[1:3], abs=0.15)
 
 
+DYNA_MAZE = {  # Sutton and Barto (2018), example 8.1.
+    "map": ".......#G\n..#....#.\nS.#....#.\n..#......\n.....#...\n.........",
+    "cells": {"G": {"exit": True, "reward": 1}},
+    "step_reward": 0,
+    "episode_steps": 10_000,
+    "gamma": 0.95,
+}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"algo": algo, "exploration": "greedy"} for algo in LEARNERS if algo != "bayes-adp"),
+        {"algo": "q-learning", "alpha": 0.1, "epsilon": 0.1},
+        {"algo": "sarsa", "exploration": "softmax", "temperature": 0},
+    ],
+    ids=str,
+)
+def test_the_goal_of_the_dyna_maze_is_found_from_a_table_of_zeros(settings):
+    experiment = Experiment.of("world", DYNA_MAZE | settings)
+    task, grid = experiment.task, experiment.task.grid()
+    agent = make_learner(experiment.settings, grid.size, len(task.actions))
+    log = run(task.training(Stream.seeded(0)), grid, agent, Budget(5), task.measures, fused=False)
+    assert log["terminated"].all()
+
+
 @pytest.mark.parametrize("algo", ["monte-carlo", "td0", "td-lambda", "passive-adp"])
 def test_prediction_reports_its_error_against_the_exact_values(cli, algo):
     options = f"--algo {algo} --policy random --episodes 300 --set map=G...G"
@@ -159,7 +186,7 @@ def test_each_learner_learns_from_a_robots_falls(algo, task):
     assert -2 < table.min() < 0
 
 
-@pytest.mark.parametrize("algo", ["bayes-adp", "monte-carlo"])
+@pytest.mark.parametrize("algo", ["bayes-adp", "monte-carlo", "double-q"])
 def test_compiling_changes_nothing(algo):
     fused, plain = (
         learned("grid4x3", Budget(20), algo=algo, fused=fused) for fused in (True, False)

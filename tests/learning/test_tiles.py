@@ -17,6 +17,15 @@ def test_each_tiling_is_a_shifted_grid():
         assert cells(x, y, z) == [np.ravel_multi_index(tile, (8, 5, 3)) for tile in tiles]
 
 
+@pytest.mark.parametrize("value_type", [np.float64, np.float32])
+def test_a_value_on_an_edge_is_in_the_tile_above(value_type):
+    tiles, scratch = TileCoding.over([Span(-1, 1, 10)], tilings=4), np.zeros(4, dtype=np.int64)
+    for step in range(40):
+        value = float(value_type(round(-1 + 0.05 * step, 2)))
+        expected = [11 * tiling + (step + tiling) // 4 for tiling in range(4)]
+        assert tiles.cells((value,), scratch).tolist() == expected
+
+
 def test_shared_tiles_fall_off_with_distance():
     shared = [len({*cells(1.01, 0, 0)} & {*cells(1.01 + gap, 0, 0)}) for gap in (0, 0.25, 0.5, 1)]
     assert shared == [8, 6, 4, 0]

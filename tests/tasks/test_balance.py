@@ -15,8 +15,8 @@ def task(name="balance", **settings):
 @pytest.mark.parametrize("rig", ["reference", "israilov", "ini", "labcontrole"])
 def test_edges_lie_between_integers_and_evenly_about_zero(rig):
     for edges in task(rig=rig).grid().axes:
-        assert np.array_equal(edges, -edges[::-1])
-        assert (edges % 1 == 0.5).all()
+        assert edges == pytest.approx(-edges[::-1], abs=0.02)
+        assert edges % 1 == pytest.approx(0.5, abs=0.01)
 
 
 @pytest.mark.parametrize(

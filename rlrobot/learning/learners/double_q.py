@@ -10,13 +10,24 @@ import numpy as np
 
 from rlrobot.kernels import Floats, kernel
 from rlrobot.learning.discretizers import Cells
-from rlrobot.learning.exploration import Exploration, optimism
+from rlrobot.learning.exploration import Exploration, best_action, optimism
 from rlrobot.learning.learners.one_step import OneStep, correction
 from rlrobot.learning.protocol import Transition
 from rlrobot.learning.schedules import Schedule
 from rlrobot.learning.settings import Parts
 from rlrobot.learning.table import Table, mean_over
 from rlrobot.streams import Stream
+
+
+class Half(NamedTuple):
+    """One of the two tables, as its offset from their mean."""
+
+    lead: Floats
+    side: float  # 1 for the first table, and -1 for the second.
+
+    @kernel
+    def worth(self, table: Table, cells: Cells, action: int) -> float:
+        return table.value(cells, action) + self.side * mean_over(self.lead, cells, action)
 
 
 class DoubleQ(NamedTuple):
@@ -39,12 +50,8 @@ class DoubleQ(NamedTuple):
     @kernel
     def update(self, step: Transition) -> None:
         side = 1.0 - 2.0 * self.stream.below(2)
-        best, most = 0, -np.inf
-        for action in range(self.lead.shape[1]):
-            value = self.value(side, step.next_cells, action)
-            if value > most:
-                best, most = action, value
-        future = self.value(-side, step.next_cells, best)
+        best = best_action(Half(self.lead, side), self.table, step.next_cells, self.stream)
+        future = Half(self.lead, -side).worth(self.table, step.next_cells, best)
         future += optimism(self.exploration, self.table, step.next_cells)
         # `correction` measures from the mean, and this table is off it by its lead.
         reward = step.reward - side * mean_over(self.lead, step.cells, step.action)
@@ -53,11 +60,6 @@ class DoubleQ(NamedTuple):
         for cell in step.cells:
             self.table.weights[cell, step.action] += change / 2
             self.lead[cell, step.action] += side * change / 2
-
-    @kernel
-    def value(self, side: float, cells: Cells, action: int) -> float:
-        """In the first table for a `side` of 1, and in the second for -1."""
-        return self.table.value(cells, action) + side * mean_over(self.lead, cells, action)
 
     @kernel
     def end_episode(self) -> None:
