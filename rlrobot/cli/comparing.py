@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +15,7 @@ from rlrobot.cli.training import INTERRUPTED
 from rlrobot.errors import BadInput
 
 if TYPE_CHECKING:
-    from rlrobot.workflows.compare.statistics import Standing
+    from rlrobot.workflows.compare.statistics import Estimate, Standing
 
 ROWS_SHOWN = 20
 
@@ -68,8 +69,8 @@ def compare(
     except KeyboardInterrupt:
         print("Interrupted. The same command goes on from the finished runs.", file=sys.stderr)
         raise Exit(INTERRUPTED) from None
-    rows = [("Learner", "Success", "95% interval", "Solved", "Steps to solve", "Falls to solve")]
-    rows += map(_row, result.standings[:ROWS_SHOWN])
+    shown = result.standings[:ROWS_SHOWN]
+    rows = list(_prediction_rows(shown) if result.predicts else _control_rows(shown))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
@@ -95,12 +96,25 @@ def _axes(assignments: list[str]) -> dict[str, list[Any]]:
     return axes
 
 
-def _row(standing: "Standing") -> tuple[str, str, str, str, str, str]:
-    mean, low, high = standing.success
-    steps, falls = (
-        f"{quartiles.median:,.0f}" if quartiles.median < math.inf else "not reached"
-        for quartiles in (standing.steps_to_solve, standing.falls_to_solve)
-    )
-    interval = "one seed" if math.isnan(low) else f"{low:z.1%} to {high:.1%}"
-    solved = f"{standing.solved} of {len(standing.runs)}"
-    return standing.name, f"{mean:.1%}", interval, solved, steps, falls
+def _control_rows(standings: Sequence["Standing"]) -> Iterator[tuple[str, ...]]:
+    yield "Learner", "Success", "95% interval", "Solved", "Steps to solve", "Falls to solve"
+    for standing in standings:
+        efforts = (
+            f"{quartiles.median:,.0f}" if quartiles.median < math.inf else "not reached"
+            for quartiles in (standing.steps_to_solve, standing.falls_to_solve)
+        )
+        solved = f"{standing.solved} of {len(standing.runs)}"
+        yield standing.name, *_cells(standing.success, "z.1%"), solved, *efforts
+
+
+def _prediction_rows(standings: Sequence["Standing"]) -> Iterator[tuple[str, ...]]:
+    yield "Learner", "RMS error", "95% interval"
+    for standing in standings:
+        yield standing.name, *_cells(standing.estimate_of("rms_error"), "#.3g")
+
+
+def _cells(estimate: "Estimate", form: str) -> tuple[str, str]:
+    mean, low, high = estimate
+    if math.isnan(mean):
+        return "none", ""
+    return f"{mean:{form}}", "one seed" if math.isnan(low) else f"{low:{form}} to {high:{form}}"

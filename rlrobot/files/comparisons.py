@@ -1,15 +1,19 @@
 """The folder of a comparison: its outputs, and the finished runs. See docs/comparing.md."""
 
 import csv
+import hashlib
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from rlrobot.errors import BadInput
-from rlrobot.files.policies import check_policy_output, save_policy
+from rlrobot.files.policies import save_policy
 from rlrobot.paths import check_writable, replacing
 from rlrobot.policy import Policy
 
@@ -19,19 +23,22 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 class ComparisonFolder:
     def __init__(self, path: Path) -> None:
-        """Make the folder, or refuse one in which something would be lost."""
-        self.results, self.report = path / "results.csv", path / "report.html"
-        self.policy, self._runs = path / "best.npz", path / "finished-runs"
+        """Make the folder, or refuse one that holds somebody else's results."""
+        self._path, self._runs = path, path / "finished-runs"
+        self._contents = (
+            path / ".contents.json"
+        )  # The runs in the outputs, and the outputs' hashes.
+        self._outputs = path / "results.csv", path / "report.html", path / "best.npz"
+        self.results, self.report, self.policy = self._outputs
         try:
-            for output in (self.results, self.report, self.policy):
-                if output.exists() and not self._runs.is_dir():
+            for output in self._outputs:
+                if output.exists() and not (self._runs.is_dir() or self._contents.exists()):
                     raise BadInput(f"{output} is from no comparison. Choose another --out.")
             self._runs.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise BadInput(f"Cannot use {path}: {error.strerror}. Choose another --out.") from error
-        check_writable(self.results)
-        check_writable(self.report)
-        check_policy_output(self.policy, force=False)
+        for output in self._outputs:
+            check_writable(output)
 
     def kept(self, identity: str) -> Iterator[dict[str, Any]]:
         """A line that a kill or a power cut has torn is left out, and its run made again."""
@@ -51,20 +58,55 @@ class ComparisonFolder:
         except OSError as error:
             raise BadInput(f"Cannot write {path}: {error.strerror}.") from error
 
-    def write_results(self, rows: Sequence[Mapping[str, Any]]) -> None:
+    def write(
+        self, rows: Sequence[Mapping[str, Any]], page: str, policy: Policy, runs: Set[str]
+    ) -> Path | None:
+        """Write the outputs of these `runs`. Return the folder that earlier ones were moved to."""
+        try:
+            self._runs.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._runs / ".lock"):  # Another sweep may end at the same moment.
+                backup = self._set_aside() if self._holds_more_than(runs) else None
+                self._write_results(rows)
+                save_policy(policy, self.policy)
+                _write_text(self.report, page)
+                contents = {"runs": sorted(runs), "hashes": self._hashes()}
+                _write_text(self._contents, json.dumps(contents))
+        except OSError as error:
+            raise BadInput(f"Cannot write to {self._path}: {error.strerror}.") from error
+        return backup
+
+    def _holds_more_than(self, runs: Set[str]) -> bool:
+        """Whether the outputs have other runs in them, or have been changed by anyone else."""
+        if not (hashes := self._hashes()):
+            return False
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            contents = json.loads(self._contents.read_bytes())
+            return not (set(contents["runs"]) <= runs and set(hashes) <= set(contents["hashes"]))
+        return True
+
+    def _hashes(self) -> list[str]:
+        present = filter(Path.exists, self._outputs)
+        return [hashlib.sha256(output.read_bytes()).hexdigest() for output in present]
+
+    def _set_aside(self) -> Path:
+        folders = (self._path / f"backup-{number}" for number in count(1))
+        backup = next(folder for folder in folders if not folder.exists())
+        backup.mkdir()
+        for output in filter(Path.exists, self._outputs):
+            output.rename(backup / output.name)
+        return backup
+
+    def _write_results(self, rows: Sequence[Mapping[str, Any]]) -> None:
         columns = list(dict.fromkeys(column for row in rows for column in row))
         with replacing(self.results) as draft, draft.open("w", -1, "utf-8", "replace", "") as file:
             writer = csv.writer(file)
             writer.writerow(columns)
             writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
 
-    def write_policy(self, policy: Policy) -> None:
-        check_policy_output(self.policy, force=False)
-        save_policy(policy, self.policy)
 
-    def write_report(self, page: str) -> None:
-        with replacing(self.report) as draft:
-            draft.write_text(page, encoding="utf-8", errors="replace")
+def _write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="replace")
 
 
 def _cell(value: Any) -> Any:

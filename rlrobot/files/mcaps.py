@@ -3,16 +3,15 @@
 import json
 import math
 from datetime import datetime
-from pathlib import Path
+from typing import BinaryIO
 
 from rlrobot.errors import BadInput
 from rlrobot.files.logs import Log
-from rlrobot.paths import replacing
 
 LONGEST_S = 1e9
 
 
-def save_mcap(log: Log, path: Path) -> None:
+def write_mcap(log: Log, file: BinaryIO) -> None:
     """One message a row, on a topic named after the robot. The sidecar becomes metadata."""
     try:
         from mcap.writer import Writer
@@ -25,18 +24,17 @@ def save_mcap(log: Log, path: Path) -> None:
     columns = {"time_s": log.time_s, **log.signals}
     schema = {"type": "object", "properties": {name: {"type": "number"} for name in columns}}
     started_ns, first_s = _started_ns(log), float(log.time_s[0])
-    with replacing(path) as draft, draft.open("wb") as file:
-        writer = Writer(file)
-        writer.start(library="rlrobot")
-        kind = writer.register_schema(f"rlrobot.{robot}", "jsonschema", json.dumps(schema).encode())
-        channel = writer.register_channel(f"/{robot}", "json", kind)
-        if log.about:
-            writer.add_metadata("recording", {key: json.dumps(at) for key, at in log.about.items()})
-        for sequence, row in enumerate(zip(*columns.values(), strict=True)):
-            fields = {name: at for name, at in zip(columns, row, strict=True) if math.isfinite(at)}
-            time_ns = started_ns + round((row[0] - first_s) * 1e9)
-            writer.add_message(channel, time_ns, json.dumps(fields).encode(), time_ns, sequence)
-        writer.finish()  # type: ignore[no-untyped-call]
+    writer = Writer(file)
+    writer.start(library="rlrobot")
+    kind = writer.register_schema(f"rlrobot.{robot}", "jsonschema", json.dumps(schema).encode())
+    channel = writer.register_channel(f"/{robot}", "json", kind)
+    if log.about:
+        writer.add_metadata("recording", {key: json.dumps(at) for key, at in log.about.items()})
+    for sequence, row in enumerate(zip(*columns.values(), strict=True)):
+        fields = {name: at for name, at in zip(columns, row, strict=True) if math.isfinite(at)}
+        time_ns = started_ns + round((row[0] - first_s) * 1e9)
+        writer.add_message(channel, time_ns, json.dumps(fields).encode(), time_ns, sequence)
+    writer.finish()  # type: ignore[no-untyped-call]
 
 
 def _started_ns(log: Log) -> int:

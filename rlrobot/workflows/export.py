@@ -6,8 +6,8 @@ from typing import Any
 
 from rlrobot.errors import BadInput
 from rlrobot.files.logs import Columns, read_log
-from rlrobot.files.mcaps import save_mcap
-from rlrobot.paths import PathLike, check_writable
+from rlrobot.files.mcaps import write_mcap
+from rlrobot.paths import PathLike, check_writable, replacing
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,14 @@ def export(
     if path.suffix.lower() != ".mcap":
         raise BadInput(f"Cannot export to {path}: end its name in .mcap.")
     check_writable(path)
+    _check_free(path, force)
+    rows = read_log(source, Columns(time, position, angle, input))
+    with replacing(path) as draft, draft.open("wb") as file:
+        write_mcap(rows, file)
+        _check_free(path, force)  # Another export may have ended meanwhile.
+    return Exported(path, len(rows.time_s))
+
+
+def _check_free(path: Path, force: bool) -> None:
     if path.exists() and not force:
         raise BadInput(f"{path} exists. Choose another name, or replace it with --force.")
-    rows = read_log(source, Columns(time, position, angle, input))
-    save_mcap(rows, path)
-    return Exported(path, len(rows.time_s))

@@ -11,7 +11,7 @@ from rlrobot.files.comparisons import ComparisonFolder
 from rlrobot.paths import PathLike
 from rlrobot.workflows.compare.ledger import Ledger
 from rlrobot.workflows.compare.results import Comparison
-from rlrobot.workflows.compare.runs import Job
+from rlrobot.workflows.compare.runs import Job, fingerprints
 from rlrobot.workflows.compare.sweep import Sweep
 from rlrobot.workflows.compare.workers import on_cluster, on_cores
 from rlrobot.workflows.experiment import TaskLike
@@ -35,7 +35,8 @@ def compare(
     """Train every learner in `algo` with every combination in `grid`, once for each seed.
 
     Any other keyword is a setting that all runs share. The folder `out` gets a CSV, a report and
-    the best policy, and keeps finished runs for the next call.
+    the best policy, and keeps finished runs for the next call. Those of another sweep move to a
+    folder within it, which the result names as `backup`.
     """
     monitor = monitor or Monitor()
     if jobs is not None and (cluster is not None or not 1 <= jobs <= MAX_JOBS):
@@ -68,13 +69,24 @@ def compare(
 
     name = standings[0].variant.experiment.task.name
     comparison = Comparison(name, sweep.seeds, standings, best, reused, sweep.command)
-    return _written(comparison, folder) if folder else comparison
+    return _written(comparison, folder, monitor) if folder else comparison
 
 
-def _written(comparison: Comparison, folder: ComparisonFolder) -> Comparison:
+def _written(comparison: Comparison, folder: ComparisonFolder, monitor: Monitor) -> Comparison:
     from rlrobot.workflows.compare.report import report_of
 
-    folder.write_results(comparison.rows())
-    folder.write_policy(comparison.best_policy)
-    folder.write_report(report_of(comparison))
-    return replace(comparison, results=folder.results, report=folder.report, policy=folder.policy)
+    runs = {
+        fingerprint
+        for standing in comparison.standings
+        for fingerprint in fingerprints(standing.variant.experiment, standing.runs)
+    }
+    backup = folder.write(comparison.rows(), report_of(comparison), comparison.best_policy, runs)
+    if backup:
+        monitor.note(f"The earlier results, report and policy are now in {backup}.")
+    return replace(
+        comparison,
+        results=folder.results,
+        report=folder.report,
+        policy=folder.policy,
+        backup=backup,
+    )

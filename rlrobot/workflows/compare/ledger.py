@@ -1,10 +1,12 @@
 """The finished runs of a sweep, kept on disk as they come, and their order of merit."""
 
+import math
+
 from rlrobot.errors import BadInput
 from rlrobot.files.comparisons import ComparisonFolder
 from rlrobot.policy import Policy
 from rlrobot.tasks.task import Summary
-from rlrobot.workflows.compare.runs import Job, Run, identity
+from rlrobot.workflows.compare.runs import Job, Run, identity, predicts
 from rlrobot.workflows.compare.statistics import Standing, means_of
 from rlrobot.workflows.compare.sweep import Sweep, Variant
 
@@ -71,8 +73,11 @@ class Ledger:
 
     def _merit(self, number: int, summary: Summary) -> Merit:
         """Success, then the task's own order. Worlds have none: there, reward and then accuracy."""
+        task = self._sweep.variants[number].experiment.task
         if len(summary) == 1:
-            return (-1.0,)  # No run gave a policy.
-        own = self._sweep.variants[number].experiment.task.rank(summary)
+            return (-math.inf,)  # No run gave a policy.
+        if predicts(task):
+            return (-summary["rms_error"],)
+        own = task.rank(summary)
         others = own or (summary.get("mean_reward", 0.0), -summary.get("rms_error", 0.0))
         return summary["success_rate"], *others

@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -22,9 +23,10 @@ def report_of(comparison: Comparison) -> str:
     drawn = [each for each in standings if each.failed < len(each.runs)][: len(plots.COLOURS)]
     return plots.page(
         task=comparison.task,
+        predicts=comparison.predicts,
         seeds=comparison.seeds,
         steps=comparison.steps,
-        entries=[_entry(each, best, drawn) for each in standings],
+        entries=[_entry(each, standings, drawn) for each in standings],
         curves=[plots.Curves(*each.curves(list(plots.CURVES))) for each in drawn],
         picture=_picture(policy, task.drawn_as),
         best_seed=policy.training.settings["seed"],
@@ -36,12 +38,13 @@ def report_of(comparison: Comparison) -> str:
     )
 
 
-def _entry(standing: Standing, best: Standing, drawn: list[Standing]) -> plots.Entry:
+def _entry(standing: Standing, standings: Sequence[Standing], drawn: list[Standing]) -> plots.Entry:
+    best = standings[0]
     return plots.Entry(
         name=standing.name,
         curve=next((place for place, each in enumerate(drawn) if each is standing), None),
         success=standing.success,
-        behind=None if standing is best else best.lead_over(standing),
+        behind=None if standing is best else best.lead_over(standing, among=len(standings)),
         solved=standing.solved,
         steps_to_solve=standing.steps_to_solve,
         falls_to_solve=standing.falls_to_solve,

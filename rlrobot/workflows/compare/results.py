@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rlrobot.policy import Policy
+from rlrobot.workflows.compare.runs import predicts
 from rlrobot.workflows.compare.statistics import Standing
 
 
@@ -20,10 +21,15 @@ class Comparison:
     results: Path | None = None
     report: Path | None = None
     policy: Path | None = None
+    backup: Path | None = None  # The folder that the outputs of another sweep were moved to.
 
     @property
     def steps(self) -> int:
         return sum(run.steps for standing in self.standings for run in standing.runs)
+
+    @property
+    def predicts(self) -> bool:
+        return predicts(self.standings[0].variant.experiment.task)
 
     def rows(self) -> list[dict[str, Any]]:
         """One for each run, as in the CSV. `pandas.DataFrame` takes them."""
@@ -47,7 +53,7 @@ class Comparison:
         return rows
 
     def as_json(self) -> dict[str, Any]:
-        paths = {"results": self.results, "report": self.report, "policy": self.policy}
+        paths = {name: getattr(self, name) for name in ("results", "report", "policy", "backup")}
         return {
             "task": self.task,
             "seeds": len(self.seeds),

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
@@ -16,6 +16,7 @@ from rlrobot.policy import Checkpoint, Policy
 from rlrobot.tasks import GYM_PREFIX
 from rlrobot.tasks.custom import CustomTask
 from rlrobot.tasks.task import FIT_SUCCESS_RATE, Summary, Task
+from rlrobot.tasks.world import World
 from rlrobot.workflows.evaluate import evaluate
 from rlrobot.workflows.experiment import Experiment
 from rlrobot.workflows.session import Session
@@ -104,6 +105,19 @@ def identity(experiment: Experiment) -> str | None:
     gym = (version("gymnasium"), repr(spec)) if (spec := _gym_spec(task)) else None
     text = json.dumps([source_digest(), gym, described(experiment)], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def fingerprints(experiment: Experiment, runs: Iterable[Run]) -> list[str]:
+    """A name for each run, by its settings and its results, whatever code gave them."""
+    settings = json.dumps(described(experiment), sort_keys=True).encode()
+    start = hashlib.sha256(settings).digest()
+    records = (json.dumps(run.as_record(), sort_keys=True).encode() for run in runs)
+    return [hashlib.sha256(start + record).hexdigest()[:16] for record in records]
+
+
+def predicts(task: Task[Any]) -> bool:
+    """Whether its learners estimate a fixed policy's values, and so have no part in success."""
+    return isinstance(task, World) and task.options.policy is not None
 
 
 def is_registered_here(task: Task[Any]) -> bool:

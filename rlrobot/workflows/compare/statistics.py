@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import ndtr, stdtrit
 
 from rlrobot.kernels import Floats
@@ -16,6 +15,7 @@ from rlrobot.workflows.compare.sweep import Variant
 from rlrobot.workflows.session import ROUNDS
 
 CONFIDENCE = 0.95
+TAIL = (1 - CONFIDENCE) / 2
 RESAMPLES = 4_000
 RESAMPLES_AT_ONCE = 100
 
@@ -54,7 +54,7 @@ class Standing:
             variant=variant,
             runs=tuple(runs),
             name=variant.name,
-            success=estimate([run.summary["success_rate"] for run in runs]),
+            success=mean_rate([run.summary["success_rate"] for run in runs]),
             solved=int(np.isfinite(steps).sum()),
             steps_to_solve=quartiles(steps),
             falls_to_solve=quartiles(falls),
@@ -65,10 +65,24 @@ class Standing:
     def failed(self) -> int:
         return sum(bool(run.problem) for run in self.runs)
 
-    def lead_over(self, other: "Standing") -> Estimate:
-        """In success, seed by seed: equal seeds meet equal random streams."""
+    def estimate_of(self, figure: str) -> Estimate:
+        """Of one of the task's figures, over the runs that have it."""
+        values = [run.summary[figure] for run in self.runs if figure in run.summary]
+        return Estimate(*bootstrap(np.array(values or [math.nan])[:, None])[:, 0].tolist())
+
+    def lead_over(self, other: "Standing", among: int = 2) -> Estimate:
+        """In success, seed by seed: equal seeds meet equal random streams.
+
+        Student's interval. Of the `among` rows any two might have been picked, so all their pairs
+        share the chance of error (Bonferroni).
+        """
         pairs = zip(self.runs, other.runs, strict=True)
-        return estimate([a.summary["success_rate"] - b.summary["success_rate"] for a, b in pairs])
+        gaps = np.array([a.summary["success_rate"] - b.summary["success_rate"] for a, b in pairs])
+        seeds, mean, tail = len(gaps), float(gaps.mean()), TAIL / math.comb(among, 2)
+        if seeds == 1:
+            return Estimate(mean, math.nan, math.nan)
+        reach = float(-stdtrit(seeds - 1, tail) * gaps.std(ddof=1) / math.sqrt(seeds))
+        return Estimate(mean, max(mean - reach, -1.0), min(mean + reach, 1.0))
 
     def curves(self, figures: Sequence[str]) -> tuple[Floats, Floats]:
         """Mean steps after each round, and the bands there by [mean, low or high; figure; round].
@@ -109,8 +123,21 @@ def means_of(runs: Sequence[Run]) -> Summary:
     return {figure: sum(each) / len(each) for figure, each in values.items()}
 
 
-def estimate(values: ArrayLike) -> Estimate:
-    return Estimate(*bootstrap(np.asarray(values)[:, None])[:, 0].tolist())
+def mean_rate(rates: Sequence[float]) -> Estimate:
+    """Gaffke's interval for a mean between 0 and 1, which allows for what no seed has met.
+
+    The seeds are weighed at random together with one more, which is 0 for the lower end and 1 for
+    the upper. Where every rate is 0 or 1, this is the interval of Clopper and Pearson.
+    """
+    seeds, mean = len(rates), float(np.mean(rates))
+    if seeds == 1:
+        return Estimate(mean, math.nan, math.nan)
+    random, batches = np.random.default_rng(0), RESAMPLES // RESAMPLES_AT_ONCE
+    weights = (random.exponential(size=(RESAMPLES_AT_ONCE, seeds)) for _ in range(batches))
+    means = np.concatenate([each @ np.array(rates) / each.sum(axis=1) for each in weights])
+    met = np.linspace(0, 1, RESAMPLES) ** (1 / seeds)  # The real seeds' weight is Beta(seeds, 1).
+    low, shortfall = np.quantile([met * means, met * (1 - means)], TAIL, axis=1).clip(0).tolist()
+    return Estimate(mean, low, 1 - shortfall)
 
 
 def quartiles(values: Floats) -> Quartiles:
@@ -132,5 +159,5 @@ def bootstrap(samples: Floats) -> Floats:
         drawn += seeds * np.arange(RESAMPLES_AT_ONCE)[:, None]
         counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
         means.append(counts @ (samples - mean) / seeds)
-    tail = ndtr(math.sqrt(seeds / (seeds - 1)) * stdtrit(seeds - 1, (1 - CONFIDENCE) / 2))
+    tail = ndtr(math.sqrt(seeds / (seeds - 1)) * stdtrit(seeds - 1, TAIL))
     return np.array([mean, *mean + np.quantile(np.concatenate(means), [tail, 1 - tail], axis=0)])

@@ -3,7 +3,7 @@
 import itertools
 import math
 import os
-import shlex
+import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field
 
 from rlrobot.errors import BadInput
 from rlrobot.settings import Settings
+from rlrobot.shell import command_line
 from rlrobot.tasks import is_task
 from rlrobot.tasks.task import Task
 from rlrobot.workflows.experiment import Experiment, TaskLike, given_settings, read_experiment
@@ -134,16 +135,28 @@ def _command(task: object, fixed: Mapping[str, Any], axes: Axes) -> str:
         if key == "algo":
             words += [word for algo in values for word in ("--algo", str(algo))]
         else:
-            words += ["--grid", f"{key}={_as_toml(values)}"]
+            typed = list(map(_typed, values))
+            is_flat = not any(mark in text for text in typed for mark in ",[")
+            words += ["--grid", f"{key}={','.join(typed) if is_flat else _as_toml(values)}"]
     for key, value in fixed.items():
         is_option = key in ("algo", "steps", "seed", "seeds")
-        words += [f"--{key}", str(value)] if is_option else ["--set", f"{key}={_as_toml(value)}"]
-    return shlex.join(words)
+        words += [f"--{key}", str(value)] if is_option else ["--set", f"{key}={_typed(value)}"]
+    return command_line(words)
 
 
 def _shown(value: Any) -> float | str:
     value = _plain(value)
     return value if isinstance(value, int | float | str) else _as_toml(value)
+
+
+def _typed(value: Any) -> str:
+    """Text goes bare where `--set` takes it for text: not every shell passes quotes on."""
+    if isinstance(text := _plain(value), str) and text == text.strip():
+        try:
+            tomllib.loads(f"value = {text}")
+        except tomllib.TOMLDecodeError:
+            return text
+    return _as_toml(value)
 
 
 def _as_toml(value: Any) -> str:

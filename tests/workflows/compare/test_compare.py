@@ -1,5 +1,8 @@
 import csv
 import shlex
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -27,7 +30,7 @@ def table(path):
 def test_a_run_is_what_train_gives_for_that_seed():
     result = rlrobot.compare("classic", grid={"alpha": [0.0, 0.2]}, **SHORT)
     learning, idle = result.standings
-    assert (learning.name, idle.success) == ("q-learning, alpha=0.2", (0, 0, 0))
+    assert (learning.name, idle.success.mean) == ("q-learning, alpha=0.2", 0)
     trained = [
         rlrobot.train("classic", algo="q-learning", steps=30_000, alpha=0.2, seed=seed)
         for seed in range(4)
@@ -85,6 +88,75 @@ def test_runs_on_a_rig_file_that_has_changed_are_not_reused(tmp_path, no_report)
 
     texts = text, f"# A note\n{text}", text.replace(travel_m, f"{travel_m}1")
     assert [reused(text).reused for text in texts] == [0, 1, 0]
+
+
+def outputs(folder):
+    return [(folder / name).read_bytes() for name in ("results.csv", "report.html", "best.npz")]
+
+
+@pytest.mark.parametrize(
+    "other", [{"task": "grid4x3"}, {"gamma": 0.9}, {"seeds": 2}, {"algo": "sarsa"}], ids=str
+)
+def test_the_outputs_of_another_sweep_are_kept(tmp_path, no_report, other):
+    first = {"task": "classic", "out": tmp_path, **SHORT}
+    rlrobot.compare(**first)
+    before = outputs(tmp_path)
+    assert outputs(rlrobot.compare(**first | other).backup) == before != outputs(tmp_path)
+
+
+def test_going_on_keeps_no_copy_unless_an_output_was_edited(cli, no_report):
+    def compared(*options):
+        return cli("compare", "classic", "--algo", "q-learning", "--steps", 3000, *options)
+
+    compared("--seeds", 2)
+    shutil.rmtree("comparison/finished-runs")
+    for more in (("--seeds", 2), ("--seeds", 3), ("--seeds", 3, "--algo", "sarsa")):
+        assert compared(*more, "--json").json["backup"] is None
+    Path("comparison/results.csv").write_text("my notes")
+    assert str(Path("comparison/backup-1")) in compared(*more).err
+    assert Path("comparison/backup-1/results.csv").read_text() == "my notes"
+
+
+def test_two_sweeps_that_end_together_in_one_folder_both_survive(tmp_path, monkeypatch):
+    def report(comparison):
+        together.wait(60)
+        return str(comparison.seeds[0])
+
+    def compared(seed):
+        return rlrobot.compare("classic", out=tmp_path, seed=seed, jobs=1, **SHORT)
+
+    together = threading.Barrier(2)
+    monkeypatch.setattr("rlrobot.workflows.compare.report.report_of", report)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(compared, (0, 10)))
+    found = {
+        (
+            int(table(folder / "results.csv")[0]["seed"]),
+            int((folder / "report.html").read_text()),
+            rlrobot.load_policy(folder / "best.npz").training.settings["seed"] // 10 * 10,
+        )
+        for folder in (tmp_path, tmp_path / "backup-1")
+    }
+    assert found == {(0, 0, 0), (10, 10, 10)}
+
+
+def test_an_export_does_not_replace_one_that_ended_meanwhile(cli, monkeypatch):
+    Path("run.csv").write_text("time_s,duty\n0,1\n1,0\n")
+    other = Path("run.mcap")
+    monkeypatch.setattr("rlrobot.workflows.export.write_mcap", lambda *_: other.write_text("other"))
+    assert "--force" in cli("export", "run.csv").err
+    assert other.read_text() == "other"
+
+
+def test_estimates_of_a_fixed_policy_are_ranked_by_their_error(cli, no_report):
+    options = "--algo", "td-lambda", "--set", "policy=random", "--grid", "alpha=0,0.05"
+    lines = cli("compare", "grid4x4", *options, "--steps", 5000, "--seeds", 2).out.splitlines()
+    assert "RMS error" in lines[0]
+    (learning, error), (_, idle_error) = (line.split()[1:3] for line in lines[1:3])
+    assert learning == "alpha=0.05"
+    # A table of zeros is off by the values themselves: Sutton and Barto, figure 4.1.
+    exact = np.array([14] * 4 + [18] * 2 + [20] * 6 + [22] * 2)
+    assert float(error) < float(idle_error) == pytest.approx(np.sqrt(np.mean(exact**2)), abs=0.05)
 
 
 def test_a_run_that_diverges_counts_as_a_failure(monkeypatch):

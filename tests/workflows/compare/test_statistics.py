@@ -7,13 +7,38 @@ from scipy import stats
 
 from rlrobot.policy import Checkpoint
 from rlrobot.workflows.compare.runs import Run
-from rlrobot.workflows.compare.statistics import Standing, bootstrap, estimate, quartiles
+from rlrobot.workflows.compare.statistics import Standing, bootstrap, mean_rate, quartiles
 
 
 def test_many_seeds_give_students_interval():
-    values = np.random.default_rng(1).normal(3, 2, 200)
-    expected = stats.ttest_1samp(values, 0).confidence_interval()
-    assert estimate(values) == pytest.approx((values.mean(), *expected), abs=0.02)
+    values = np.random.default_rng(1).uniform(size=400)
+    expected = values.mean(), *stats.ttest_1samp(values, 0).confidence_interval()
+    assert bootstrap(values[:, None])[:, 0] == pytest.approx(expected, abs=0.003)
+    assert mean_rate(values) == pytest.approx(expected, abs=0.003)
+
+
+@pytest.mark.parametrize(("good", "seeds"), [(10, 10), (0, 10), (7, 10), (2, 2), (45, 50)])
+def test_seeds_that_succeed_or_fail_outright_give_the_exact_binomial_interval(good, seeds):
+    expected = good / seeds, *stats.binomtest(good, seeds).proportion_ci()
+    assert mean_rate([1.0] * good + [0.0] * (seeds - good)) == pytest.approx(expected, abs=0.015)
+
+
+def test_the_interval_of_success_allows_for_a_failure_that_no_seed_met():
+    """One seed in five fails. A bootstrap would miss the truth in a tenth of sweeps or more."""
+    random = np.random.default_rng(3)
+    sweeps = random.uniform(0.9, 1, (200, 10)) * (random.random((200, 10)) > 0.2)
+    assert np.mean([low < 0.76 < high for _, low, high in map(mean_rate, sweeps)]) >= 0.95
+
+
+def test_the_best_of_many_equal_rows_seldom_seems_to_lead():
+    def seems_to_lead(rates, among):
+        ranked = sorted(rates, key=np.mean)
+        last, first = (SimpleNamespace(runs=list(map(run_with, ranked[at]))) for at in (0, -1))
+        return Standing.lead_over(first, last, among).low > 0
+
+    sweeps = np.random.default_rng(4).normal(0.5, 0.1, (300, 12, 10))
+    assert np.mean([seems_to_lead(rates, among=12) for rates in sweeps]) <= 0.05
+    assert np.mean([seems_to_lead(rates, among=2) for rates in sweeps]) > 0.3
 
 
 def test_intervals_from_ten_seeds_cover_the_truth():
@@ -23,7 +48,7 @@ def test_intervals_from_ten_seeds_cover_the_truth():
 
 
 def test_one_seed_gives_no_interval():
-    assert estimate([0.5]) == pytest.approx((0.5, math.nan, math.nan), nan_ok=True)
+    assert mean_rate([0.5]) == pytest.approx((0.5, math.nan, math.nan), nan_ok=True)
 
 
 def run_with(*success_rates):
