@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, Ints, kernel
 from rlrobot.learning.protocol import Transition
-from rlrobot.learning.settings import Parts
+from rlrobot.learning.settings import LearnerSettings, Parts
 
 MAX_SLOTS = 4_000_000
 SLOTS_A_PAIR = range(4, 65)
@@ -26,13 +26,8 @@ class Counts(NamedTuple):
     cursor: Ints
 
     @classmethod
-    def create(cls, parts: Parts) -> Self:
-        settings, cells, actions = parts
-        if settings.discretizer != "grid":
-            raise BadInput(
-                f"{settings.algo} counts moves between states, so it needs the discretizer 'grid'. "
-                "For tiles, choose a learner with no model, such as td-lambda."
-            )
+    def create(cls, parts: Parts[LearnerSettings]) -> Self:
+        settings, cells, actions = parts.settings, parts.cells, parts.actions
         slots = min(MAX_SLOTS // (cells * actions), SLOTS_A_PAIR[-1])
         if slots not in SLOTS_A_PAIR:
             raise BadInput(

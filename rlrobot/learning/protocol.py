@@ -1,9 +1,10 @@
 """The two sides of the learning loop."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 from rlrobot.kernels import Floats, Numbers
 from rlrobot.learning.discretizers import Cells
+from rlrobot.learning.settings import LearnerSettings, Parts
 
 
 class Outcome(NamedTuple):
@@ -34,7 +35,16 @@ class Transition(NamedTuple):
 
 
 class Learner(Protocol):
-    """A named tuple of arrays and parts. All but `action_values` are kernels."""
+    """A named tuple of arrays and parts. `act`, `update` and `end_episode` are kernels.
+
+    Its fields declare their roles: see `rlrobot.learning.state`.
+    """
+
+    @staticmethod
+    def settings_model() -> type[LearnerSettings]: ...
+
+    @classmethod
+    def create(cls, parts: Parts[Any]) -> Self: ...
 
     def act(self, cells: Cells) -> int: ...
 

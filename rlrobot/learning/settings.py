@@ -1,23 +1,58 @@
-"""The settings of a learner, and the parts that they describe."""
+"""The settings that all learners have, and the parts that they describe."""
 
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
-from rlrobot.learning.eligibility import Eligibility
 from rlrobot.learning.exploration import EpsilonGreedy, Exploration, Optimistic, Softmax
 from rlrobot.learning.schedules import Schedule
 from rlrobot.learning.table import Table
 from rlrobot.settings import Settings
 from rlrobot.streams import Stream, Use
 
+DEFAULT_ALGO = "td-lambda"
+
+
+def _is_a_schedule(text: float | str) -> float | str:
+    Schedule.parse(text, run_steps=1)
+    return text
+
+
+def _stays_within_one(text: float | str) -> float | str:
+    schedule = Schedule.parse(text, run_steps=1)
+    if max(schedule.start, schedule.end) > 1:
+        raise ValueError("should not go above 1")
+    return text
+
+
 ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+Scheduled = Annotated[float | str, AfterValidator(_is_a_schedule)]
+ScheduledShare = Annotated[float | str, AfterValidator(_stays_within_one)]
 
 
 class LearnerSettings(Settings):
-    """Each task has defaults of its own, which take the place of these."""
+    """A learner adds its own in a subclass. A task's defaults take the place of these."""
 
-    algo: Annotated[str, ANY_CASE] = "td-lambda"
+    # Settings that apply only while another has a certain value.
+    needs: ClassVar[dict[str, tuple[str, str]]] = {
+        "tilings": ("discretizer", "tiles"),
+        "tiles": ("discretizer", "tiles"),
+        "epsilon": ("exploration", "epsilon-greedy"),
+        "temperature": ("exploration", "softmax"),
+        "r_plus": ("exploration", "optimistic"),
+        "n_e": ("exploration", "optimistic"),
+    }
+
+    algo: Annotated[str, ANY_CASE] = DEFAULT_ALGO
     steps: int = Field(default=1_000_000, ge=1, le=10**12)
     episodes: int | None = Field(default=None, ge=1, le=10**12)  # Whichever runs out first.
     seed: int = Field(default=0, ge=0, lt=2**63)
@@ -25,28 +60,58 @@ class LearnerSettings(Settings):
     tilings: int = Field(default=16, ge=1, le=256)
     tiles: tuple[Annotated[int, Field(ge=0, le=10**6)], ...] | None = None  # One for each feature.
     gamma: float = Field(default=0.99, ge=0, le=1)
-    alpha: float | str = 0.1
     initial_value: float = 0.0
-    lambda_: float = Field(default=0.8, ge=0, le=1, alias="lambda")
-    traces: Annotated[Literal["replacing", "accumulating"], ANY_CASE] = "replacing"
     exploration: Annotated[
         Literal["epsilon-greedy", "greedy", "1/t", "softmax", "optimistic"], ANY_CASE
     ] = "epsilon-greedy"
-    epsilon: float | str = 0.1
-    temperature: float | str = "decay:0.05:0"
+    epsilon: ScheduledShare = 0.1
+    temperature: Scheduled = "decay:0.05:0"
     r_plus: float = 0.0
     n_e: int = Field(default=5, ge=0)
-    actor_lambda: float = Field(default=0.95, ge=0, le=1)
-    backups: int = Field(default=8, ge=0, le=100_000)  # States planned on at each step.
-    prior: float = Field(default=1.0, gt=0, le=1e9)  # The count of an outcome not yet seen.
 
-    @field_validator("alpha", "epsilon", "temperature")
+    def __new__(cls, **values: Any) -> Self:
+        from rlrobot.learning.learners import learner_class
+
+        kind: Any = cls
+        if cls is LearnerSettings and values:
+            kind = learner_class(DEFAULT_ALGO).settings_model()
+        return object.__new__(kind)  # type: ignore[no-any-return]
+
     @classmethod
-    def _is_a_schedule(cls, text: float | str, info: Any) -> float | str:
-        schedule = Schedule.parse(text, run_steps=1)
-        if info.field_name != "temperature" and max(schedule.start, schedule.end) > 1:
-            raise ValueError("should not go above 1")
-        return text
+    def checked(cls, values: Any, source: object) -> Self:
+        from rlrobot.learning.learners import learner_settings
+
+        if cls is LearnerSettings:
+            chosen = {key: values[key] for key in values.keys() & {"discretizer"}}
+            return learner_settings(values, chosen, source)  # type: ignore[return-value]
+        return super().checked(values, source)
+
+    @classmethod
+    def key_names(cls) -> list[str]:
+        from rlrobot.learning.learners import setting_names
+
+        return setting_names() if cls is LearnerSettings else super().key_names()
+
+    @classmethod
+    def implied_by(cls, keys: Collection[str]) -> dict[str, str]:
+        """The values that these settings plainly ask for, as `temperature` asks for softmax."""
+        # A number of tilings alone does not say that a grid is to be given up.
+        needed = {cls.needs[key] for key in keys if key in cls.needs and key != "tilings"}
+        switches = [switch for switch, _ in needed]
+        return {switch: value for switch, value in needed if switches.count(switch) == 1}
+
+    def idle(self) -> dict[str, str]:
+        """The settings that have no effect beside the others, each with the reason."""
+        return {
+            key: f"it needs {switch} = {value}, not {getattr(self, switch)}"
+            for key, (switch, value) in self.needs.items()
+            if getattr(self, switch) != value
+        }
+
+    @model_serializer(mode="wrap")
+    def _those_that_apply(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        idle = self.idle()
+        return {key: value for key, value in dump(self).items() if key not in idle}
 
     @model_validator(mode="after")
     def _has_bounded_values(self) -> Self:
@@ -55,10 +120,14 @@ class LearnerSettings(Settings):
         return self
 
 
-class Parts(NamedTuple):
+OwnSettings = TypeVar("OwnSettings", bound=LearnerSettings, covariant=True)
+
+
+@dataclass(frozen=True)
+class Parts(Generic[OwnSettings]):
     """Makes the parts of one learner."""
 
-    settings: LearnerSettings
+    settings: OwnSettings
     cells: int
     actions: int
 
@@ -88,9 +157,3 @@ class Parts(NamedTuple):
                 return Softmax(self.schedule(settings.temperature), self.stream())
             case "optimistic":
                 return Optimistic(settings.r_plus, float(settings.n_e), self.stream())
-
-    def eligibility(self, lambda_: float | None = None) -> Eligibility:
-        settings = self.settings
-        decay = settings.gamma * (settings.lambda_ if lambda_ is None else lambda_)
-        accumulating = settings.traces == "accumulating"
-        return Eligibility.create(self.cells, self.actions, decay, accumulating)

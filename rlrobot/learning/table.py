@@ -6,12 +6,13 @@ import numpy as np
 
 from rlrobot.kernels import Floats, Ints, kernel, secluded
 from rlrobot.learning.discretizers import Cells
+from rlrobot.learning.state import Counter
 
 
 class Table(NamedTuple):
     weights: Floats  # [cell, action]
-    visits: Floats  # [cell, action]
-    clock: Ints  # One number: the steps learned from.
+    visits: Counter[Floats]  # [cell, action]
+    clock: Counter[Ints]  # One number: the steps learned from.
 
     @classmethod
     def filled(cls, cells: int, actions: int, value: float = 0.0) -> "Table":

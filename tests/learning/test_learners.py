@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 
 from rlrobot import BadInput
-from rlrobot.learning.learners import make_learner
+from rlrobot.learning.learners import learner_settings, make_learner
 from rlrobot.learning.protocol import Transition
 from rlrobot.learning.schedules import Schedule
-from rlrobot.learning.settings import LearnerSettings
 
 
 def learner(algo, actions=2, **settings):
     settings = {"algo": algo, "alpha": 0.5, "gamma": 0.9} | settings
-    return make_learner(LearnerSettings.checked(settings, "a test"), cells=3, actions=actions)
+    return make_learner(learner_settings(settings, {}, "a test"), cells=3, actions=actions)
 
 
 def step(cell, action, reward, next_cell, next_action=0, terminated=False):

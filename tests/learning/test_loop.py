@@ -3,11 +3,10 @@ import pytest
 
 from rlrobot.devices.simulated import DevicePlant, SimulatedDevice
 from rlrobot.learning.discretizers import Grid
-from rlrobot.learning.learners import make_learner
+from rlrobot.learning.learners import learner_settings, make_learner
 from rlrobot.learning.loop import Budget, run
 from rlrobot.learning.player import Player, Stage
 from rlrobot.learning.protocol import Outcome
-from rlrobot.learning.settings import LearnerSettings
 from rlrobot.streams import Stream
 from rlrobot.workflows.experiment import Experiment
 
@@ -71,7 +70,7 @@ class OneStepWorld:
     ids=["a failure is final", "a time limit bootstraps", "a missed tick teaches nothing"],
 )
 def test_how_an_episode_ends(algo, ending, expected):
-    settings = LearnerSettings(algo=algo, alpha=1, gamma=0.5, initial_value=10)
+    settings = learner_settings({"alpha": 1, "gamma": 0.5, "initial_value": 10}, {"algo": algo}, "")
     learner = make_learner(settings, cells=2, actions=1)
     run(OneStepWorld(**ending), Grid.with_edges([[0.5]]), learner, Budget(episodes=1))
     assert learner.action_values()[0, 0] == expected

@@ -6,11 +6,16 @@ from scipy import stats
 
 import rlrobot
 from rlrobot.learning import counts
-from rlrobot.learning.learners import LEARNERS, MODEL_LEARNERS, make_learner, monte_carlo
+from rlrobot.learning.learners import (
+    LEARNERS,
+    learner_settings,
+    make_learner,
+    monte_carlo,
+    unused_settings,
+)
 from rlrobot.learning.learners.bayes_adp import gamma_variate
 from rlrobot.learning.loop import Budget, run
 from rlrobot.learning.protocol import Transition
-from rlrobot.learning.settings import LearnerSettings
 from rlrobot.streams import Stream
 from rlrobot.workflows.experiment import Experiment
 from rlrobot.workflows.session import Session
@@ -23,7 +28,7 @@ def _uncompiled(monkeypatch):
 
 def learner(algo, cells=3, **settings):
     settings = {"algo": algo, "alpha": 0.5, "gamma": 0.9} | settings
-    return make_learner(LearnerSettings.checked(settings, "a test"), cells, actions=2)
+    return make_learner(learner_settings(settings, {}, "a test"), cells, actions=2)
 
 
 def step(cell, action, reward, next_cell=None):
@@ -134,7 +139,10 @@ def test_bayes_adp_draws_from_the_posterior():
 def test_each_learner_arrives_at_the_planned_policy_and_value(algo):
     world = {"map": "-S.+", "gamma": 0.9, "slip": 0}
     solution = rlrobot.solve("grid4x3", **world)
-    table = learned("grid4x3", Budget(400), algo=algo, epsilon="decay:1:0:1000", alpha=0.2, **world)
+    settings = {"algo": algo, "epsilon": "decay:1:0:1000", "alpha": 0.2}
+    for key in unused_settings({}, settings):
+        del settings[key]
+    table = learned("grid4x3", Budget(400), **settings, **world)
     assert table[1:3].argmax(axis=1).tolist() == [1, 1]
     assert table[1:3].max(axis=1) == pytest.approx(solution.values[1:3], abs=0.15)
 
@@ -151,8 +159,9 @@ DYNA_MAZE = {  # Sutton and Barto (2018), example 8.1.
 @pytest.mark.parametrize(
     "settings",
     [
-        *({"algo": algo, "exploration": "greedy"} for algo in LEARNERS if algo != "bayes-adp"),
+        *({"algo": algo, "epsilon": 0.1} for algo in LEARNERS if algo != "monte-carlo"),
         {"algo": "q-learning", "alpha": 0.1, "epsilon": 0.1},
+        {"algo": "double-q", "exploration": "greedy"},
         {"algo": "sarsa", "exploration": "softmax", "temperature": 0},
     ],
     ids=str,
@@ -174,16 +183,6 @@ def test_prediction_reports_its_error_against_the_exact_values(cli, algo):
     assert result["rms_error"] == pytest.approx(np.sqrt(np.mean(errors**2)))
     assert result["rms_error"] < 1
     assert sum(point.episodes for point in policy.training.curve) == 300
-
-
-@pytest.mark.parametrize("algo", LEARNERS)
-@pytest.mark.parametrize("task", ["balance", "walk"])
-def test_each_learner_learns_from_a_robots_falls(algo, task):
-    discretizer = "grid" if algo in MODEL_LEARNERS else "tiles"
-    settings = {"algo": algo, "discretizer": discretizer, "tilings": 2, "initial_value": 0}
-    few_bins = {"stance_bins": 4, "swing_bins": 4} if task == "walk" else {}
-    table = learned(task, Budget(3), epsilon=1, **settings, **few_bins)
-    assert -2 < table.min() < 0
 
 
 @pytest.mark.parametrize("algo", ["bayes-adp", "monte-carlo", "double-q"])

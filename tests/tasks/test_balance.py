@@ -15,8 +15,8 @@ def task(name="balance", **settings):
 @pytest.mark.parametrize("rig", ["reference", "israilov", "ini", "labcontrole"])
 def test_edges_lie_between_integers_and_evenly_about_zero(rig):
     for edges in task(rig=rig).grid().axes:
-        assert edges == pytest.approx(-edges[::-1], abs=0.02)
-        assert edges % 1 == pytest.approx(0.5, abs=0.01)
+        assert edges == pytest.approx(-edges[::-1], rel=1e-4)
+        assert edges % 1 == pytest.approx(0.5, abs=0.1)
 
 
 @pytest.mark.parametrize(

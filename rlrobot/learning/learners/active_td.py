@@ -3,16 +3,18 @@
 State values alone cannot choose an action, so a model is counted too, to look one step ahead.
 """
 
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 from rlrobot.kernels import Floats, kernel
 from rlrobot.learning.counts import Counts
 from rlrobot.learning.discretizers import Cells
 from rlrobot.learning.exploration import Exploration, optimism
-from rlrobot.learning.learners.one_step import OneStep, state_correction
+from rlrobot.learning.learners.one_step import OneStep, StepSettings, state_correction
 from rlrobot.learning.protocol import Transition
 from rlrobot.learning.schedules import Schedule
 from rlrobot.learning.settings import Parts
+from rlrobot.learning.state import Model
 from rlrobot.learning.table import Table
 
 
@@ -21,12 +23,16 @@ class ActiveTd(NamedTuple):
     exploration: Exploration
     alpha: Schedule
     gamma: float
-    counts: Counts
+    counts: Model[Counts]
     values: Table  # One column: each cell, and then 0 for the end.
 
+    @staticmethod
+    def settings_model() -> type[StepSettings]:
+        return StepSettings
+
     @classmethod
-    def create(cls, parts: Parts) -> Self:
-        values = parts._replace(cells=parts.cells + 1, actions=1).table()
+    def create(cls, parts: Parts[StepSettings]) -> Self:
+        values = replace(parts, cells=parts.cells + 1, actions=1).table()
         values.weights[-1] = 0.0
         return cls(*OneStep.create(parts), Counts.create(parts), values)
 

@@ -4,19 +4,27 @@ The critic learns state values by TD(lambda). Its error also raises or lowers th
 preference for each action that was taken lately.
 """
 
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from pydantic import Field
 
 from rlrobot.kernels import Floats, kernel
 from rlrobot.learning.discretizers import Cells
 from rlrobot.learning.eligibility import Eligibility
 from rlrobot.learning.exploration import Exploration
 from rlrobot.learning.learners.one_step import state_correction
+from rlrobot.learning.learners.td_lambda import TraceSettings, traces_for
 from rlrobot.learning.protocol import Transition
 from rlrobot.learning.schedules import Schedule
 from rlrobot.learning.settings import Parts
+from rlrobot.learning.state import Unsaved
 from rlrobot.learning.table import Table
+
+
+class ActorCriticSettings(TraceSettings):
+    actor_lambda: float = Field(default=0.95, ge=0, le=1)  # `lambda` is the critic's.
 
 
 class Traces(NamedTuple):
@@ -30,12 +38,18 @@ class ActorCritic(NamedTuple):
     exploration: Exploration
     alpha: Schedule
     gamma: float
-    eligibility: Traces
+    eligibility: Unsaved[Traces]
+
+    @staticmethod
+    def settings_model() -> type[ActorCriticSettings]:
+        return ActorCriticSettings
 
     @classmethod
-    def create(cls, parts: Parts) -> Self:
-        settings, critic = parts.settings, parts._replace(actions=1)
-        traces = Traces(parts.eligibility(settings.actor_lambda), critic.eligibility())
+    def create(cls, parts: Parts[ActorCriticSettings]) -> Self:
+        settings, critic = parts.settings, replace(parts, actions=1)
+        traces = Traces(
+            traces_for(parts, settings.actor_lambda), traces_for(critic, settings.lambda_)
+        )
         alpha = parts.schedule(settings.alpha)
         return cls(
             parts.table(), critic.table(), parts.exploration(), alpha, settings.gamma, traces

@@ -7,14 +7,20 @@ others in rotation.
 from typing import NamedTuple, Self
 
 import numpy as np
+from pydantic import Field
 
 from rlrobot.kernels import Floats, kernel
 from rlrobot.learning.counts import Counts
 from rlrobot.learning.discretizers import Cells
 from rlrobot.learning.exploration import Exploration
 from rlrobot.learning.protocol import Transition
-from rlrobot.learning.settings import Parts
+from rlrobot.learning.settings import LearnerSettings, Parts
+from rlrobot.learning.state import Model
 from rlrobot.learning.table import Table
+
+
+class AdpSettings(LearnerSettings):
+    backups: int = Field(default=8, ge=0, le=100_000)  # States planned on at each step.
 
 
 class Adp(NamedTuple):
@@ -22,11 +28,15 @@ class Adp(NamedTuple):
     exploration: Exploration
     gamma: float
     backups: int
-    counts: Counts
+    counts: Model[Counts]
     values: Floats  # Of each cell, and then 0 for the end.
 
+    @staticmethod
+    def settings_model() -> type[AdpSettings]:
+        return AdpSettings
+
     @classmethod
-    def create(cls, parts: Parts) -> Self:
+    def create(cls, parts: Parts[AdpSettings]) -> Self:
         settings, table, exploration = parts.settings, parts.table(), parts.exploration()
         values = np.append(np.full(parts.cells, exploration.best_value(table, (0,))), 0.0)
         counts = Counts.create(parts)

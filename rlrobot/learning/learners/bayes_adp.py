@@ -6,18 +6,28 @@ each episode, and whenever it changes. The finished policy is planned on the cou
 """
 
 import math
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
+from pydantic import Field
 
 from rlrobot.kernels import Floats, Ints, kernel
 from rlrobot.learning.counts import Counts
 from rlrobot.learning.discretizers import Cells
 from rlrobot.learning.exploration import Exploration
+from rlrobot.learning.learners.adp import AdpSettings
 from rlrobot.learning.protocol import Transition
 from rlrobot.learning.settings import Parts
+from rlrobot.learning.state import Model
 from rlrobot.learning.table import Table, greedy
 from rlrobot.streams import Stream
+
+
+class BayesAdpSettings(AdpSettings):
+    # An outcome not yet seen is worth `r_plus` under every exploration.
+    needs: ClassVar = {key: need for key, need in AdpSettings.needs.items() if key != "r_plus"}
+
+    prior: float = Field(default=1.0, gt=0, le=1e9)  # The count of an outcome not yet seen.
 
 
 class Draw(NamedTuple):
@@ -36,14 +46,18 @@ class BayesAdp(NamedTuple):
     exploration: Exploration
     gamma: float
     backups: int
-    counts: Counts
+    counts: Model[Counts]
     values: Floats
     prior: float
     r_plus: float
     draw: Draw
 
+    @staticmethod
+    def settings_model() -> type[BayesAdpSettings]:
+        return BayesAdpSettings
+
     @classmethod
-    def create(cls, parts: Parts) -> Self:
+    def create(cls, parts: Parts[BayesAdpSettings]) -> Self:
         settings, counts = parts.settings, Counts.create(parts)
         cells, actions, slots = counts.counts.shape
         draw = Draw(

@@ -11,7 +11,7 @@ import numpy as np
 from rlrobot.kernels import Floats, kernel
 from rlrobot.learning.discretizers import Cells
 from rlrobot.learning.exploration import Exploration, best_action, optimism
-from rlrobot.learning.learners.one_step import OneStep, correction
+from rlrobot.learning.learners.one_step import OneStep, StepSettings, correction
 from rlrobot.learning.protocol import Transition
 from rlrobot.learning.schedules import Schedule
 from rlrobot.learning.settings import Parts
@@ -38,8 +38,12 @@ class DoubleQ(NamedTuple):
     lead: Floats  # [cell, action]: the first table is this far above the mean, the second below.
     stream: Stream
 
+    @staticmethod
+    def settings_model() -> type[StepSettings]:
+        return StepSettings
+
     @classmethod
-    def create(cls, parts: Parts) -> Self:
+    def create(cls, parts: Parts[StepSettings]) -> Self:
         lead = np.zeros((parts.cells, parts.actions))
         return cls(*OneStep.create(parts), lead, parts.second_stream())
 

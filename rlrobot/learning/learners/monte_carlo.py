@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from rlrobot.kernels import Floats, Ints, kernel
 from rlrobot.learning.discretizers import Cells
 from rlrobot.learning.exploration import Exploration
-from rlrobot.learning.learners.one_step import OneStep, correction
+from rlrobot.learning.learners.one_step import OneStep, StepSettings, correction
 from rlrobot.learning.protocol import Transition
 from rlrobot.learning.schedules import Schedule
 from rlrobot.learning.settings import Parts
+from rlrobot.learning.state import Unsaved
 from rlrobot.learning.table import Table
 
 ROOM = 2**18  # Steps, times the cells that each activates.
@@ -39,10 +40,14 @@ class MonteCarlo(NamedTuple):
     exploration: Exploration
     alpha: Schedule
     gamma: float
-    episode: Episode
+    episode: Unsaved[Episode]
+
+    @staticmethod
+    def settings_model() -> type[StepSettings]:
+        return StepSettings
 
     @classmethod
-    def create(cls, parts: Parts) -> Self:
+    def create(cls, parts: Parts[StepSettings]) -> Self:
         cells, actions, sizes = (np.zeros(size, dtype=np.int64) for size in (ROOM, ROOM, 2))
         seen = np.zeros((parts.cells, parts.actions), dtype=np.bool_)
         episode = Episode(cells, actions, np.zeros(ROOM), seen, sizes, np.zeros(1))

@@ -12,8 +12,12 @@ from rlrobot.learning.discretizers import Cells
 from rlrobot.learning.exploration import Exploration
 from rlrobot.learning.protocol import Transition
 from rlrobot.learning.schedules import Schedule
-from rlrobot.learning.settings import Parts
+from rlrobot.learning.settings import LearnerSettings, Parts, ScheduledShare
 from rlrobot.learning.table import Table
+
+
+class StepSettings(LearnerSettings):
+    alpha: ScheduledShare = 0.1
 
 
 class OneStep(NamedTuple):
@@ -24,8 +28,12 @@ class OneStep(NamedTuple):
     alpha: Schedule
     gamma: float
 
+    @staticmethod
+    def settings_model() -> type[StepSettings]:
+        return StepSettings
+
     @classmethod
-    def create(cls, parts: Parts) -> Self:
+    def create(cls, parts: Parts[StepSettings]) -> Self:
         settings = parts.settings
         return cls(
             parts.table(), parts.exploration(), parts.schedule(settings.alpha), settings.gamma

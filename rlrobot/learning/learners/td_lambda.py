@@ -1,16 +1,29 @@
 """SARSA(lambda) (Sutton and Barto, 2018, section 12.7): each error corrects recent actions too."""
 
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import Field
 
 from rlrobot.kernels import Floats, kernel
 from rlrobot.learning.discretizers import Cells
 from rlrobot.learning.eligibility import Eligibility
 from rlrobot.learning.exploration import Exploration
-from rlrobot.learning.learners.one_step import OneStep, correction, counted_error
+from rlrobot.learning.learners.one_step import OneStep, StepSettings, correction, counted_error
 from rlrobot.learning.protocol import Transition
 from rlrobot.learning.schedules import INVERSE, Schedule
-from rlrobot.learning.settings import Parts
+from rlrobot.learning.settings import ANY_CASE, Parts
+from rlrobot.learning.state import Unsaved
 from rlrobot.learning.table import Table
+
+
+class TraceSettings(StepSettings):
+    lambda_: float = Field(default=0.8, ge=0, le=1, alias="lambda")
+    traces: Annotated[Literal["replacing", "accumulating"], ANY_CASE] = "replacing"
+
+
+def traces_for(parts: Parts[TraceSettings], lambda_: float) -> Eligibility:
+    decay, accumulating = parts.settings.gamma * lambda_, parts.settings.traces == "accumulating"
+    return Eligibility.create(parts.cells, parts.actions, decay, accumulating)
 
 
 class TdLambda(NamedTuple):
@@ -18,11 +31,15 @@ class TdLambda(NamedTuple):
     exploration: Exploration
     alpha: Schedule
     gamma: float
-    eligibility: Eligibility
+    eligibility: Unsaved[Eligibility]
+
+    @staticmethod
+    def settings_model() -> type[TraceSettings]:
+        return TraceSettings
 
     @classmethod
-    def create(cls, parts: Parts) -> "TdLambda":
-        return cls(*OneStep.create(parts), parts.eligibility())
+    def create(cls, parts: Parts[TraceSettings]) -> Self:
+        return cls(*OneStep.create(parts), traces_for(parts, parts.settings.lambda_))
 
     @kernel
     def act(self, cells: Cells) -> int:
