@@ -134,6 +134,12 @@ class GridWorld(World[GridOptions]):
         return len(self.options.map), len(self.options.map[0])
 
     @property
+    def longest_training_episode(self) -> int:
+        """A learner's first episodes are random walks, which take far longer than a policy."""
+        usual = self.longest_episode
+        return self.options.episode_steps or max(usual, min(10 * usual, 100_000))
+
+    @property
     def marks(self) -> list[str]:
         return [symbol.strip(".").upper() for symbol in "".join(self.options.map)]
 

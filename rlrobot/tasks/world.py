@@ -107,10 +107,14 @@ class World(Task[Options]):
     def longest_episode(self) -> int:
         return self.options.episode_steps or max(100, 10 * math.prod(self.shape))
 
-    def steps_for(self, episodes: int) -> int | None:
-        return min(episodes * self.longest_episode, 10**12)
-
     @property
+    def longest_training_episode(self) -> int:
+        return self.longest_episode
+
+    def steps_for(self, episodes: int) -> int | None:
+        return min(episodes * self.longest_training_episode, 10**12)
+
+    @cached_property
     def is_small(self) -> bool:
         return math.prod(self.shape) <= SMALL_STATES
 
@@ -146,7 +150,7 @@ class World(Task[Options]):
 
     def training(self, stream: Stream) -> Environment:
         self.answers  # noqa: B018  A world that never ends is refused before any learning.
-        return self.environment(stream, self.longest_episode)
+        return self.environment(stream, self.longest_training_episode)
 
     def trial(self, stream: Stream, seconds: float) -> Environment:
         environment = self.environment(stream, max(round(seconds), 1))
