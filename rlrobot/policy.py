@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,13 @@ class Checkpoint:
     success_rate: float
 
 
+class Effort(NamedTuple):
+    """How long to learn: until either runs out."""
+
+    steps: int
+    episodes: int | None = None
+
+
 @dataclass(frozen=True)
 class Training:
     """How a policy came about, and what it takes to go on. Running it needs none of this."""
@@ -38,7 +45,9 @@ class Training:
     curve: tuple[Checkpoint, ...] = ()
     summary: Summary = field(default_factory=dict)
     state: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)
-    on_hardware: bool = False
+    on_hardware: bool = False  # Through any port,
+    physical: bool = False  # and through a real robot's.
+    unfinished: Effort | None = None  # What an interrupted run has left to do.
 
     @property
     def steps(self) -> int:

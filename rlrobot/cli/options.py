@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated, Any, TypeAlias
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from rlrobot.errors import BadInput
 
@@ -42,7 +42,7 @@ def step_count(text: str) -> int:
     with suppress(ValueError):
         if (number := float(text)).is_integer():
             return int(number)
-    raise BadInput(f"--steps takes a whole number, like 500000 or 5e5, not {text}")
+    raise BadParameter(f"it takes a whole number, like 500000 or 5e5, not {text}")
 
 
 def settings_from(assignments: Iterable[str] | None, **options: Any) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Commands that learn and judge policies."""
 
-import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +8,7 @@ from typer import Argument, Exit, Option, Typer
 
 import rlrobot
 from rlrobot.cli.options import (
+    AllowUnfit,
     Assignments,
     Force,
     Json,
@@ -20,10 +20,11 @@ from rlrobot.cli.options import (
 )
 from rlrobot.cli.terminal import Terminal, figure_lines, report
 from rlrobot.errors import BadInput
+from rlrobot.shell import command_line
 
 if TYPE_CHECKING:
     from rlrobot.workflows.evaluate import Evaluation
-    from rlrobot.workflows.train import CartTrainResult
+    from rlrobot.workflows.train import CartTrainResult, TrainResult
 
 INTERRUPTED = 130
 
@@ -78,6 +79,7 @@ def train(
     assignments: Assignments = None,
     yes: Yes = False,
     force: Force = False,
+    allow_unfit: AllowUnfit = False,
     as_json: Json = False,
 ) -> None:
     """Learn a policy, judge it on fresh episodes, and save it. Ctrl-C saves too."""
@@ -109,6 +111,7 @@ def train(
             out=out,
             yes=yes,
             force=force,
+            allow_unfit=allow_unfit,
             monitor=terminal,
             **settings,
         )
@@ -122,14 +125,19 @@ def train(
         + (f" at duty {duty}" if duty else "")
         + f": {result.steps:,} steps in {result.learn_seconds:.1f} s.",
         *describe(result.evaluation),
-        f"Saved {out}.",
+        _saved(result),
     ]
     if result.interrupted:
-        command = shlex.join(["rlrobot", "train", task, "--resume", str(out)])
+        command = command_line(["rlrobot", "train", task, "--resume", str(out)])
         lines.append(f"Interrupted. Go on with: {command}")
     report(result, as_json, *lines)
     if result.interrupted:
         raise Exit(INTERRUPTED)
+
+
+def _saved(result: "TrainResult") -> str:
+    kept = f" The file that was there is kept as {result.backup}." if result.backup else ""
+    return f"Saved {result.path}.{kept}"
 
 
 def _report_cart(result: "CartTrainResult", port: str, as_json: bool) -> None:
@@ -140,12 +148,12 @@ def _report_cart(result: "CartTrainResult", port: str, as_json: bool) -> None:
             f"{'Balanced for 60 s' if result.solved else 'No 60 s balance yet'}. {effort}",
             "In the simulator of its rig, with learning off:",
             *describe(result.evaluation),
-            f"Saved {result.path}.",
+            _saved(result),
         ]
         if not result.solved:
             task = result.policy.task_name
             command = ["rlrobot", "train", task, "--port", port, "--resume", str(result.path)]
-            lines.append(f"Go on with: {shlex.join(command)}")
+            lines.append(f"Go on with: {command_line(command)}")
     report(result, as_json, *lines)
     if result.fault:
         print(f"Error: {result.fault}", file=sys.stderr)

@@ -5,7 +5,7 @@ import math
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,7 +18,7 @@ from rlrobot.learning.player import Stage
 from rlrobot.learning.projection import Projection
 from rlrobot.learning.tiles import TileCoding
 from rlrobot.paths import PathLike, check_writable, keep_copy, replacing
-from rlrobot.policy import Checkpoint, Policy, Training
+from rlrobot.policy import Checkpoint, Effort, Policy, Training
 from rlrobot.tasks.cart_estimator import CartEstimator
 from rlrobot.tasks.environment import AsSensed
 
@@ -56,6 +56,8 @@ def _arrays(policy: Policy) -> dict[str, NDArray[Any]]:
         "curve": [asdict(checkpoint) for checkpoint in training.curve],
         "summary": training.summary,
         "on_hardware": training.on_hardware,
+        "physical": training.physical,
+        "unfinished": training.unfinished,
     }
     arrays = {"header": np.array(json.dumps(header))} | _flatten(policy.observer, "observer")
     for index, stage in enumerate(policy.stages):
@@ -141,7 +143,6 @@ def _assemble(header: Any, arrays: Arrays) -> Policy:
         for name, array in arrays.items()
         if name.startswith("resume.")
     }
-    curve = tuple(Checkpoint(**checkpoint) for checkpoint in header["curve"])
     policy = Policy(
         task_name=str(header["task"]),
         options=dict(header["options"]),
@@ -149,12 +150,28 @@ def _assemble(header: Any, arrays: Arrays) -> Policy:
         period_s=float(header["period_s"]),
         observer=_rebuild(OBSERVERS[header["observer"]], arrays, "observer"),
         stages=tuple(stages),
-        training=Training(
-            dict(header["settings"]), curve, dict(header["summary"]), state, header["on_hardware"]
-        ),
+        training=_training(header, state),
     )
     _check_sound(policy)
     return policy
+
+
+def _training(header: Any, state: Arrays) -> Training:
+    curve = tuple(Checkpoint(**checkpoint) for checkpoint in header["curve"])
+    settings, on_hardware = dict(header["settings"]), bool(header["on_hardware"])
+    training = Training(settings, curve, dict(header["summary"]), state, on_hardware)
+    # The first release wrote neither `physical` nor `unfinished`.
+    left = (
+        0 if on_hardware or settings.get("episodes") else -training.steps % settings.get("steps", 1)
+    )
+    unfinished = header.get("unfinished", left and (left, None))
+    return replace(
+        training,
+        physical=bool(header.get("physical", on_hardware)),
+        unfinished=Effort(int(unfinished[0]), unfinished[1] and int(unfinished[1]))
+        if unfinished
+        else None,
+    )
 
 
 def _check_sound(policy: Policy) -> None:

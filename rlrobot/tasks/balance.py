@@ -90,6 +90,7 @@ class Balance(CartTask[BalanceOptions]):
     name = "balance"
     options_model = BalanceOptions
     start = "upright"
+    retries = True
     validation = Trial(episodes=150, seconds=20.0)
 
     @property

@@ -12,6 +12,7 @@ from rlrobot.tasks.environment import RobotEnvironment
 from rlrobot.tasks.upright import FALLEN_RAD
 
 SWING_LIMIT_S = 15.0
+STANDING_S = 1.0  # A pole that only whirls over the top is upright for less.
 ELAPSED_S, UPRIGHT_S = range(2)
 
 _step = RobotEnvironment.step  # Compiled code has no super().
@@ -36,10 +37,15 @@ class GetUpright(NamedTuple):
         return (0.0 if upright else -1.0), abs(sensors[0]) >= self.end_m
 
     @kernel
+    def stands(self) -> bool:
+        """Whether the swing has succeeded."""
+        return bool(self.clock[UPRIGHT_S] >= STANDING_S)
+
+    @kernel
     def swing_s(self) -> float:
-        """When the pole last came upright: never, if it is down."""
+        """When the pole last came upright: never, unless it stands."""
         upright_s = float(self.clock[UPRIGHT_S])
-        return float(self.clock[ELAPSED_S]) - upright_s if upright_s > 0.0 else math.inf
+        return float(self.clock[ELAPSED_S]) - upright_s if self.stands() else math.inf
 
     @kernel
     def succeeded(self, last: Outcome) -> bool:

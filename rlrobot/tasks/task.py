@@ -1,7 +1,7 @@
 """What training, evaluation and deployment ask of a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -47,12 +47,16 @@ class Task(ABC, Generic[Options]):
     options_model: ClassVar[type[Settings]]
     drawn_as = "general"  # A module of `rlrobot.workflows.drawings`.
     measures: tuple[str, ...] = ()  # What an environment's `conclude` writes.
+    retries = False  # Whether `remedy` may have settings to train again with.
     validation: Trial  # Picks the best table during training.
     evaluation: Trial  # Judges the finished policy.
 
     def __init__(self, options: Options) -> None:
         """`self.options` has every setting filled in, so that it makes the same task again."""
         self.options = options
+
+    def check_given(self, keys: Collection[str]) -> None:
+        """Refuse settings of the user's that would do nothing. A stored policy may hold such."""
 
     def under(self, conditions: Mapping[str, Any]) -> Self:
         """The task as a finished policy meets it. Refuses what could change nothing there."""

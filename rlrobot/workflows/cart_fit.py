@@ -1,13 +1,12 @@
 """Readies a serial cart for one policy, and refuses a link that the policy was not trained for."""
 
-import shlex
-
 import numpy as np
 
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput
 from rlrobot.policy import Policy
 from rlrobot.rig import Rig
+from rlrobot.workflows.experiment import settings_of, train_command
 
 DELAY_TOLERANCE_S = 0.001
 LONGEST_USEFUL_DELAY_S = 0.04
@@ -37,10 +36,5 @@ def fit_cart(cart: SerialCart, policy: Policy) -> None:
 
 def _train_command(policy: Policy, rig: Rig) -> str:
     """The rig is spelt out, since a policy knows its rig's figures but not its file."""
-    import tomlkit
-
-    table = tomlkit.inline_table()
-    table.update(rig.model_dump(exclude_defaults=True, exclude={"name"}))
-    algo = str(policy.training.settings.get("algo", "td-lambda"))
-    rig_setting = "rig=" + table.as_string().replace(" ", "")
-    return shlex.join(["rlrobot", "train", policy.task_name, "--algo", algo, "--set", rig_setting])
+    described = rig.model_dump(exclude_defaults=True, exclude={"name"})
+    return train_command(policy.task_name, settings_of(policy) | {"rig": described})

@@ -26,8 +26,9 @@ from rlrobot.learning.loop import UNLIMITED, Budget, run
 from rlrobot.learning.protocol import Learner, Outcome, Transition
 from rlrobot.learning.replay import Experience
 from rlrobot.learning.settings import LearnerSettings
+from rlrobot.paths import keep_copy
 from rlrobot.policy import Checkpoint, Policy
-from rlrobot.settings import Settings
+from rlrobot.settings import Scope, Settings
 from rlrobot.tasks.balance import Balance
 from rlrobot.tasks.environment import RobotEnvironment
 from rlrobot.workflows.experiment import Experiment
@@ -62,6 +63,7 @@ class CartSession:
         replaying: ReplaySettings,
         helper: Policy | None,
         path: Path | None,
+        force: bool,
         monitor: Monitor,
     ) -> None:
         if not isinstance(task := experiment.task, Balance):
@@ -69,6 +71,12 @@ class CartSession:
                 f"Only balance can be learned on a device, not '{task.name}'. Leave out --port."
             )
         self.task, self.replaying, self.path, self.monitor = task, replaying, path, monitor
+        for key in experiment.given.keys() & type(task.options).model_fields:
+            if (scope := task.options.scope_of(key)) is Scope.TRAINING:
+                raise BadInput(f"'{key}' {scope.value}. Leave it out, or leave out --port.")
+        self.backup: Path | None = None
+        self._keeps_copy = not force
+        self._physical = bool(resumed and resumed.training.physical)
         self._lifter = Lifter(helper, task) if helper else None
         steps = experiment.given.get("steps", round(PATIENCE_S / task.period_s))
         self.max_steps = LearnerSettings(steps=steps).steps
@@ -93,6 +101,7 @@ class CartSession:
         try:
             driver = self._lifter.task if self._lifter else self.task
             with driver.device(port, self.monitor.instruct) as device:
+                self._physical |= device.is_physical
                 if device.is_physical and not yes:
                     self.monitor.confirm(
                         "The cart is about to move, and its pole will fall. "
@@ -120,7 +129,13 @@ class CartSession:
         policy = self._session.policy()
         stage = policy.stages[-1]._replace(weights=self.learner.action_values().copy())
         state = {**policy.training.state, **self.experience.state()}
-        training = replace(policy.training, curve=tuple(self.curve), state=state, on_hardware=True)
+        training = replace(
+            policy.training,
+            curve=tuple(self.curve),
+            state=state,
+            on_hardware=True,
+            physical=self._physical,
+        )
         return replace(policy, stages=(stage,), training=training)
 
     def _is_spent(self) -> bool:
@@ -174,6 +189,8 @@ class CartSession:
         if not np.isfinite(self.learner.action_values()).all():
             raise BadInput("Learning diverged: the values are no longer numbers. Lower alpha.")
         if self.path:
+            if self._keeps_copy and self.episodes == 1:
+                self.backup = keep_copy(self.path)
             save_policy(self.policy(), self.path)
         ending = "balanced for" if self.solved else "fell after" if episode.fell else "stopped at"
         self.monitor.note(f"Episode {self.episodes}: {ending} {seconds:.1f} s.")
@@ -186,6 +203,10 @@ class CartSession:
     def _report(self, ticks: int) -> None:
         status = f"balancing, episode {self.episodes + 1}"
         self.monitor.progress(ticks * self.task.period_s, SOLVED_S, status)
+
+
+def is_physical(port: str) -> bool:
+    return port.lower() != "sim" and not port.lower().startswith("emu:")
 
 
 def _settings_for_a_cart(

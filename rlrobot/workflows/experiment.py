@@ -9,8 +9,9 @@ from rlrobot.errors import BadInput, suggest
 from rlrobot.learning.learners import MODEL_LEARNERS, PREDICTORS
 from rlrobot.learning.settings import LearnerSettings
 from rlrobot.paths import PathLike
-from rlrobot.policy import Policy
+from rlrobot.policy import Effort, Policy
 from rlrobot.settings import read_toml
+from rlrobot.shell import command_line
 from rlrobot.tasks import is_task, preset_of, task_class
 from rlrobot.tasks.task import Task
 from rlrobot.workflows.fixed_policy import read_fixed_policy
@@ -32,7 +33,7 @@ class Experiment:
         given, source = given_settings(options), "these settings"
         if isinstance(task, Task):
             kind, described = type(task), dict(task.options)
-        elif not is_task(str(task)) and Path(task).is_file():
+        elif is_file(task):
             name, in_file = read_experiment(Path(task))
             given, source = in_file | given, f"the experiment {task}"
             kind, described = task_class(name), preset_of(name)
@@ -48,6 +49,7 @@ class Experiment:
             given["policy"] = read_fixed_policy(followed, task)
             task = task.changed({"policy": given["policy"]})
 
+        task.check_given(task_values)
         chosen = LearnerSettings.checked(learner_values, source)
         if chosen.algo in PREDICTORS and getattr(task.options, "policy", None) is None:
             raise BadInput(
@@ -60,6 +62,22 @@ class Experiment:
         if chosen.episodes and (steps := task.steps_for(chosen.episodes)):
             defaults["steps"] = steps
         return cls(task, LearnerSettings.checked(defaults | learner_values, source), given, extra)
+
+    def effort(self, resumed: Policy | None = None) -> Effort:
+        """Asking again for what an interrupted run was asked for finishes that run."""
+        settings = self.settings
+        asked = {key: getattr(settings, key) for key in Effort._fields if key in self.given}
+        if not resumed:
+            return Effort(settings.steps, settings.episodes)
+        stored = resumed.training.settings
+        if "steps" in asked:  # `settings` keeps the first run's, as the span of its schedules.
+            asked["steps"] = LearnerSettings(steps=self.given["steps"]).steps
+        if resumed.training.unfinished and all(stored.get(k) == v for k, v in asked.items()):
+            return resumed.training.unfinished
+        if asked or resumed.training.on_hardware:
+            most = asked.get("episodes") and self.task.steps_for(asked["episodes"])
+            return Effort(asked.get("steps", most or settings.steps), asked.get("episodes"))
+        return Effort(settings.steps, settings.episodes)
 
     def continuing(self, policy: Policy) -> "Experiment":
         """The experiment that made `policy`, with what may change laid over it."""
@@ -75,7 +93,7 @@ class Experiment:
         fixed = [key for key in now if key != "rig" and now[key] != stored[key]]
         fixed += [
             key
-            for key in ("discretizer", "tilings", "tiles")
+            for key in ("discretizer", "tilings", "tiles", "initial_value")
             if learner_values.get(key) not in (None, policy.training.settings.get(key))
         ]
         if fixed:
@@ -86,6 +104,11 @@ class Experiment:
         learner_values.pop("steps", None)  # Schedules keep the span of the first run.
         values = {**policy.training.settings, **learner_values}
         return replace(self, task=task, settings=LearnerSettings.checked(values, "these settings"))
+
+
+def is_file(task: PathLike) -> bool:
+    """Only a bare name is a task's: ./balance, or a `Path`, is the user's file."""
+    return not (isinstance(task, str) and is_task(task)) and Path(task).is_file()
 
 
 def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -129,3 +152,26 @@ def _split(
         {key: value for key, value in values.items() if key in task_keys},
         {key: value for key, value in values.items() if key not in task_keys},
     )
+
+
+def settings_of(policy: Policy) -> dict[str, Any]:
+    """The settings with which `policy` was trained, less those that its robot's defaults give."""
+    learner = policy.training.settings
+    if policy.training.on_hardware:  # Those of a port would not suit the simulator.
+        learner = {key: learner[key] for key in ("algo", "seed")}
+    usual = Experiment.of(policy.task_name, {"algo": learner["algo"], "rig": policy.options["rig"]})
+    defaults = usual.settings.model_dump(mode="json", by_alias=True) | {"algo": None}
+    defaults |= usual.task.options.model_dump(mode="json")
+    used = {**learner, **policy.options}
+    return {key: value for key, value in used.items() if value != defaults.get(key)}
+
+
+def train_command(task: str, settings: Mapping[str, Any]) -> str:
+    import tomlkit
+
+    words = ["rlrobot", "train", task]
+    for key, value in given_settings(settings).items():
+        (line := tomlkit.array()).append(value)
+        text = value if isinstance(value, str) else line.as_string()[1:-1].replace(" ", "")
+        words += [f"--{key}", text] if key == "algo" else ["--set", f"{key}={text}"]
+    return command_line(words)

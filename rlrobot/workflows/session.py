@@ -13,7 +13,7 @@ from rlrobot.learning.learners import make_learner
 from rlrobot.learning.loop import UNLIMITED, Budget, Episodes, run
 from rlrobot.learning.piecewise import CompiledDiscretizer, CompiledLearner
 from rlrobot.learning.player import Stage
-from rlrobot.policy import Checkpoint, Policy, Training
+from rlrobot.policy import Checkpoint, Effort, Policy, Training
 from rlrobot.streams import Stream, Use
 from rlrobot.tasks.task import Summary
 from rlrobot.workflows.evaluate import EPISODES_BETWEEN_REPORTS, judge
@@ -56,7 +56,9 @@ class Session:
         self.learn_seconds = 0.0
         self._eager, self._fused = eager, False
         self._parts: tuple[Any, Any] | None = None  # Compiled, where the environment is not.
-        self._on_hardware = bool(resumed and resumed.training.on_hardware)
+        self._origin = resumed.training if resumed else self.best.training
+        self.effort = experiment.effort(resumed)
+        self._unfinished: Effort | None = None
         self._best_rank: tuple[float, ...] = ()
         if resumed:
             self._restore(resumed.training)
@@ -72,24 +74,32 @@ class Session:
 
         `keep_going` is asked a few times a second.
         """
+        effort = self.effort
+        episodes = effort.episodes or UNLIMITED
         start, end = self.steps, self.steps + steps
-        episodes = self.settings.episodes or UNLIMITED
         for round_ in range(1, ROUNDS + 1):
             until = start + steps * round_ // ROUNDS
-            last = episodes * round_ // ROUNDS if self.settings.episodes else episodes
+            last = episodes * round_ // ROUNDS if effort.episodes else episodes
             totals = np.zeros(4)
             while (going := keep_going()) and self.steps < until and self.episodes < last:
                 totals += self._learn_briefly(until, end, last - self.episodes)
             if totals.any():
                 self._checkpoint(*totals)
             if not going:
+                left = end - self.steps, effort.episodes and episodes - self.episodes
+                self._unfinished = None if 0 in left else Effort(*left)
                 return
 
     def policy(self) -> Policy:
         """The best table so far, with what it takes to go on from the latest."""
         state = {name: array.copy() for name, array in self._state().items()}
         training = replace(
-            self.best.training, curve=tuple(self.curve), state=state, on_hardware=self._on_hardware
+            self.best.training,
+            curve=tuple(self.curve),
+            state=state,
+            on_hardware=self._origin.on_hardware,
+            physical=self._origin.physical,
+            unfinished=self._unfinished,
         )
         return replace(self.best, training=training)
 

@@ -7,11 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from rlrobot.errors import BadInput
-from rlrobot.files.policies import PolicyLike, check_policy_output, load_policy, save_policy
+from rlrobot.files.policies import (
+    PolicyLike,
+    check_policy_output,
+    load_policy,
+    replace_policy,
+    save_policy,
+)
 from rlrobot.paths import PathLike
 from rlrobot.policy import Policy
 from rlrobot.rig import RigLike
-from rlrobot.workflows.cart_session import CartSession, ReplaySettings
+from rlrobot.workflows.cart_session import CartSession, ReplaySettings, is_physical
 from rlrobot.workflows.evaluate import Evaluation, evaluate
 from rlrobot.workflows.experiment import Experiment, TaskLike
 from rlrobot.workflows.monitor import Monitor, deferred_interrupt
@@ -19,6 +25,7 @@ from rlrobot.workflows.session import Session
 from rlrobot.workflows.subtasks import with_subtasks_learned
 
 MAX_ATTEMPTS = 4
+SELECTION_SEED = 2**62  # Sets the episodes that pick among attempts apart from those reported.
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,7 @@ class TrainResult:
     learn_seconds: float
     evaluation: Evaluation
     interrupted: bool
+    backup: Path | None  # A copy of the file that was at `path`.
 
     @property
     def success_rate(self) -> float:
@@ -37,6 +45,7 @@ class TrainResult:
     def as_json(self) -> dict[str, Any]:
         return {
             "policy": self.path and str(self.path),
+            "backup": self.backup and str(self.backup),
             "steps": self.steps,
             "total_steps": self.policy.training.steps,
             "learn_seconds": self.learn_seconds,
@@ -74,6 +83,7 @@ def train(
     out: PathLike | None = None,
     yes: bool = False,
     force: bool = False,
+    allow_unfit: bool = False,
     monitor: Monitor | None = None,
     **settings: Any,
 ) -> TrainResult:
@@ -89,69 +99,62 @@ def train(
     if port is None and (experiment.extra or helper is not None):
         setting = min(experiment.extra, default="helper")
         raise BadInput(f"'{setting}' is a setting of learning on a cart. Give a --port.")
-    steps, resumed = experiment.settings.steps, None
-    if resume is not None:
-        resumed = load_policy(resume)
+    resumed = None if resume is None else load_policy(resume)
+    if resumed:
         experiment = experiment.continuing(resumed)
-        if "steps" not in experiment.given:
-            planned = experiment.settings.steps
-            steps = planned - resumed.training.steps % planned
     path = None if out is None else Path(out)
     if path and _is_file_of(helper, path):
         raise BadInput(f"{path} is the helper. Choose another --out.")
     if path:
-        # More time on the cart only adds to the file that it goes on from.
-        check_policy_output(path, force or (port is not None and _is_file_of(resume, path)))
+        # More time on a robot adds to the file that it goes on from. A rehearsal would spoil it.
+        goes_on = resumed and port and _is_file_of(resume, path)
+        adds = goes_on and (is_physical(str(port)) or not (resumed and resumed.training.physical))
+        check_policy_output(path, force or bool(adds))
     if port is not None:
         replay = ReplaySettings.checked(experiment.extra, "these settings")
         helper = None if helper is None else load_policy(helper)
-        return _on_cart(CartSession(experiment, resumed, replay, helper, path, monitor), port, yes)
+        if helper and not allow_unfit:
+            helper.check_fit_to_deploy()
+        session = CartSession(experiment, resumed, replay, helper, path, force, monitor)
+        return _on_cart(session, port, yes)
 
     with nullcontext() if experiment.task.is_small else monitor.compiling():
-        session = Session(with_subtasks_learned(experiment, resumed, monitor), resumed)
-        session.compile()
+        sessions = [Session(with_subtasks_learned(experiment, resumed, monitor), resumed)]
+        sessions[0].compile()
+    start = sessions[0].steps
+    # A user who fixes the effort, or goes on with a table, gets just that.
+    retries = experiment.task.retries and not resumed and "steps" not in experiment.given
     with deferred_interrupt() as interrupted:
-        attempts = [_attempt(session, steps, monitor, interrupted)]
-        # A user who fixes the effort, or goes on with a table, gets just that.
-        while not (resumed or "steps" in experiment.given or interrupted.is_set()):
-            changes = experiment.task.remedy(attempts[-1].evaluation.summary)
-            if not changes or changes.keys() & experiment.given or len(attempts) == MAX_ATTEMPTS:
+        _learn(best := sessions[0], monitor, interrupted)
+        merits = []
+        while retries and not interrupted.is_set():
+            task, seed = sessions[-1].task, experiment.settings.seed ^ SELECTION_SEED
+            trial = evaluate(sessions[-1].best, seed=seed, task=task, monitor=monitor)
+            merits.append((not trial.objections, task.rank(trial.summary)))
+            best = sessions[merits.index(max(merits))]
+            changes = task.remedy(trial.summary)
+            if not changes or changes.keys() & experiment.given or len(sessions) == MAX_ATTEMPTS:
                 break
             described = ", ".join(f"{key} {value}" for key, value in changes.items())
             monitor.note(f"That was not good enough. Training again with {described}.")
-            experiment = replace(experiment, task=experiment.task.changed(changes))
-            attempts.append(_attempt(Session(experiment), steps, monitor, interrupted))
-
-        rank = experiment.task.rank
-        best = max(
-            attempts, key=lambda a: (not a.evaluation.objections, rank(a.evaluation.summary))
-        )
-        if path:
-            save_policy(best.policy, path)
-    return replace(
-        best,
-        path=path,
-        steps=sum(attempt.steps for attempt in attempts),
-        learn_seconds=sum(attempt.learn_seconds for attempt in attempts),
-        interrupted=interrupted.is_set(),
-    )
+            sessions.append(Session(replace(experiment, task=task.changed(changes))))
+            _learn(sessions[-1], monitor, interrupted)
+        policy, evaluation = _judged(best.policy(), best, monitor)
+        backup = path and replace_policy(policy, path, force)
+    steps = sum(session.steps - start for session in sessions)
+    seconds = sum(session.learn_seconds for session in sessions)
+    return TrainResult(policy, path, steps, seconds, evaluation, interrupted.is_set(), backup)
 
 
-def _attempt(
-    session: Session, steps: int, monitor: Monitor, interrupted: threading.Event
-) -> TrainResult:
+def _learn(session: Session, monitor: Monitor, interrupted: threading.Event) -> None:
     start = session.steps
 
     def keep_going() -> bool:
         latest = f", success {session.curve[-1].success_rate:.0%}" if session.curve else ""
-        monitor.progress(session.steps - start, steps, f"learning{latest}")
+        monitor.progress(session.steps - start, session.effort.steps, f"learning{latest}")
         return not interrupted.is_set()
 
-    session.learn(steps, keep_going)
-    policy, evaluation = _judged(session.policy(), session, monitor)
-    return TrainResult(
-        policy, None, session.steps - start, session.learn_seconds, evaluation, interrupted.is_set()
-    )
+    session.learn(session.effort.steps, keep_going)
 
 
 def _on_cart(session: CartSession, port: str, yes: bool) -> CartTrainResult:
@@ -167,6 +170,7 @@ def _on_cart(session: CartSession, port: str, yes: bool) -> CartTrainResult:
         learn_seconds=session.learn_seconds,
         evaluation=evaluation,
         interrupted=session.interrupted,
+        backup=session.backup,
         driven_seconds=session.driven_seconds,
         falls=session.falls,
         solved=session.solved,

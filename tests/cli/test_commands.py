@@ -1,4 +1,5 @@
 import io
+import shlex
 import shutil
 from importlib.metadata import version
 from pathlib import Path
@@ -31,7 +32,10 @@ def test_demo_balances_draws_and_keeps_an_earlier_run(cli):
 
 def test_an_untrained_policy_falls_with_status_1(cli):
     assert "UNFIT TO DEPLOY" in cli("train", "balance", "--steps", 1).out
-    finished = cli("deploy", "policy.npz", "--port", "sim", "--json")
+    refused = cli("deploy", "policy.npz", "--port", "sim")
+    assert refused.status == 2
+    assert "succeeds in 0.0%" in refused.err
+    finished = cli("deploy", "policy.npz", "--port", "sim", "--json", "--allow-unfit")
     assert (finished.status, finished.json["outcome"]) == (1, "fell")
 
 
@@ -54,6 +58,11 @@ def test_an_untrained_policy_falls_with_status_1(cli):
         ("compare cliff --set jobs=many", "--set takes"),
         ("eval policy.npz --set policy=random", "Leave out --set policy"),
         ("eval policy.npz --push 4", "Choose from: rig, period_s"),
+        ("eval policy.npz --set duty=0.1", "'duty' is built into the policy"),
+        ("eval policy.npz --set lean_bins=5", "shapes the policy's table"),
+        ("eval policy.npz --set episode_s=1", "training episodes"),
+        ("train balance --port sim --set start_spread=0.1", "training episodes"),
+        ("train swing-up --set discretizer=tiles --set tiles=[1,1,1,1,1,0]", "no bins for lean"),
         ("eval kept.csv", "not a policy file"),
         ("eval missing.npz", "No such file"),
         ("eval policy.npz --episodes 0", "episodes = 0"),
@@ -76,7 +85,7 @@ def test_bad_input_is_named_and_harms_nothing(cli, policy_file, arguments, messa
 
 def test_a_policy_for_another_robot_is_refused(cli):
     cli("train", "classic", "--steps", 10)
-    finished = cli("deploy", "policy.npz", "--port", "emu://")
+    finished = cli("deploy", "policy.npz", "--port", "emu://", "--allow-unfit")
     assert finished.status == 2
     assert "another robot" in finished.err
 
@@ -105,3 +114,41 @@ def test_arrows_reach_a_pipe_whose_own_encoding_has_none(cli, monkeypatch):
         patched.setattr("sys.stdout", pipe)
         assert cli("solve", "grid4x3").status == 0
     assert "→ → →" in pipe.buffer.getvalue().decode()
+
+
+def test_a_file_named_lqr_is_not_the_baseline(cli):
+    cli("train", "balance", "--steps", 1, "--out", "lqr")
+    assert cli("eval", "./lqr", "--episodes", 5, "--json").json["success_rate"] == 0
+    assert cli("eval", "lqr", "--episodes", 5, "--json").json["success_rate"] == 1
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["grid4x4", "balance --port sim --steps 4", "balance --port sim --steps 4 --resume policy.npz"],
+)
+def test_a_replaced_policy_is_kept_and_the_copy_named(cli, policy_file, arguments):
+    shutil.copy(policy_file, "policy.npz")
+    assert "kept as policy.backup-1.npz" in cli("train", *arguments.split()).out
+    assert Path("policy.backup-1.npz").read_bytes() == policy_file.read_bytes()
+
+
+def test_training_the_same_policy_again_leaves_no_copy(cli):
+    cli("train", "grid4x4")
+    cli("train", "grid4x4")
+    assert [path.name for path in Path().iterdir()] == ["policy.npz"]
+
+
+def test_a_rehearsal_does_not_replace_what_a_real_cart_learned(cli):
+    shutil.copy(Path(__file__).parents[1] / "files" / "version-1" / "on-cart.npz", "cart.npz")
+    finished = cli("train", "balance", "--port", "sim", "--resume", "cart.npz")
+    assert finished.status == 2
+    assert "learned on hardware" in finished.err
+
+
+def test_the_command_for_a_slow_link_keeps_the_users_settings(cli):
+    chosen = ["--algo", "sarsa", "--gamma", 0.98, "--set", "lean_bins=13", "--steps", 1000]
+    first = cli("train", "balance", *chosen, "--json").json["settings"]
+    refusal = cli("deploy", "policy.npz", "--port", "emu://?delay_s=0.02", "--allow-unfit").err
+    again = cli(*shlex.split(refusal.splitlines()[-1])[1:], "--json").json["settings"]
+    assert again.pop("rig")["link"]["delay_s"] == pytest.approx(0.02, abs=0.001)
+    assert again == {key: value for key, value in first.items() if key != "rig"}

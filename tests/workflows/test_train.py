@@ -5,6 +5,7 @@ import pytest
 
 import rlrobot
 from rlrobot import BadInput, Monitor, load_policy, load_rig
+from rlrobot.tasks.balance import Balance
 
 
 def latest_table(result):
@@ -38,7 +39,7 @@ def test_seeds_decide_the_table():
 
 
 def test_the_best_table_is_kept():
-    result = rlrobot.train("classic", steps=200_000, alpha=0.5, epsilon=0.02, seed=1)
+    result = rlrobot.train("classic", steps=200_000, alpha=0.5, epsilon=0.02, seed=3)
     rates = [point.success_rate for point in result.policy.training.curve]
     assert max(rates) - rates[-1] > 0.3, "this run should regress"
     assert result.success_rate == pytest.approx(max(rates), abs=0.15)
@@ -73,3 +74,37 @@ def test_options_come_before_the_file_and_the_file_before_defaults(tmp_path):
     (tmp_path / "mine.toml").write_text('Task = "classic"\ngamma = 0.9\nlambda = 0.3\nsteps = 10\n')
     settings = rlrobot.train(tmp_path / "mine.toml", gamma=0.8).policy.training.settings
     assert (settings["gamma"], settings["lambda"], settings["steps"]) == (0.8, 0.3, 10)
+
+
+def test_resuming_with_the_experiment_file_finishes_the_run(tmp_path):
+    (path := tmp_path / "long.toml").write_text('task = "classic"\nsteps = 4_000_000\n')
+    broken = rlrobot.train(path, monitor=PressesCtrlC())
+    finished = rlrobot.train(path, resume=broken.policy)
+    assert (broken.interrupted, finished.policy.training.steps) == (True, 4_000_000)
+    assert rlrobot.train(path, resume=finished.policy).steps == 4_000_000
+
+
+def test_steps_take_the_place_of_the_stored_episodes():
+    short = rlrobot.train("balance", port="sim", episodes=1).policy
+    assert rlrobot.train("balance", resume=short, steps=10_000).steps == 10_000
+
+
+def test_tiles_on_a_feature_that_the_grid_ignores_span_its_range():
+    settings = {"discretizer": "tiles", "tiles": [3, 3, 12, 12, 0, 0], "steps": 1_000_000}
+    assert rlrobot.train("balance", **settings).success_rate > 0.95
+
+
+def test_the_interval_is_wilsons():
+    from scipy.stats import binomtest
+
+    result = rlrobot.train("classic", steps=20_000).evaluation
+    successes = round(result.success_rate * result.episodes)
+    expected = binomtest(successes, result.episodes).proportion_ci(method="wilson")
+    assert result.success_interval == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_reported_episodes_had_no_part_in_picking_an_attempt(monkeypatch):
+    seen = []
+    monkeypatch.setattr(Balance, "remedy", lambda _, summary: seen.append(summary) or {})
+    result = rlrobot.train("balance", episodes=3000)
+    assert seen[0] != result.evaluation.summary == rlrobot.evaluate(result.policy).summary
