@@ -72,7 +72,7 @@ def test_workers_end_with_compare(tmp_path, number, status):
         with suppress(psutil.NoSuchProcess):
             return process.status() != psutil.STATUS_ZOMBIE
 
-    sweep = "compare", "grid4x3", "--algo", "q-learning", "--steps", "1e11", "--jobs", "2"
+    sweep = "compare", "gym:CartPole-v1", "--algo", "sarsa", "--steps", "1e11", "--jobs", "2"
     with started(tmp_path, *sweep) as process:
         read_until(process.stderr.fileno(), b"runs")
         while sum(sum(c.cpu_times()[:2]) > 0.5 for c in psutil.Process(process.pid).children()) < 2:

@@ -46,7 +46,7 @@ def compare(
     sweep = Sweep.of(task, {"algo": algo, "grid": grid, "seeds": seeds, **settings})
     with monitor.compiling():
         compiled = [
-            Job(number, variant.experiment, 0, len(sweep.seeds)).rehearse(compiling=not cluster)
+            Job(number, variant.experiment, 0, sweep.repeats).rehearse(compiling=not cluster)
             for number, variant in enumerate(sweep.variants)
         ]
         folder = None if out is None else ComparisonFolder(Path(out))

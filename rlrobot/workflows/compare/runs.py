@@ -1,5 +1,6 @@
 """One run of a sweep: a variant and a seed. It depends on nothing else, wherever it is made."""
 
+import copy
 import hashlib
 import json
 import math
@@ -59,7 +60,7 @@ class Job(NamedTuple):
     variant: int  # Its number in the sweep.
     experiment: Experiment
     seed: int
-    repeats: int = 1  # How many runs differ from this one in their seed alone.
+    repeats: int = 1  # How many runs share its compiled code.
 
     def perform(self, keep_going: Callable[[], bool] = lambda: True) -> tuple[Run, Policy | None]:
         """What `train` does for a given number of steps."""
@@ -79,12 +80,16 @@ class Job(NamedTuple):
         session = self._session(replace(self.experiment, task=task))
         if compiling:
             session.compile()
-        return is_kernel(session.environment) and not task.is_small
+        return is_kernel(session.environment) and not session.task.is_small
 
     def _session(self, experiment: Experiment) -> Session:
         """One short run in a small world is not worth compiling, but many are."""
         is_long = self.repeats * experiment.settings.steps > UNCOMPILED_STEPS
-        return Session(experiment, eager=is_long)
+        task = experiment.task
+        if is_long and task.is_small:
+            task = copy.copy(task)
+            vars(task)["is_small"] = False  # Its trials are compiled too.
+        return Session(replace(experiment, task=task), eager=is_long)
 
 
 def described(experiment: Experiment) -> dict[str, Any]:

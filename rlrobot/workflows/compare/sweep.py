@@ -6,6 +6,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,9 +17,14 @@ from pydantic import BaseModel, Field
 from rlrobot.errors import BadInput
 from rlrobot.settings import Settings
 from rlrobot.shell import command_line
-from rlrobot.tasks import is_task
 from rlrobot.tasks.task import Task
-from rlrobot.workflows.experiment import Experiment, TaskLike, given_settings, read_experiment
+from rlrobot.workflows.experiment import (
+    Experiment,
+    TaskLike,
+    given_settings,
+    is_file,
+    read_experiment,
+)
 
 USUAL_LEARNERS = ["q-learning", "sarsa", "td-lambda"]
 USUAL_SEEDS = 10
@@ -52,13 +58,20 @@ class Sweep:
     seeds: range
     command: str | None  # Gives the same results. A task made in Python has none.
 
+    @cached_property
+    def repeats(self) -> int:
+        """The runs of each learner, on average."""
+        learners = {variant.choices["algo"] for variant in self.variants}
+        return len(self.variants) * len(self.seeds) // len(learners)
+
     @classmethod
     def of(cls, task: TaskLike, options: Mapping[str, Any]) -> "Sweep":
         """An option takes the place of what a file says of that setting, in its grid or outside."""
         fixed, axes = _divided(given_settings(options))
         typed = None
-        if not (isinstance(task, Task) or is_task(str(task))) and (path := Path(task)).is_file():
-            task, filed, filed_axes = _read(path)
+        if not isinstance(task, Task) and is_file(task):
+            path = task
+            task, filed, filed_axes = _read(Path(path))
             if "map" in filed:  # A world's file is too long to spell out.
                 typed = _command(path, fixed, axes)
             axes = {key: filed_axes[key] for key in filed_axes if key not in fixed} | axes
