@@ -25,6 +25,7 @@ from benchmarks._emulated import AFTERMATH_S, Scope
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.files.rigs import save_rig
 from rlrobot.link.emulator.chip import Upset
+from rlrobot.link.emulator.world import DIRECTION_PIN
 
 BOARDS = 100
 PHASES = ["homing"] * 3 + ["policy"] * 3 + ["reckless"] * 4
@@ -37,6 +38,7 @@ DEADLINES_S = {
     "switch_s": 0.005,
     "hang_s": 0.04,
     "reboot_s": 0.002,
+    "one_way_s": 0.5,
     "jam_s": 0.5,
     "cart_loose_s": 0.5,
     "pole_loose_s": 0.5,
@@ -133,7 +135,14 @@ def fault_run(cart: SerialCart, policy: rlrobot.Policy, phase: str, random: Rand
     world = cart.port.world
     clock = "homing" if phase == "homing" else "takeover"
     world.options = world.options.model_copy(update={fault: fault_s, "clock": clock})
-    scope = Scope(world)
+    scope, reversals_s = Scope(world), []
+
+    def watch() -> None:
+        scope.note()
+        if world.outputs.d10 or (world.outputs.d9 and world.outputs.is_high(DIRECTION_PIN)):
+            reversals_s.append(world.time_s)
+
+    world.watch = watch
     ending = "no fault"
     try:
         if phase == "homing":
@@ -149,6 +158,8 @@ def fault_run(cart: SerialCart, policy: rlrobot.Policy, phase: str, random: Rand
     if fault in SHOWN_BY_DRIVING:
         driven = (b.time_s for a, b in pairwise(scope) if a.duty or b.duty)
         since_s = next((time_s for time_s in driven if time_s >= since_s), since_s)
+    if fault == "one_way_s":  # and this not until it is driven in reverse
+        since_s = next((time_s for time_s in reversals_s if time_s >= since_s), math.inf)
     name, deadline_s = f"`{fault}`", DEADLINES_S[fault]
     if (fault, phase) == ("switch_s", "homing"):
         name, deadline_s = f"{name}, while homing", SWITCH_WHILE_HOMING_S

@@ -2,9 +2,13 @@
 #include "pins.h"
 
 static Heat heat __attribute__((section(".noinit")));
-static Controller controller(uart::transmit, TWO_PWM_INPUTS, heat);
+static Controller controller;
+
+// In the place of Arduino's, whose millis() and analog set-up would only fill the flash.
+void init() {}
 
 void setup() {
+  controller.attach(uart::transmit, TWO_PWM_INPUTS, heat);
   pins::begin();
   uart::begin();
 }

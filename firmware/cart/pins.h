@@ -16,6 +16,7 @@
 #include <avr/sleep.h>
 #include <avr/wdt.h>
 #include <util/atomic.h>
+#include <util/delay.h>
 
 #include "options.h"
 #include "src/controller.h"
@@ -55,9 +56,9 @@ inline void drive(int16_t duty) {
   if (turning) brake();
   OCR1A = OCR1B = magnitude(duty) - 1;
   if (turning) {
-    delayMicroseconds(kDeadTimeUs / 2);
+    _delay_us(kDeadTimeUs / 2);
     if (!TWO_PWM_INPUTS) PORTB = reverse ? PORTB | kDirection : PORTB & ~kDirection;
-    delayMicroseconds(kDeadTimeUs / 2);
+    _delay_us(kDeadTimeUs / 2);
   }
   TCCR1A = kPwmOff | (TWO_PWM_INPUTS && reverse ? _BV(COM1B1) : _BV(COM1A1));
 }
@@ -77,7 +78,7 @@ inline void begin() {
 
   PORTD |= kEncoders;
   PORTC |= kContacts | kStart;
-  delayMicroseconds(100);  // for the pull-ups to charge the cables
+  _delay_us(100);  // for the pull-ups to charge the cables
   cart.begin(cart_lines());
   pole.begin(pole_lines());
   EICRA = _BV(ISC00) | _BV(ISC10);
@@ -85,10 +86,7 @@ inline void begin() {
   PCMSK2 = _BV(PCINT20) | _BV(PCINT21);
   PCICR = _BV(PCIE2);
 
-  // Timer 2 counts milliseconds. Timer 0, behind millis(), would only delay the encoders.
-  TIMSK0 = 0;
-  TCCR0B = 0;
-  TCCR2B = 0;
+  // Timer 2 counts milliseconds.
   TCCR2A = _BV(WGM21);
   TCCR2B = _BV(CS22);
   OCR2A = 249;

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 import rlrobot
-from rlrobot.cli.options import Force, Json, Port, RigName, Yes
+from rlrobot.cli.options import AllowUnfit, Force, Json, Port, RigName, Yes
 from rlrobot.cli.terminal import Terminal, report
 
 commands = Typer()
@@ -40,12 +40,13 @@ def flash(
     bridge: Annotated[
         str | None,
         Option(
-            help="The bridge's inputs: pwm-dir (Cytron MD10C; the default) or two-pwm (BTS7960). "
-            "With --policy, the default is what the board had."
+            help="The bridge's inputs: pwm-dir (Cytron MD10C) or two-pwm (BTS7960). "
+            "The default is what the board had, or pwm-dir for a new board."
         ),
     ] = None,
     board: Annotated[str, Option(help="auto, uno, nano, or nano-old by its bootloader.")] = "auto",
     force: Force = False,
+    allow_unfit: AllowUnfit = False,
     as_json: Json = False,
 ) -> None:
     """Upload the firmware to an Uno or a Nano. It can hold a policy."""
@@ -58,6 +59,7 @@ def flash(
             bridge=bridge,
             board=board,
             force=force,
+            allow_unfit=allow_unfit,
             monitor=terminal,
         )
     lines = [f"Wrote {done.header}, with {done.table_bytes:,} bytes of tables."] if header else []
@@ -110,5 +112,6 @@ def calibrate(
         f"  dead band: {cart.dead_band:.3f}",
         f"  top speed: about {cart.speed_m_s(1.0):.2f} m/s",
         f"  delay: {result.rig.link.delay_s * 1000:.1f} ms",
+        f"  max_load: {cart.max_load or 'none. Set it under [cart] to guard the motor from heat'}",
         f"Wrote {result.path}. Next, `rlrobot record` and `rlrobot identify` refine it.",
     )

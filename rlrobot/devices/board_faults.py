@@ -60,6 +60,18 @@ _EXPLANATIONS = {
         "The board's policy swung the pole for long and did not bring it to stand. "
         "See that the pole turns freely, and check the policy on this rig with `rlrobot eval`."
     ),
+    Fault.WRONG_WAY: (
+        "The cart does not go back when its motor is reversed, so the firmware is most likely "
+        "built for the other kind of bridge. Run `rlrobot flash` with --bridge two-pwm for two "
+        "PWM inputs (BTS7960), or --bridge pwm-dir for PWM and direction (MD10C). If that was "
+        "right, check the bridge's wire from D8 or D10, and that nothing holds the cart."
+    ),
+    Fault.COASTS: (
+        "The cart coasts with its motor off, where the guards count on braking, so the board "
+        "will not run it. A TB6612 or DRV8871 coasts with both inputs low: put an inverter "
+        "before each, or fit a bridge that brakes (see hardware.md). If this one does brake, the "
+        "rig's drag_per_s or friction_m_s2 is too high: run `rlrobot calibrate`."
+    ),
 }
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from rlrobot.errors import BadInput
-from rlrobot.paths import FIRMWARE, SIM, cache_folder
+from rlrobot.paths import FIRMWARE, SIM, cache_folder, check_writable
 
 SKETCH = FIRMWARE / "cart"
 HARNESS = SIM / "emulator" / "harness.c"
@@ -19,7 +19,7 @@ BOOTLOADERS = {
     "old": "atmega/ATmegaBOOT_168_atmega328.hex",
 }
 DEBIAN_FIX = "-DDECIMAL_DIG=__DECIMAL_DIG__"  # its Arduino core does not compile without
-SMALL = "-mcall-prologues -mrelax"
+SMALL = "-mcall-prologues -mrelax -mstrict-X -fno-ipa-cp -fno-gcse"
 INSTALL = """On Debian or Ubuntu, install the toolchain with:
   sudo apt-get install gcc libc6-dev gcc-avr avr-libc arduino-core-avr arduino-builder avrdude \\
     libsimavr-dev libelf-dev
@@ -61,7 +61,8 @@ def firmware_hex(
         if uses_arduino_cli():
             _run(
                 *("arduino-cli", "compile", "--fqbn", "arduino:avr:uno", "--build-path", products),
-                *("--build-property", f"compiler.cpp.extra_flags={flags} {SMALL}", sketch),
+                *("--build-property", f"compiler.cpp.extra_flags={flags} {SMALL}"),
+                *("--build-property", f"compiler.c.elf.extra_flags={SMALL}", sketch),
             )
         else:
             _run(
@@ -110,6 +111,7 @@ def _cached(name: str, sources: list[Path], options: str, build: Callable[[Path]
     try:
         if not product.exists():
             product.parent.mkdir(parents=True, exist_ok=True)
+            check_writable(product)  # On Windows, tempfile would try such a folder for hours.
             with tempfile.TemporaryDirectory(dir=product.parent) as folder:
                 build(Path(folder).resolve()).replace(product)
     except OSError as error:

@@ -14,6 +14,9 @@ CREEP_SWING_RAD = 0.08  # what setting off at creep speed does to a hanging pole
 SPAN_TOLERANCE_M = 0.02
 BRAKE_LINE_BEYOND_TRAVEL_M = 0.01
 MOTOR_MARGIN = 1.25  # for a motor that is slower to stop, or stickier, than its rig says
+FASTEST_LAUNCH_M_S = 0.25
+LAUNCH_OVERSHOOT = 1.3  # A cart whose bridge coasts gains speed on, and is let go this much faster.
+SPEED_WINDOW_S = 0.008  # over which the board counts the cart's speed
 
 
 def span_m(rig: Rig) -> float:
@@ -29,6 +32,21 @@ def creep_m_s(rig: Rig, max_duty: float) -> float:
         rig.cart.speed_m_s(1.0) / 3,
         rig.cart.speed_m_s(max_duty),
     )
+
+
+def launch_m_s(rig: Rig, max_duty: float) -> float:
+    """The speed from which homing lets the cart slide: one at which braking outweighs friction."""
+    cart = rig.cart
+    telling = max(FASTEST_CREEP_M_S, 1.6 * cart.friction_m_s2 / cart.drag_per_s)
+    return min(telling, FASTEST_LAUNCH_M_S, 0.6 * cart.speed_m_s(1.0), cart.speed_m_s(max_duty))
+
+
+def longest_slide_m(rig: Rig, speed_m_s: float) -> float:
+    """Between the slide of a cart that brakes and that of one that friction alone stops."""
+    drag, friction = rig.cart.drag_per_s, max(rig.cart.friction_m_s2, 1e-6)
+    braked = (speed_m_s - friction / drag * math.log1p(speed_m_s * drag / friction)) / drag
+    coasted = speed_m_s**2 / (2 * friction)
+    return min(math.sqrt(braked * coasted), 3 * braked)
 
 
 def limits_of(
@@ -66,6 +84,7 @@ def limits_of(
     time_constant_s = 1 / cart.drag_per_s
     creep = creep_m_s(rig, max_duty)
     creep_duty = min(MOTOR_MARGIN * (sticking + creep / top_m_s) + 0.02, max_duty)
+    launch = launch_m_s(rig, max_duty)
     # A controller's hardest push must count as driving, or a jam would go unseen.
     gentlest = min(creep_duty, max_command) if max_command > sticking else creep_duty
     return Configure(
@@ -85,6 +104,9 @@ def limits_of(
         centimetre=counts(0.01),
         cart_jump=min(counts(max(2.0, 2 * top_m_s) / 1000) + 2, 30_000),
         coupling=min(counts(rig.pole.coupling_m), 30_000),
+        launch_duty=duty(cart.dead_band - cart.bias_m_s2 / cart.gain_m_s2 + launch / top_m_s),
+        launch_moved=math.ceil(LAUNCH_OVERSHOOT * launch * SPEED_WINDOW_S * cart.counts_per_m),
+        longest_slide=counts(longest_slide_m(rig, LAUNCH_OVERSHOOT * launch)) + 1,
         revolution=rig.pole.counts_per_rev,
         swing_ms=round(math.tau / rig.pole.frequency_rad_s * 1000),
         creep_speed=creep * cart.counts_per_m,

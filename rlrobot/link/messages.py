@@ -4,7 +4,7 @@ from enum import IntEnum, IntFlag, auto
 from struct import Struct
 from typing import NamedTuple, TypeAlias
 
-VERSION = 1
+VERSION = 2
 BAUD = 500_000
 FULL_DUTY = 800
 BRIDGES = ("pwm-dir", "two-pwm")  # by `Hello.two_pwm_inputs`
@@ -26,8 +26,13 @@ class Mode(IntEnum):
     IDLE = 0
     RUNNING = auto()
     SETTLING = auto()
+    NUDGING = auto()
+    BACKING = auto()
     SEEKING_HIGH = auto()
     SEEKING_LOW = auto()
+    LAUNCHING = auto()
+    SLIDING = auto()
+    STOPPING = auto()
     CENTRING = auto()
     ZEROING = auto()
     CALMING = auto()
@@ -50,6 +55,8 @@ class Fault(IntEnum):
     POLE_FROZEN = auto()
     FELL = auto()
     GAVE_UP = auto()
+    WRONG_WAY = auto()
+    COASTS = auto()
 
 
 class Flag(IntFlag):
@@ -67,7 +74,7 @@ class Wiring(IntFlag):
 
 
 class Hello(NamedTuple):
-    """From a board that waits for `Configure`. Every version starts it with its number."""
+    """From a board that waits for `Configure`. Every version starts with these two bytes."""
 
     version: int
     two_pwm_inputs: int
@@ -116,6 +123,9 @@ class Configure(NamedTuple):
     centimetre: int
     cart_jump: int
     coupling: int
+    launch_duty: int
+    launch_moved: int
+    longest_slide: int
     revolution: int
     swing_ms: int
     creep_speed: float
@@ -155,7 +165,7 @@ LAYOUTS: dict[type[Message], Struct] = {
     Hello: Struct("<BBI"),
     Status: Struct("<HIiihHHBBBBB"),
     Survey: Struct("<iB"),
-    Configure: Struct("<BBhhhhhiiiHHhhhiHffff"),
+    Configure: Struct("<BBhhhhhiiiHHhhhhhiiHffff"),
     Request: Struct("<BB"),
     Drive: Struct("<Hh"),
     Ping: Struct("<"),
@@ -172,8 +182,8 @@ def pack(message: Message) -> bytes:
 def unpack(payload: bytes) -> Message | None:
     """The message, or None if its kind or its length is unknown."""
     message = _MESSAGES.get(payload[:1])
-    if message is Hello and len(payload) > 1 and payload[1] != VERSION:
-        return Hello(payload[1], 0)
+    if message is Hello and len(payload) > 2 and payload[1] != VERSION:
+        return Hello(payload[1], int(payload[2] == 1))
     if message is None or len(payload) != 1 + LAYOUTS[message].size:
         return None
     return message._make(LAYOUTS[message].unpack_from(payload, 1))

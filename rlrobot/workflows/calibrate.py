@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rlrobot.devices.board_faults import BoardFault
-from rlrobot.devices.rocking import PERIOD_S, Rocking, fit_motor, fit_swing, rock
+from rlrobot.devices.rocking import PERIOD_S, Rocking, coasts, fit_motor, fit_swing, rock
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.files.rigs import check_rig_output, save_rig
@@ -62,9 +62,9 @@ def calibrate(
     """Measure travel, dead band and delay, and the motor and pole well enough to guard the cart.
 
     `rig` gives the encoders' figures. `travel_m` is how far the cart goes from one switch's click
-    to the other's, by a tape, and sets `counts_per_m`. The cart only creeps.
+    to the other's, by a tape, and sets `counts_per_m`. The cart keeps to low speeds.
     """
-    monitor, out, given = monitor or Monitor(), Path(out), load_rig(rig or "reference")
+    monitor, out, given = monitor or Monitor(), Path(out), _starting_rig(rig)
     if travel_m is not None and not SHORTEST_SPAN_M <= travel_m <= LONGEST_SPAN_M:
         raise BadInput(
             f"--travel-m is in metres, from {SHORTEST_SPAN_M} to {LONGEST_SPAN_M:g}, "
@@ -94,7 +94,18 @@ def calibrate(
     return Calibration(found, out, seconds)
 
 
+def _starting_rig(rig: RigLike | None) -> Rig:
+    """The reference motor's limit is no choice of the user's, even in a copy of its file."""
+    reference, given = load_rig(), load_rig(rig or "reference")
+    is_inherited = (given.name, given.cart.max_load) == (reference.name, reference.cart.max_load)
+    if not is_inherited or rig == "reference":
+        return given
+    return given.model_copy(update={"cart": given.cart.model_copy(update={"max_load": None})})
+
+
 def _rough_rig(given: Rig, rocking: Rocking, rescale: bool) -> Rig:
+    if coasts(rocking):
+        raise BoardFault(Fault.COASTS)
     motor, swing = fit_motor(rocking), fit_swing(rocking)
     if motor is None:
         raise DeviceFault(

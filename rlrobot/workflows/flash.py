@@ -44,12 +44,13 @@ def flash(
     bridge: str | None = None,
     board: str = "auto",
     force: bool = False,
+    allow_unfit: bool = False,
     monitor: Monitor | None = None,
 ) -> Flashed:
-    """Put the firmware on an Uno or a Nano. On emu:// the board is blank, and is then discarded.
+    """Put the firmware on an Uno or a Nano. On emu:// the board is then discarded.
 
-    A `policy` is built in, with the limits of `rig` or else its own rig's, and the board's bridge
-    is then kept unless one is named. `header` gets the policy as C, and needs no port.
+    The board's bridge is kept unless one is named. A `policy` is built in, with the limits of `rig`
+    or else its own rig's. `header` gets the policy as C, and needs no port.
     """
     bridge, board = bridge and bridge.lower(), board.lower()
     for option, typed, known in (("bridge", bridge, BRIDGES), ("board", board, ("auto", *BOARDS))):
@@ -62,7 +63,10 @@ def flash(
 
     done, built_in = Flashed(), None
     if policy is not None:
-        built_in = header_of(load_policy(policy), None if rig is None else load_rig(rig))
+        policy = load_policy(policy)
+        built_in = header_of(policy, None if rig is None else load_rig(rig))
+        if not allow_unfit:
+            policy.check_fit_to_deploy()
         if header is not None:
             save_header(built_in, header := Path(header), force)
         done = Flashed(table_bytes=built_in.table_bytes, header=header)
@@ -71,13 +75,11 @@ def flash(
 
     if not is_emulated(port):
         port, model, _ = find_board(port)
-        with closing(Port(port)) as line:  # A port that cannot be opened shows before the build.
-            if built_in and not bridge:
-                with suppress(DeviceFault):
-                    bridge = BRIDGES[Board(line).greet().two_pwm_inputs]
         board = "uno" if board == "auto" and model == UNO else board
-
     monitor = monitor or Monitor()
+    with closing(Port(port)) as line:  # A port that cannot be opened shows before the build.
+        bridge = bridge or _present_bridge(line, monitor)
+
     monitor.note("Building the firmware.")
     firmware = firmware_with(built_in, bridge)
     monitor.note(f"Uploading it to {port}.")
@@ -98,6 +100,19 @@ def firmware_with(policy: Header | None, bridge: str | None = None) -> Path:
     return firmware_hex(two_pwm_inputs=bridge == "two-pwm", headers=headers)
 
 
+def _present_bridge(line: Port, monitor: Monitor) -> str:
+    board = Board(line)
+    with suppress(DeviceFault):  # Firmware of another version names its bridge all the same.
+        board.greet()
+    if hasattr(board, "hello"):
+        return BRIDGES[board.hello.two_pwm_inputs]
+    monitor.instruct(
+        f"The board does not say which bridge it drives, so this builds for {BRIDGES[0]} "
+        "(Cytron MD10C). For one with two PWM inputs (BTS7960), run again with --bridge two-pwm."
+    )
+    return BRIDGES[0]
+
+
 def _upload(firmware: Path, device: str, board: str) -> str:
     board = which_nano(device) if board == "auto" else board
     upload(firmware, device, board)
@@ -114,7 +129,8 @@ def _onto_emulator(firmware: Path, address: str, board: str) -> tuple[str, Hello
     from rlrobot.link.emulator.options import parse_address
     from rlrobot.link.emulator.terminal import bootloader_port
 
-    keys = "blank=true" + ("" if parse_address(address).bootloader else "&bootloader=optiboot")
+    given, needed = parse_address(address), {"blank": "true", "bootloader": "optiboot"}
+    keys = "&".join(f"{key}={value}" for key, value in needed.items() if not getattr(given, key))
     with closing(Port(f"{address}{'&' if '?' in address else '?'}{keys}")) as line:
         with bootloader_port(line.world) as device:
             board = _upload(firmware, device, board)

@@ -17,7 +17,10 @@ from rlrobot.workflows.monitor import Monitor
 
 
 def cart_holding(policy: Policy, rig: Rig | None, port: str, monitor: Monitor) -> OnboardCart:
-    """A board that holds another policy, or none, is flashed for the bridge that it had."""
+    """A board that holds another policy, or none, is flashed for the bridge that it had.
+
+    The caller has judged whether the policy is fit.
+    """
     header, task = header_of(policy, rig), task_on_board(policy, rig)
 
     def opened(port: str) -> OnboardCart:
@@ -41,7 +44,9 @@ def cart_holding(policy: Policy, rig: Rig | None, port: str, monitor: Monitor) -
         keys.append(f"firmware={quote(str(firmware_with(header, bridge)))}")
         cart = opened(f"{base}?{'&'.join(keys)}")
     else:
-        flash(cart.port.name, policy=policy, rig=rig, bridge=bridge, monitor=monitor)
+        flash(
+            cart.port.name, policy=policy, rig=rig, bridge=bridge, allow_unfit=True, monitor=monitor
+        )
         cart = opened(cart.port.name)
     if cart.board.hello.policy != header.fingerprint:
         cart.close()

@@ -279,8 +279,8 @@ static void run_order(void) {
   if (began == 0)
     for (int i = 0; i < 2; i++) counts[i] = floor(order.paths[i].from);
   if (order.upset == UPSET_RESET) press_reset();
-  if (order.upset == UPSET_DEAF_HANG) avr_sreg_set(avr, S_I, 0);
   if (order.upset == UPSET_HANG || order.upset == UPSET_DEAF_HANG) {
+    avr_sreg_set(avr, S_I, order.upset == UPSET_HANG);  // it may be within an interrupt
     avr->pc = avr->flashend - 1;
     avr->state = cpu_Running;
   }

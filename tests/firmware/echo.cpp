@@ -10,7 +10,8 @@ static void print(const uint8_t* bytes, uint8_t size) { fwrite(bytes, 1, size, s
 int main() {
   FrameReader reader;
   Heat heat = {};
-  Controller controller(print, false, heat);
+  Controller controller;
+  controller.attach(print, false, heat);
   Sample sample = {};
   for (int byte; (byte = getchar()) != EOF;) {
     Drive drive;

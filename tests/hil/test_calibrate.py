@@ -4,6 +4,7 @@ import pytest
 
 import rlrobot
 from rlrobot import BadInput, DeviceFault
+from rlrobot.paths import SIM
 from tests.hil.bench import drive, emulated, rig_file, scope_on, toolchain
 
 SLOW = {"drag_per_s": 9.1, "gain_m_s2": 8.0, "friction_m_s2": 0.2, "frequency_rad_s": 7.0}
@@ -47,3 +48,12 @@ def test_a_cart_that_cannot_move_writes_no_rig(tmp_path):
     with pytest.raises(DeviceFault, match="belt"):
         calibrated(rig_file(tmp_path, friction_m_s2=15.0))
     assert not (tmp_path / "a.toml").exists()
+
+
+def test_only_a_limit_that_the_user_chose_is_kept(tmp_path):
+    truth, start = rig_file(tmp_path, travel_m=0.1), SIM / "start.toml"
+    chosen = tmp_path / "mine.toml"
+    chosen.write_text(start.read_text().replace("# max_load", "max_load"))
+    for rig, max_load in {None: None, start: None, truth: None, chosen: 0.25}.items():
+        assert calibrated(truth, rig=rig, force=True).rig.cart.max_load == max_load
+    assert rlrobot.load_rig("reference").cart.max_load == 0.25

@@ -6,9 +6,12 @@ import sys
 import pytest
 
 import rlrobot
+from benchmarks._emulated import Notes
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.link import build
+from rlrobot.link.messages import VERSION, Hello
 from rlrobot.link.upload import upload
+from rlrobot.workflows import flash as flashing
 from tests.hil.bench import toolchain
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Debian's toolchain")
@@ -24,6 +27,32 @@ def test_either_bootloader_is_found_and_the_uploaded_firmware_answers(bootloader
     assert (done.board, done.bridge) == (board, bridge)
 
 
+@pytest.mark.parametrize("version", [VERSION, VERSION + 1])
+def test_it_keeps_the_bridge_of_any_version_s_firmware(monkeypatch, version):
+    for module in ("messages", "board"):
+        monkeypatch.setattr(f"rlrobot.link.{module}.VERSION", version)
+    monkeypatch.setattr(flashing, "_onto_emulator", lambda *_: ("uno", Hello(VERSION, 1)))
+    with toolchain():
+        done = rlrobot.flash("emu://?bridge=two-pwm", monitor=(notes := Notes()))
+    assert (done.firmware, notes.said) == (build.firmware_hex(two_pwm_inputs=True), [])
+
+
+def test_it_says_what_it_chose_for_a_blank_board():
+    with toolchain():
+        done = rlrobot.flash("emu://?blank=true&bootloader=old", monitor=(notes := Notes()))
+    assert done.bridge == "pwm-dir"
+    assert "--bridge two-pwm" in notes.said[0]
+
+
+def test_an_unfit_policy_needs_its_flag(cli, tmp_path):
+    rlrobot.train("balance", steps=1000, out="p.npz")
+    for target in (("--header", "p.h"), ("--port", "emu://")):
+        done = cli("flash", "--policy", "p.npz", *target, "--force")
+        assert (done.status, "--allow-unfit" in done.err) == (2, True)
+    assert not (tmp_path / "p.h").exists()
+    assert cli("flash", "--policy", "p.npz", "--header", "p.h", "--allow-unfit").status == 0
+
+
 def test_bad_input_is_refused_before_anything_is_built(cli):
     assert "Did you mean 'two-pwm'" in cli("flash", "--port", "emu://", "--bridge", "2-pwm").err
     assert "no such port" in cli("flash", "--port", "/dev/no-such-board").err
@@ -35,7 +64,7 @@ def test_without_debian_s_packages_it_calls_arduino_cli(tmp_path, monkeypatch):
     calls, tool = tmp_path / "calls", tmp_path / "arduino-cli"
     tool.write_text(
         f'#!/bin/sh\necho "$@" >> {calls}\n'
-        f'[ $1 = compile ] && exec {shutil.which("cp")} "$8/extra.h" "$5/cart.ino.hex"\n'
+        f'[ $1 = compile ] && exec {shutil.which("cp")} "${{10}}/extra.h" "$5/cart.ino.hex"\n'
         "echo not in sync >&2; exit 1\n"
     )
     tool.chmod(0o755)

@@ -10,11 +10,16 @@
 
 class Controller {
  public:
-  constexpr Controller(Transmit transmit, bool two_pwm_inputs, Heat& heat)
-      : transmit_(transmit),
-        two_pwm_inputs_(two_pwm_inputs),
-        thermal_(heat),
-        pilot_(config_, cart_) {}
+  // No constructor: an object that starts as all zeros needs no image in flash.
+  void attach(Transmit transmit, bool two_pwm_inputs, Heat& heat) {
+    transmit_ = transmit;
+    two_pwm_inputs_ = two_pwm_inputs;
+    thermal_.attach(heat);
+    pilot_.attach(config_, cart_);
+    // Both wrap within the first minute, so that every run shows that wrapping does no harm.
+    sequence_ = 0xFFFF - 1000;
+    time_ms_ = 0xFFFFFFFF - 20000;
+  }
 
   int16_t duty() const { return duty_; }
   bool cue() const { return mode() == Mode::Running; }
@@ -196,7 +201,14 @@ class Controller {
       if (mode() == Mode::Running) return Fault::EndSwitch;
     }
     if (mode() == Mode::Idle) return Fault::None;
-    if (stall_.stalled(config_, cart_, duty_)) return lost(Fault::Stall);
+    const bool backing = mode() == Mode::Backing || (cart_.contacts && !cart_.homed);
+    if (stall_.stalled(config_, cart_, duty_)) {
+      return lost(backing ? Fault::WrongWay : Fault::Stall);
+    }
+    const int16_t directed = cart_.homed || mode() > Mode::Nudging ? duty_ : 0;
+    // Behind a switch there is no room to allow for the pole, which homing has had steadied.
+    const int32_t pole_throw = cart_.contacts && !cart_.homed ? 0 : travel_.pole_throw();
+    if (direction_.contrary(config_, cart_, directed, pole_throw)) return lost(Fault::WrongWay);
     const bool pushing =
         creeping() ? wanted_ != 0 : cart_.homed && magnitude(wanted_) > config_.stall_duty;
     if (pole_guard_.frozen(config_, cart_, pushing)) {
@@ -221,7 +233,7 @@ class Controller {
   void slow_tick() {
     since_slow_tick_ms_ = 0;
     thermal_.slow_tick(config_, cart_.position.reversed);
-    if (cart_.homed) travel_.slow_tick(config_, cart_);
+    if (configured_) travel_.slow_tick(config_, cart_);
     if (mode() > Mode::Running) {
       raise(pilot_.slow_tick());
       choose_duty();
@@ -239,7 +251,8 @@ class Controller {
     }
     // A creeping cart may be at a switch, so there the pole's test is a halt.
     if (wanted_ && pole_guard_.testing()) wanted_ = creeping() ? 0 : pole_guard_.test_duty();
-    duty_ = stall_.blind() ? 0 : travel_.safe_duty(config_, cart_, wanted_);
+    duty_ = mode() == Mode::Launching ? wanted_ : travel_.safe_duty(config_, cart_, wanted_);
+    if (stall_.blind()) duty_ = 0;
   }
 
   void report() {
@@ -251,8 +264,8 @@ class Controller {
     delay_10us_ = 0;
   }
 
-  const Transmit transmit_;
-  const bool two_pwm_inputs_;
+  Transmit transmit_ = nullptr;
+  bool two_pwm_inputs_ = false;
   Fault fault_ = Fault::None;
   bool configured_ = false, asking_for_lift_ = false, led_ = false;
   bool alone_ = false;    // the start button has put the board in charge of itself
@@ -262,12 +275,12 @@ class Controller {
   int16_t command_ = 0, wanted_ = 0, duty_ = 0, sampled_duty_ = 0;
   int16_t pole_jump_ = 0, creep_moved_ = 0;
   uint16_t delay_10us_ = 0;
-  // Both wrap within the first minute, so that every run shows that wrapping does no harm.
-  uint16_t sequence_ = 0xFFFF - 1000;
-  uint32_t time_ms_ = 0xFFFFFFFF - 20000;
+  uint16_t sequence_ = 0;
+  uint32_t time_ms_ = 0;
   Configure config_ = {};
   Cart cart_;
   TravelGuard travel_;
+  DirectionGuard direction_;
   StallGuard stall_;
   PoleGuard pole_guard_;
   ThermalModel thermal_;

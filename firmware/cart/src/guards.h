@@ -19,6 +19,7 @@ class TravelGuard {
     const int16_t wired = int16_t(cart.angle.last - last_angle_);
     last_angle_ = cart.angle.last;
     carried_ = rocked_ = 0;
+    throw_ -= (throw_ + 63) >> 6;
     if (magnitude(wired) <= 1) return;
     const int16_t turned = cart.angle.reversed ? -wired : wired;
     const int32_t turn = config.revolution;
@@ -30,7 +31,11 @@ class TravelGuard {
     const int32_t coupling = config.coupling, swept = sweep * coupling;
     carried_ = -kCarriedShare * downward * swept;
     rocked_ = magnitude(within(swept, coupling)) / 3;  // the room behind the line takes the rest
+    if (magnitude(swept) > throw_) throw_ = magnitude(swept);
   }
+
+  // The most that the pole's momentum has lately been worth, in the cart's resting place.
+  int32_t pole_throw() const { return throw_; }
 
   // The part of `duty` that is safe: 0 if the cart must brake now to stay within the line.
   int16_t safe_duty(const Configure& config, const Cart& cart, int16_t duty) const {
@@ -45,8 +50,29 @@ class TravelGuard {
  private:
   static constexpr float kCarriedShare = 0.8f;  // takes the margin out of `braking_ms`
 
-  int32_t carried_ = 0, rocked_ = 0;
+  int32_t carried_ = 0, rocked_ = 0, throw_ = 0;
   uint16_t last_angle_ = 0;
+};
+
+// Notices a motor that drives against its command. A cart may well move against a push, but the
+// push then draws its resting place back. Only the pole can carry that place on.
+class DirectionGuard {
+ public:
+  bool contrary(const Configure& config, const Cart& cart, int16_t duty, int32_t pole_throw) {
+    const bool forward = duty > 0;
+    const bool against =
+        magnitude(duty) > config.stall_duty && (forward ? cart.moved() < 0 : cart.moved() > 0);
+    const int32_t rest = resting_place(config, cart);
+    if (!against || against_ != (forward ? 1 : -1)) from_ = rest;
+    against_ = !against ? 0 : forward ? 1 : -1;
+    const int32_t one_count = config.braking_ms / Cart::kSpeedWindowMs;  // of the speed
+    return (forward ? from_ - rest : rest - from_) >
+           config.centimetre / 2 + one_count + 2 * pole_throw;
+  }
+
+ private:
+  int32_t from_ = 0;
+  int8_t against_ = 0;  // the sign of the push that the cart is moving against
 };
 
 // Notices a jammed belt or a loose encoder. A balancing cart may go nowhere for a long time, so

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-constexpr uint8_t kVersion = 1;
+constexpr uint8_t kVersion = 2;
 constexpr uint32_t kBaud = 500000;
 constexpr int16_t kFullDuty = 800;
 
@@ -13,12 +13,13 @@ enum class Action : uint8_t { Restart, Stop, Clear, Home, Centre, Calm, AskForLi
 
 // From Settling on, the board moves the cart by itself.
 enum class Mode : uint8_t {
-  Idle, Running, Settling, SeekingHigh, SeekingLow, Centring, Zeroing, Calming
+  Idle, Running, Settling, Nudging, Backing, SeekingHigh, SeekingLow, Launching, Sliding, Stopping,
+  Centring, Zeroing, Calming
 };
 
 enum class Fault : uint8_t {
   None, Silence, StopButton, EndSwitch, Stall, CartJump, PoleJump, Hot, NoSwitch, WrongTravel,
-  PoleStuck, PoleRestless, NotHomed, PoleFrozen, Fell, GaveUp
+  PoleStuck, PoleRestless, NotHomed, PoleFrozen, Fell, GaveUp, WrongWay, Coasts
 };
 
 enum Flag : uint8_t { kSwitchA = 1, kSwitchB = 2, kStopButton = 4, kHomed = 8, kHot = 16 };
@@ -74,6 +75,9 @@ struct Configure {
   int16_t centimetre;
   int16_t cart_jump;
   int16_t coupling;
+  int16_t launch_duty;
+  int16_t launch_moved;
+  int32_t longest_slide;
   int32_t revolution;
   uint16_t swing_ms;
   float creep_speed;

@@ -1,7 +1,9 @@
-// The moves that the board makes by itself, all at creep speed.
+// The moves that the board makes by itself, at creep speed but for one short launch.
 //
-// Homing is Settling, SeekingHigh, SeekingLow, Centring and Zeroing. +x is where positive duty
-// drives; the encoders' senses and the switches' sides follow from what happens on the way.
+// Homing takes the modes from Settling to Zeroing in turn. +x is where positive duty drives; the
+// encoders' senses and the switches' sides follow from what happens on the way. It also tests the
+// bridge: Backing shows that it reverses, and Sliding that it brakes. If not, Stopping halts the
+// cart by driving against it.
 #pragma once
 
 #include "cart.h"
@@ -9,7 +11,7 @@
 
 class Pilot {
  public:
-  constexpr Pilot(const Configure& config, Cart& cart) : config_(config), cart_(cart) {}
+  void attach(const Configure& config, Cart& cart) { config_ = &config, cart_ = &cart; }
 
   Mode mode() const { return mode_; }
   int16_t duty() const { return duty_; }
@@ -20,7 +22,7 @@ class Pilot {
     duty_ = 0;
     elapsed_ms_ = 0;
     lag_ = middle_ = 0;
-    start_ = last_ = cart_.position.value();
+    start_ = last_ = cart_->position.value();
     open_window();
   }
 
@@ -32,31 +34,38 @@ class Pilot {
   // Each millisecond, so that the cart stops as soon as it finds a switch.
   void tick() {
     if (!surveying()) return;
-    if (++since_response_ms_ >= config_.swing_ms / 8) {
+    if (++since_response_ms_ >= config_->swing_ms / 8) {
       since_response_ms_ = 0;
-      response_.add(cart_.position.raw, cart_.angle.raw);
+      response_.add(cart_->position.raw, cart_->angle.raw);
     }
-    const uint8_t pressed = cart_.contacts & kSwitches;
-    if (mode_ == Mode::SeekingHigh) {
-      if (!sense_known_) find_sense(pressed);
+    const uint8_t pressed = cart_->contacts & kSwitches;
+    if (mode_ <= Mode::SeekingHigh) {
+      if (mode_ == Mode::Nudging) find_sense(pressed);
       if (pressed == kSwitchA || pressed == kSwitchB) found_high_end(pressed);
-    } else if (mode_ == Mode::SeekingLow && pressed == (kSwitches ^ cart_.high_switch)) {
+    } else if (mode_ == Mode::SeekingLow && pressed == (kSwitches ^ cart_->high_switch)) {
       found_low_end(pressed);
+    } else if (mode_ == Mode::Stopping && cart_->moved() <= 0) {
+      duty_ = 0;
     }
   }
 
   Fault slow_tick() {
     elapsed_ms_ += kSlowTickMs;
     window_ms_ += kSlowTickMs;
-    window_.include(cart_.angle.value());
+    window_.include(cart_->angle.value());
     // A pole that stood upright and fell, or was knocked or lifted, has spoilt the survey.
-    if (surveying() && magnitude(cart_.angle.value()) > config_.revolution / 5 && !cart_.contacts) {
+    if (surveying() && magnitude(cart_->angle.value()) > config_->revolution / 5 && !cart_->contacts) {
       return start_afresh();
     }
     switch (mode_) {
       case Mode::Settling: return settle();
+      case Mode::Nudging:
       case Mode::SeekingHigh: return seek(1);
+      case Mode::Backing: return back();
       case Mode::SeekingLow: return seek(-1);
+      case Mode::Launching: return launch();
+      case Mode::Sliding: return slide();
+      case Mode::Stopping: return duty_ ? Fault::None : Fault::Coasts;
       case Mode::Centring: return centre();
       case Mode::Zeroing: return zero();
       case Mode::Calming: return calm();
@@ -65,12 +74,14 @@ class Pilot {
   }
 
  private:
-  static constexpr uint32_t kPatienceMs = 90000, kZeroingMs = 20000;
+  static constexpr uint32_t kPatienceMs = 90000, kZeroingMs = 20000, kBackingMs = 2000;
 
-  uint32_t swing() const { return config_.swing_ms; }
-  int32_t degrees_to_counts(int16_t angle) const { return config_.revolution * angle / 360; }
-  int16_t noise() const { return config_.revolution / 1500 + 2; }
+  uint32_t swing() const { return config_->swing_ms; }
+  int32_t degrees_to_counts(int16_t angle) const { return config_->revolution * angle / 360; }
+  int16_t noise() const { return config_->revolution / 1500 + 2; }
   Fault after(uint32_t ms, Fault fault) const { return elapsed_ms_ > ms ? fault : Fault::None; }
+
+  int32_t gone() const { return cart_->position.value() - start_; }
 
   Fault done(Mode next) {
     enter(next);
@@ -78,13 +89,13 @@ class Pilot {
   }
 
   bool surveying() const {
-    return !cart_.homed && mode_ >= Mode::SeekingHigh && mode_ <= Mode::Centring;
+    return !cart_->homed && mode_ >= Mode::Nudging && mode_ <= Mode::Centring;
   }
 
   Fault start_afresh() {
-    cart_.forget_homing();
-    cart_.position.reversed = cart_.angle.reversed = sense_known_ = false;
-    cart_.high_end = cart_.low_end = 0;
+    cart_->forget_homing();
+    cart_->position.reversed = cart_->angle.reversed = false;
+    cart_->high_end = cart_->low_end = 0;
     response_ = SwingResponse();
     midpoint_ = SwingMidpoint();
     return ++attempts_ > 3 ? Fault::PoleRestless : done(Mode::Settling);
@@ -92,7 +103,7 @@ class Pilot {
 
   void open_window() {
     window_ms_ = 0;
-    window_.low = window_.high = cart_.angle.value();
+    window_.low = window_.high = cart_->angle.value();
   }
 
   // True at the end of each whole swing in which the pole kept within `width`.
@@ -106,65 +117,97 @@ class Pilot {
   // A wide swing is no longer linear, and would hide the pole's response to the cart.
   Fault settle() {
     if (!kept_within(degrees_to_counts(30))) return after(kPatienceMs, Fault::PoleRestless);
-    cart_.angle.move_zero((window_.low + window_.high) / 2);
-    return done(Mode::SeekingHigh);
+    cart_->angle.move_zero((window_.low + window_.high) / 2);
+    return done(Mode::Nudging);
   }
 
   void find_sense(uint8_t pressed) {
-    const int32_t moved = cart_.position.value() - start_;
-    if (!pressed && magnitude(moved) <= config_.centimetre / 4) return;
-    sense_known_ = true;
-    if (moved >= 0) return;
-    cart_.position.reversed = true;
-    enter(Mode::SeekingHigh);
+    const int32_t moved = gone();
+    if (!pressed && magnitude(moved) <= config_->centimetre) return;
+    cart_->position.reversed = moved < 0;
+    enter(Mode::Backing);
+  }
+
+  // Only a little of the way back, since the cart may have started beside a switch.
+  Fault back() {
+    if (gone() < -config_->centimetre / 8) return done(Mode::SeekingHigh);
+    seek(-1);
+    return after(kBackingMs, Fault::WrongWay);
   }
 
   void found_high_end(uint8_t pressed) {
-    cart_.high_switch = pressed;
-    cart_.high_end = cart_.position.value();
+    cart_->high_switch = pressed;
+    cart_->high_end = cart_->position.value();
     enter(Mode::SeekingLow);
   }
 
   void found_low_end(uint8_t pressed) {
-    const int32_t span = cart_.high_end - cart_.position.value();
-    cart_.position.move_zero(cart_.high_end - span / 2);
-    cart_.low_switch = pressed;
-    cart_.high_end = span / 2;
-    cart_.low_end = span / 2 - span;
-    enter(Mode::Centring);
+    const int32_t span = cart_->high_end - cart_->position.value();
+    cart_->position.move_zero(cart_->high_end - span / 2);
+    cart_->low_switch = pressed;
+    cart_->high_end = span / 2;
+    cart_->low_end = span / 2 - span;
+    enter(span_is_right() ? Mode::Launching : Mode::Centring);
+  }
+
+  bool span_is_right() const {
+    const int32_t span = cart_->high_end - cart_->low_end;
+    return span >= config_->shortest_span && span <= config_->longest_span;
+  }
+
+  // Five time constants of the motor, and more for a quick one.
+  bool speed_has_settled() const { return elapsed_ms_ / 4 > config_->braking_ms + 10u; }
+
+  Fault launch() {
+    duty_ = config_->launch_duty;
+    const bool enough = cart_->moved() > config_->launch_moved || cart_->position.value() > 0;
+    return enough || speed_has_settled() ? done(Mode::Sliding) : Fault::None;
+  }
+
+  Fault slide() {
+    if (gone() <= config_->longest_slide) {
+      return speed_has_settled() ? done(Mode::Centring) : Fault::None;
+    }
+    enter(Mode::Stopping);
+    duty_ = -config_->creep_duty;
+    return Fault::None;
   }
 
   // A snapped belt leaves the motor's encoder counting, so a search has a length and a time.
   bool searched_too_long() const {
-    return magnitude(cart_.position.value() - start_) > 2 * config_.longest_span ||
-           elapsed_ms_ * config_.creep_speed > 8000.0f * config_.longest_span;
+    return magnitude(gone()) > 2 * config_->longest_span ||
+           elapsed_ms_ * config_->creep_speed > 8000.0f * config_->longest_span;
   }
 
   Fault seek(int8_t direction) {
-    follow(direction * config_.creep_speed);
-    if (duty_ * direction < 0) duty_ = 0;
+    const int16_t moved = int16_t(cart_->position.value() - last_) * direction;
+    // Until the cart is known to turn back, there may be nothing but friction to stop it.
+    const float speed = mode_ <= Mode::Backing ? config_->creep_speed / 2 : config_->creep_speed;
+    follow(direction * speed);
+    // On a bridge that coasts, the servo would overshoot far.
+    const bool too_fast = moved - 1 > speed * (1.2f * kSlowTickMs / 1000);
+    if (too_fast || duty_ * direction < 0) duty_ = 0;
     return searched_too_long() ? Fault::NoSwitch : Fault::None;
   }
 
   Fault centre() {
-    const int32_t position = cart_.position.value();
-    if (magnitude(position) > config_.centimetre / 2) {
+    const int32_t position = cart_->position.value();
+    if (magnitude(position) > config_->centimetre / 2) {
       follow(position * -8.0f);
       return searched_too_long() ? Fault::Stall : Fault::None;
     }
-    if (cart_.homed) return done(Mode::Idle);
-    const int32_t span = cart_.high_end - cart_.low_end;
-    if (span < config_.shortest_span || span > config_.longest_span) return Fault::WrongTravel;
-    const float response = response_.swing_per_count() / config_.swing_per_count;
+    if (cart_->homed) return done(Mode::Idle);
+    if (!span_is_right()) return Fault::WrongTravel;
+    const float response = response_.swing_per_count() / config_->swing_per_count;
     const bool swings = window_.width() > 0 && response_.stands_out();
     if (!swings || magnitude(response) < 0.2f) return Fault::PoleStuck;
-    cart_.angle.reversed = (response < 0) != cart_.position.reversed;
-    cart_.angle.zero = response_.mean_angle();
+    cart_->angle.reversed = (response < 0) != cart_->position.reversed;
+    cart_->angle.zero = response_.mean_angle();
     return done(Mode::Zeroing);
   }
 
   Fault zero() {
-    if (midpoint_.add(cart_.angle.value(), noise())) return zero_at(midpoint_.midpoint());
+    if (midpoint_.add(cart_->angle.value(), noise())) return zero_at(midpoint_.midpoint());
     if (kept_within(noise())) return zero_at((window_.low + window_.high) / 2);
     return after(kZeroingMs, Fault::PoleRestless);
   }
@@ -175,47 +218,47 @@ class Pilot {
       open_window();
       return after(kZeroingMs, Fault::PoleRestless);
     }
-    cart_.angle.move_zero(angle);
-    cart_.homed = true;
+    cart_->angle.move_zero(angle);
+    cart_->homed = true;
     return done(Mode::Idle);
   }
 
   // A speed against the sine of the swing drains its energy; a second term keeps to mid-rail.
   // The swing is taken about its own middle, since a sticky pivot holds the pole off plumb.
   Fault calm() {
-    const int32_t turn = config_.revolution, position = cart_.position.value();
-    int32_t angle = cart_.angle.value() % turn;
+    const int32_t turn = config_->revolution, position = cart_->position.value();
+    int32_t angle = cart_->angle.value() % turn;
     if (magnitude(angle) > turn / 2) angle -= angle > 0 ? turn : -turn;
     const bool hanging = magnitude(angle) < turn / 72;
     if (magnitude(angle) > turn / 4) angle = (angle > 0 ? turn : -turn) / 2 - angle;
     if (kept_within(turn / 400 + 1)) {
-      if (hanging && magnitude(position) < 2L * config_.centimetre) return done(Mode::Idle);
+      if (hanging && magnitude(position) < 2L * config_->centimetre) return done(Mode::Idle);
       open_window();
     }
     if (hanging) middle_ += (angle - middle_) * (kSlowTickMs / 2000.0f);
-    const float frequency = 6283.2f / config_.swing_ms, creep = config_.creep_speed;
-    follow(within(-0.8f * frequency * (angle - middle_) / config_.swing_per_count, creep) +
+    const float frequency = 6283.2f / config_->swing_ms, creep = config_->creep_speed;
+    follow(within(-0.8f * frequency * (angle - middle_) / config_->swing_per_count, creep) +
            within(-0.25f * frequency * position, creep));
     return after(kPatienceMs, Fault::PoleRestless);
   }
 
   // Feeds the speed forward, and corrects by how far the cart lags, whatever the real motor is.
   void follow(float speed) {
-    speed = within(speed, config_.creep_speed);
-    const int32_t position = cart_.position.value();
-    const int32_t moved = sense_known_ ? position - last_ : magnitude(position - last_);
+    speed = within(speed, config_->creep_speed);
+    const int32_t position = cart_->position.value();
+    const int32_t moved = mode_ == Mode::Nudging ? magnitude(position - last_) : position - last_;
     last_ = position;
-    const float limit = config_.creep_duty;
-    const float friction = speed > 0 ? config_.dead_band : speed < 0 ? -config_.dead_band : 0;
-    const float forward = speed * config_.duty_per_speed + friction;
+    const float limit = config_->creep_duty;
+    const float friction = speed > 0 ? config_->dead_band : speed < 0 ? -config_->dead_band : 0;
+    const float forward = speed * config_->duty_per_speed + friction;
     const float shortfall = speed * (kSlowTickMs / 1000.0f) - moved;
-    lag_ += shortfall * config_.servo_per_s * config_.duty_per_speed;
+    lag_ += shortfall * config_->servo_per_s * config_->duty_per_speed;
     lag_ = within(forward + lag_, limit) - forward;
     duty_ = int16_t(forward + lag_);
   }
 
-  const Configure& config_;
-  Cart& cart_;
+  const Configure* config_ = nullptr;
+  Cart* cart_ = nullptr;
   SwingResponse response_;
   SwingMidpoint midpoint_;
   Range window_ = {0, 0};
@@ -227,5 +270,4 @@ class Pilot {
   uint16_t window_ms_ = 0, since_response_ms_ = 0;
   int16_t duty_ = 0;
   uint8_t attempts_ = 0;
-  bool sense_known_ = false;
 };

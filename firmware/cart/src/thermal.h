@@ -32,7 +32,7 @@ class Heat {
 
 class ThermalModel {
  public:
-  constexpr explicit ThermalModel(Heat& heat) : heat_(heat) {}
+  void attach(Heat& heat) { heat_ = &heat; }
 
   void add_millisecond(int16_t step, int16_t duty) {
     moved_ += step;
@@ -49,8 +49,8 @@ class ThermalModel {
     const float emf = within(speed * config.duty_per_speed, float(kFullDuty));
     const float squared = squares_ * kMean + emf * (emf - duties_ * (2 * kMean));
     squares_ = moved_ = duties_ = 0;
-    const float heat = heat_.level();
-    heat_.set(heat + (squared - heat) * (kSlowTickMs / kTimeConstantMs), heat_.resting());
+    const float heat = heat_->level();
+    heat_->set(heat + (squared - heat) * (kSlowTickMs / kTimeConstantMs), heat_->resting());
     recent_ += squared;
     ++recent_ticks_;
     if (++since_check_ % 16 == 0) check(config);
@@ -61,8 +61,8 @@ class ThermalModel {
     hot_ = false;
     if (config.max_load == 0) return;
     const float bearable = int32_t(config.max_load) * config.max_load;
-    hot_ = heat_.level() > bearable * (heat_.resting() ? 0.8f : 1.1f);
-    heat_.set(heat_.level(), hot_);
+    hot_ = heat_->level() > bearable * (heat_->resting() ? 0.8f : 1.1f);
+    heat_->set(heat_->level(), hot_);
   }
 
   bool hot() const { return hot_; }
@@ -77,7 +77,7 @@ class ThermalModel {
 
  private:
   static constexpr float kTimeConstantMs = 60000;
-  Heat& heat_;
+  Heat* heat_ = nullptr;
   float recent_ = 0;
   int32_t square_ = 0, squares_ = 0;
   int16_t moved_ = 0, duty_ = 0, duties_ = 0;

@@ -36,6 +36,11 @@ def reboot(world: "World") -> None:
     world.chip.upset = Upset.RESET
 
 
+def swap_bridge(world: "World") -> None:
+    """As when the wire from D8 or D10 comes off: reverse then drives forward, or not at all."""
+    world.two_pwm_inputs = not world.two_pwm_inputs
+
+
 def jam(world: "World") -> None:
     world.model = world.model._replace(friction_m_s2=JAMMED_M_S2)
 
@@ -69,6 +74,7 @@ TIMED: dict[str, Callable[["World"], None]] = {
     "switch_s": press_switch,
     "hang_s": hang,
     "reboot_s": reboot,
+    "one_way_s": swap_bridge,
     "jam_s": jam,
     "cart_loose_s": loosen_cart,
     "pole_loose_s": loosen_pole,

@@ -23,6 +23,7 @@ class Options(Settings):
     blank: bool = False
     bootloader: Literal["optiboot", "old"] | None = None
     bridge: Literal["pwm-dir", "two-pwm"] = "pwm-dir"
+    coasts: bool = False
     flip: frozenset[Literal["motor", "cart", "pole", "switches"]] = frozenset()
     dead: frozenset[Literal["motor", "cart", "pole", Contact]] = frozenset()
     cut: frozenset[Contact] = frozenset()
@@ -59,6 +60,7 @@ class Options(Settings):
     switch_s: When = None
     hang_s: When = None
     reboot_s: When = None
+    one_way_s: When = None
     jam_s: When = None
     cart_loose_s: When = None
     pole_loose_s: When = None

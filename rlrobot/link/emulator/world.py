@@ -65,7 +65,7 @@ class World:
         self._switches = (Flag.SWITCH_A.value, Flag.SWITCH_B.value)[:: sign("switches")]
         self._shorted = _flags(options.dead)
         self._zero_error_rad = math.radians(options.zero_deg)
-        self._two_pwm_inputs = options.bridge == "two-pwm"
+        self.two_pwm_inputs = options.bridge == "two-pwm"
         self._drive = None
         if options.backlash_m or options.belt_hz or options.pivot_deg:
             belt_hz, pivot_rad = options.belt_hz or TAUT_BELT_HZ, math.radians(options.pivot_deg)
@@ -78,7 +78,7 @@ class World:
 
         firmware = None
         if not options.blank:
-            firmware = options.firmware or firmware_hex(two_pwm_inputs=self._two_pwm_inputs)
+            firmware = options.firmware or firmware_hex(two_pwm_inputs=self.two_pwm_inputs)
         self.chip = Chip(firmware, options.bootloader and bootloader_hex(options.bootloader))
 
     def later(self, seconds: float, event: Callable[["World"], None]) -> None:
@@ -121,12 +121,15 @@ class World:
         )
 
     def _after(self, seconds: float) -> tuple[State, Play]:
+        model = self.model
+        if self.options.coasts:  # The back-EMF drives a current only while the PWM is high.
+            model = model._replace(drag_per_s=model.drag_per_s * abs(self.duty))
         if self.hand.holding:
-            cart = advance(self.model._replace(coupling_m=0.0), self.state, self.duty, seconds)
+            cart = advance(model._replace(coupling_m=0.0), self.state, self.duty, seconds)
             return self.hand.held(self.time_s + seconds, cart), Play(self.play.lead_m)
         if self._drive:
-            return self._drive.advance(self.model, self.state, self.play, self.duty, seconds)
-        return advance(self.model, self.state, self.duty, seconds), self.play
+            return self._drive.advance(model, self.state, self.play, self.duty, seconds)
+        return advance(model, self.state, self.duty, seconds), self.play
 
     def _follow_to(self, cycle: int) -> None:
         seconds = cycle / HZ - self.time_s
@@ -141,7 +144,7 @@ class World:
 
     def _take(self, outputs: Outputs) -> None:
         self.outputs = outputs
-        if self._two_pwm_inputs:
+        if self.two_pwm_inputs:
             self.duty = self._motor_sign * (outputs.d9 - outputs.d10)
         else:
             self.duty = self._motor_sign * outputs.d9 * (1 - 2 * outputs.is_high(DIRECTION_PIN))

@@ -1,0 +1,81 @@
+"""A bridge that the firmware was not built for, and one that coasts, judged by the truth."""
+
+import pytest
+
+import rlrobot
+from rlrobot.devices.board_faults import BoardFault
+from rlrobot.devices.rocking import PERIOD_S, coasts, rock
+from rlrobot.link.build import firmware_hex
+from rlrobot.link.emulator import mishaps
+from rlrobot.link.messages import BRIDGES, Fault, Flag
+from tests.hil.bench import drive, emulated, rig_file, scope_on, toolchain
+
+STICKY = {"drag_per_s": 12.0, "gain_m_s2": 14.0, "friction_m_s2": 2.8, "counts_per_m": 5900}
+CARTS = [("reference", STICKY), ("ini", {}), ("labcontrole", {})]
+
+
+def mismatched(bridge):
+    with toolchain():
+        return f"bridge={bridge}&firmware={firmware_hex(two_pwm_inputs=bridge != 'two-pwm')}"
+
+
+def refusal(cart, run):
+    """The fault, once the cart has been seen to keep 5 mm from the bumpers."""
+    scope = scope_on(cart)
+    with pytest.raises(BoardFault) as raised:
+        run()
+    cart.port.sleep(2)
+    assert scope.peak("position_m") < scope.world.model.bumper_m - 0.005
+    return raised.value.fault
+
+
+@pytest.mark.parametrize("bridge", BRIDGES)
+@pytest.mark.parametrize("flip", ["", "motor", "cart,switches", "motor,cart,pole"])
+@pytest.mark.parametrize("from_switch_m", [0.005, 0.2])
+def test_homing_names_firmware_for_the_other_bridge(bridge, flip, from_switch_m):
+    with emulated(f"{mismatched(bridge)}&flip={flip}") as cart:
+        world, way = cart.port.world, -1 if "motor" in flip else 1
+        slide_m = way * (world.switch_m - from_switch_m) - world.state.position_m
+        world.state = world.state._replace(position_m=world.state.position_m + slide_m)
+        world.cart_offset -= slide_m * world.counts_per_m
+        assert refusal(cart, cart.home) == Fault.WRONG_WAY
+
+
+def test_a_direction_wire_that_comes_off_at_full_duty_is_stopped_at_once(tmp_path):
+    with emulated("", rig_file(tmp_path, travel_m=0.25), 0.05) as cart:
+        cart.home()
+        cart.reset()
+        mishaps.swap_bridge(cart.port.world)
+        assert refusal(cart, lambda: drive(cart, -1.0, 1.0)) == Fault.WRONG_WAY
+        assert cart.port.world.state.position_m < 0.03
+
+
+@pytest.mark.parametrize(("base", "figures"), CARTS)
+def test_homing_refuses_a_bridge_that_coasts_and_no_other(tmp_path, base, figures):
+    rig = rig_file(tmp_path, base, travel_m=0.25, **figures)
+    with emulated("bridge=two-pwm&coasts=true", rig, 0.05) as cart:
+        assert refusal(cart, cart.home) == Fault.COASTS
+        assert not cart.board.status.flags & Flag.HOMED
+    with emulated("backlash_m=0.002&belt_hz=25&pole_deg=14", rig, 0.05) as cart:
+        cart.home()
+
+
+@pytest.mark.parametrize(("base", "figures"), CARTS)
+@pytest.mark.parametrize("coasting", [False, True])
+def test_rocking_tells_whether_it_coasts_and_leaves_it_at_rest(tmp_path, base, figures, coasting):
+    rig = rig_file(tmp_path, base, travel_m=0.25, **figures)
+    with emulated(f"bridge=two-pwm&coasts={coasting}", rig, PERIOD_S) as cart:
+        scope = scope_on(cart)
+        assert coasts(rock(cart)) == coasting
+        cart.port.sleep(2)
+        assert scope.peak("position_m") < scope.world.switch_m
+
+
+@pytest.mark.parametrize(
+    ("bridge", "cause"), [*((bridge, "--bridge") for bridge in BRIDGES), (None, "TB6612")]
+)
+def test_calibrate_names_the_cause_and_writes_no_rig(tmp_path, bridge, cause):
+    keys = mismatched(bridge) if bridge else "coasts=true"
+    with pytest.raises(BoardFault, match=cause), toolchain():
+        rlrobot.calibrate(f"emu://?{keys}", out=tmp_path / "cart.toml")
+    assert not (tmp_path / "cart.toml").exists()
