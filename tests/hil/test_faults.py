@@ -139,7 +139,7 @@ def test_drift_of_the_cart_s_encoder_is_reported_at_the_switch(briefly):
 
 
 @pytest.mark.parametrize(
-    "keys", ["pole_deg=60", "clock=homing&knock_s=3", "pole_deg=180&pivot_deg=1"]
+    "keys", ["pole_deg=60", "clock=homing&knock_s=3", "pole_deg=180&pivot_deg=1&seed=1"]
 )
 def test_a_pole_that_moves_while_homing_is_still_zeroed_truly(briefly, keys, tmp_path):
     seen = briefly(keys, seconds=0.1, record=tmp_path / "run.csv")

@@ -54,9 +54,8 @@ class Pilot {
     window_ms_ += kSlowTickMs;
     window_.include(cart_->angle.value());
     // A pole that stood upright and fell, or was knocked or lifted, has spoilt the survey.
-    if (surveying() && magnitude(cart_->angle.value()) > config_->revolution / 5 && !cart_->contacts) {
-      return start_afresh();
-    }
+    const bool spoilt = surveying() && magnitude(cart_->angle.value()) > config_->revolution / 5;
+    if (spoilt && !cart_->contacts) return start_afresh();
     switch (mode_) {
       case Mode::Settling: return settle();
       case Mode::Nudging:
