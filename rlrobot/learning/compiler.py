@@ -1,33 +1,35 @@
-"""Turns kernels into machine code. This is the only module that imports Numba.
+"""Turns kernels into machine code, by way of Numba's extension interface.
 
-Code is made for each *outline* of a function's arguments: their types, and the width of each
-narrow array, such as a table with two actions. Loops of known length unroll to almost nothing.
+This is the only module that imports Numba. Code is made for each *outline* of a function's
+arguments, which is a cheaper description of their types than Numba's own.
 """
 
-import hashlib
+import _thread
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, suppress
+from functools import cache, wraps
+from pathlib import Path
 from types import FunctionType
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba import types
-from numba.core import compiler, compiler_machinery, event, lowering, typed_passes
-from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import lower_builtin, register_jitable
+from numba.core import event
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import infer_getattr, overload_method, register_jitable
 
 from rlrobot.kernels import KERNELS, Function
-from rlrobot.paths import PACKAGE, cache_folder
+from rlrobot.learning import code_cache
 
 # Kernels allocate nothing, so arrays need no reference counts. No fastmath: results stay exact.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-NARROW = 4  # Wider arrays share their code, or each new size of table would wait for the compiler.
+INLINED = OPTIONS | {"forceinline": True}
 
-_calls: dict[Callable[..., Any], type] = {}
-_built: dict[Any, tuple[Callable[..., Any], object]] = {}
+_aliases: dict[object, str] = {}
+_built: dict[Any, tuple[Callable[..., Any], object]] = {}  # The dispatcher keeps the code alive.
 _building = threading.Lock()
 
 
@@ -40,7 +42,7 @@ def machine_code(function: Callable[..., Any], *parts: Any) -> Callable[..., Any
     """`function` for parts of the same outline as these, and for no others: it does not check."""
     key = function, _outline(parts)
     if key not in _built:
-        with _building:
+        with _building, _interruptible():
             if key not in _built:
                 _built[key] = _build(*key, parts)
     return _built[key][0]
@@ -62,56 +64,40 @@ def announcing(announce: Callable[[], None]) -> Iterator[None]:
         yield
 
 
-class _Array(NamedTuple):
-    dtype: np.dtype[Any]
-    ndim: int
-    flags: tuple[bool, ...]
-    width: int | None  # Its last dimension, if that is a constant of the code.
-
-
 def _outline(part: Any) -> Any:
     """A tuple's is its class, and then the outline of each member."""
     if isinstance(part, tuple):
         return type(part), *map(_outline, part)
     if not isinstance(part, np.ndarray):
         return type(part)
-    flags, width = part.flags, part.shape[-1] if part.ndim > 1 else None
-    layout = flags.c_contiguous, flags.fnc, flags.aligned, flags.writeable
-    return _Array(part.dtype, part.ndim, layout, width if width and width <= NARROW else None)
+    flags = part.flags
+    return part.dtype, part.ndim, flags.c_contiguous, flags.fnc, flags.aligned, flags.writeable
 
 
 def _build(function: Any, outline: Any, parts: tuple[Any, ...]) -> tuple[Any, object]:
-    """The machine code, and the dispatcher that keeps it alive."""
-    for marked in KERNELS[len(_calls) :]:
-        _calls[marked] = _register(marked)
-
-    # A name for each outline keeps its symbols, and its files in the cache, apart from all
-    # others': processes that compile at the same time would otherwise mix up Numba's index.
+    for marked in KERNELS[len(_aliases) :]:
+        _register(marked)
+    modules = {each.__module__ for each in (function, *_classes(parts))} | {__name__}
+    name = code_cache.name_for(function.__name__, modules, repr((outline, numba.__version__)))
+    # Numba derives its symbols and file names from this name, so no two versions of code mix.
     named = FunctionType(
         function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
     )
-    named.__qualname__ = f"{function.__name__}_{_digest(repr(outline).encode())}"
+    named.__qualname__ = name or function.__name__
+    signature = tuple(map(numba.typeof, parts))
+    with code_cache.unpacked(name) as folder:
+        dispatcher = _dispatcher(named, folder)
+        with suppress(OSError):  # If the disk is too full to save the code, it is still in memory.
+            dispatcher.compile(signature)
+    return dispatcher.compile(signature), dispatcher
 
-    class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
-        def define_pipelines(self) -> list[Any]:
-            self.state.metadata["outline"] = outline
-            pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-            pipeline.passes = [
-                (_LoweringToOutline if step is typed_passes.NativeLowering else step, purpose)
-                for step, purpose in pipeline.passes
-            ]
-            pipeline.finalize()
-            return [pipeline]
 
-    # Numba's cache would miss a change to a kernel in another file, so each state of the source
-    # gets a folder of its own.
-    folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder() / _fingerprint())
+def _dispatcher(function: Any, cache_folder: Path | None) -> Any:
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder)
     try:
-        cached = _is_ours(function) and all(map(_is_ours, _classes(parts)))
-        dispatcher = numba.njit(named, cache=cached, nogil=True, pipeline_class=Pipeline, **OPTIONS)
+        return numba.njit(function, cache=cache_folder is not None, nogil=True, **OPTIONS)
     finally:
-        numba.config.CACHE_DIR = folder
-    return dispatcher.compile(tuple(map(numba.typeof, parts))), dispatcher
+        numba.config.CACHE_DIR = usual
 
 
 def _classes(part: Any) -> Iterator[type]:
@@ -122,74 +108,14 @@ def _classes(part: Any) -> Iterator[type]:
         yield from _classes(member)
 
 
-def _is_ours(code: Any) -> bool:
-    """A user's kernels are never cached: their source, and what it imports, is out of sight."""
-    return bool(code.__module__.partition(".")[0] == PACKAGE.name)
-
-
-@cache
-def _fingerprint() -> str:
-    """A name for the source of the kernels, of the constants that they use, and of this file."""
-    sources = (path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))
-    constants = [(PACKAGE / name).read_bytes() for name in ("rig.py", "kernels.py")]
-    marked = [source for source in sources if b"@kernel" in source]  # This file, too.
-    return "kernels-" + _digest(b"".join(marked + constants))
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
-
-
-class _LowerToOutline(lowering.Lower):  # type: ignore[misc]
-    """Writes the outline's widths over those that the arguments bring: the same, but constant."""
-
-    def extract_function_arguments(self) -> Any:
-        arguments = super().extract_function_arguments()
-        outlines = self.metadata["outline"][1:]
-        self.fnargs = list(map(self._narrowed, arguments, self.fndesc.argtypes, outlines))
-        return self.fnargs
-
-    def _narrowed(self, value: Any, kind: Any, outline: Any) -> Any:
-        context, builder = self.context, self.builder
-        if isinstance(kind, types.Array) and outline.width:
-            array = context.make_array(kind)(context, builder, value)
-            width = context.get_constant(types.intp, outline.width)
-            array.shape = builder.insert_value(array.shape, width, kind.ndim - 1)
-            return array._getvalue()
-        for place, member in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
-            inner = self._narrowed(builder.extract_value(value, place), member, outline[1 + place])
-            value = builder.insert_value(value, inner, place)
-        return value
-
-
-@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
-class _LoweringToOutline(typed_passes.NativeLowering):  # type: ignore[misc]
-    _name = "rlrobot_lowering"
-    lowering_class = _LowerToOutline
-
-
-def _register(function: Callable[..., Any]) -> type:
-    """Let compiled code call `function`. Return how to type a call to it as a method."""
-    register_jitable(forceinline=True, **OPTIONS)(function)
-    method_key = (types.BaseNamedTuple, function)
-
-    class MethodCall(AbstractTemplate):  # type: ignore[misc]
-        key = method_key
-
-        def generic(self, args: tuple[Any, ...], kws: dict[str, Any]) -> Any:
-            callee = self.context.resolve_value_type(function)
-            args = (self.this, *map(types.unliteral, args))
-            return callee.get_call_type(self.context, args, kws).as_method()
-
-    @lower_builtin(method_key, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
-    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        callee = context.typing_context.resolve_value_type(function)
-        plain = callee.get_call_type(context.typing_context, signature.args, {})
-        implementation = context.get_function(callee, plain)
-        context.add_linking_libs(getattr(implementation, "libs", ()))
-        return implementation(builder, args)
-
-    return MethodCall
+def _register(function: Callable[..., Any]) -> None:
+    """Let compiled code call a kernel, as a function and as a named tuple's method."""
+    register_jitable(**INLINED)(function)
+    # Numba has one overload for each name of a method, whatever the class. So each gets an alias.
+    alias = _aliases[function] = f"kernel_{len(_aliases)}"
+    overload_method(types.BaseNamedTuple, alias, jit_options=INLINED, strict=False)(
+        wraps(function)(lambda *args, **keywords: function)
+    )
 
 
 @infer_getattr
@@ -199,5 +125,28 @@ class _KernelMethods(AttributeTemplate):  # type: ignore[misc]
     key = types.BaseNamedTuple
 
     def generic_resolve(self, owner: Any, name: str) -> Any:
-        call = _calls.get(getattr(owner.instance_class, name, None))  # type: ignore[arg-type]
-        return call and types.BoundFunction(call, owner)
+        alias = _aliases.get(getattr(owner.instance_class, name, None))
+        return alias and self.context.resolve_getattr(owner, alias)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Python drops a KeyboardInterrupt that lands in a callback from LLVM. Raise it again."""
+    retries: list[threading.Timer] = []
+
+    def retry_interrupts(dropped: "sys.UnraisableHookArgs") -> None:
+        if issubclass(dropped.exc_type, KeyboardInterrupt):
+            retries.append(threading.Timer(0.02, _thread.interrupt_main))
+            retries[-1].start()
+        else:
+            usual(dropped)
+
+    usual, sys.unraisablehook = sys.unraisablehook, retry_interrupts
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual
+        for retry in retries:
+            retry.cancel()
+        if retries:
+            raise KeyboardInterrupt

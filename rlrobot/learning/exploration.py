@@ -130,6 +130,18 @@ class Optimistic(NamedTuple):
 @kernel
 def best_action(judge: Judge, table: Table, cells: Cells, stream: Stream) -> int:
     """The action of the highest worth. Tied ones are equally likely; only a tie uses `stream`."""
+    # Ties soon become rare, and a search without branches is a fifth of learning's speed.
+    best, most, has_tie = 0, judge.worth(table, cells, 0), False
+    for action in range(1, table.weights.shape[1]):
+        worth = judge.worth(table, cells, action)
+        has_tie |= worth == most
+        if worth > most:
+            best, most = action, worth
+    return _best_among_ties(judge, table, cells, stream) if has_tie else best
+
+
+@kernel
+def _best_among_ties(judge: Judge, table: Table, cells: Cells, stream: Stream) -> int:
     best, most, tied = 0, judge.worth(table, cells, 0), 1
     for action in range(1, table.weights.shape[1]):
         worth = judge.worth(table, cells, action)
