@@ -50,6 +50,16 @@ def test_a_direction_wire_that_comes_off_at_full_duty_is_stopped_at_once(tmp_pat
         assert cart.port.world.state.position_m < 0.03
 
 
+def test_a_pole_far_heavier_than_its_rig_says_is_calmed_with_no_fault(tmp_path):
+    truth, rough = (rig_file(tmp_path, "ini", coupling_m=each) for each in (0.054, 0.005))
+    with emulated("", truth, 0.05, believed=rough, start="hanging") as cart:
+        cart.reset()
+        world = cart.port.world
+        world.state = world.state._replace(rate_rad_s=10.0)
+        cart.reset()
+        assert abs(world.state.rate_rad_s) < 0.1
+
+
 @pytest.mark.parametrize(("base", "figures"), CARTS)
 def test_homing_refuses_a_bridge_that_coasts_and_no_other(tmp_path, base, figures):
     rig = rig_file(tmp_path, base, travel_m=0.25, **figures)

@@ -205,7 +205,10 @@ class Controller {
     if (stall_.stalled(config_, cart_, duty_)) {
       return lost(backing ? Fault::WrongWay : Fault::Stall);
     }
-    const int16_t directed = cart_.homed || mode() > Mode::Nudging ? duty_ : 0;
+    // Once homed, a creep is watched only at a switch: a wild pole may outpull it.
+    const bool watched =
+        cart_.homed ? mode() == Mode::Running || cart_.contacts : mode() > Mode::Nudging;
+    const int16_t directed = watched ? duty_ : 0;
     // Behind a switch there is no room to allow for the pole, which homing has had steadied.
     const int32_t pole_throw = cart_.contacts && !cart_.homed ? 0 : travel_.pole_throw();
     if (direction_.contrary(config_, cart_, directed, pole_throw)) return lost(Fault::WrongWay);
