@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,15 @@ from numpy.typing import NDArray
 from rlrobot.devices.protocol import Device
 from rlrobot.devices.simulated import DevicePlant
 from rlrobot.errors import BadInput
-from rlrobot.kernels import Numbers
+from rlrobot.kernels import Floats, Numbers
 from rlrobot.learning.protocol import Environment
+from rlrobot.plots.scene import Drawing
 from rlrobot.streams import Stream
 from rlrobot.tasks import TASKS, task_class
+from rlrobot.tasks.environment import Observer, RobotEnvironment
 from rlrobot.tasks.gym_bridge import gymnasium, spaces
 from rlrobot.tasks.task import RobotTask
+from rlrobot.workflows.drawings import drawings_for
 from rlrobot.workflows.experiment import given_settings
 from rlrobot.workflows.monitor import Monitor
 
@@ -26,6 +30,23 @@ IDS = {
     for name in TASKS
     if issubclass(task_class(name), RobotTask)
 }
+RENDER_MODES = ["rgb_array"]  # From this, `gymnasium.make` offers "human" and "rgb_array_list".
+
+
+class Onlooker:
+    """An observer that also keeps the last reading and command, to be drawn."""
+
+    def __init__(self, observer: Observer) -> None:
+        self.observer, self.ticks = observer, 0
+        self.values: tuple[float, ...] = ()
+
+    def begin(self, sensors: Numbers) -> Numbers:
+        self.ticks, self.values = 0, tuple(sensors)
+        return self.observer.begin(sensors)
+
+    def observe(self, sensors: Numbers, ticks: int, command: Floats) -> Numbers:
+        self.ticks, self.values = self.ticks + ticks, (*sensors, *command)
+        return self.observer.observe(sensors, ticks, command)
 
 
 class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
@@ -35,9 +56,17 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
     """
 
     def __init__(
-        self, task: RobotTask[Any], seconds: float, connect: Callable[[], Device] | None = None
+        self,
+        task: RobotTask[Any],
+        seconds: float,
+        connect: Callable[[], Device] | None = None,
+        render_mode: str | None = None,
     ) -> None:
-        self.task, self.seconds = task, seconds
+        if render_mode not in (None, *RENDER_MODES):
+            raise BadInput(f"render_mode should be 'rgb_array' or None, not {render_mode!r}.")
+        self.task, self.seconds, self.render_mode = task, seconds, render_mode
+        self.metadata = {"render_modes": RENDER_MODES, "render_fps": 1 / task.period_s}
+        self._onlooker: Onlooker | None = None
         self._connect = connect
         self._device: Device | None = None
         self._environment: Environment | None = None
@@ -66,10 +95,11 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
         self._running = False
         if self._connect:
             self._device = self._device or self._connect()
-            self._environment = self.task.environment(DevicePlant(self._device), self.seconds)
+            plant = DevicePlant(self._device)
+            self._environment = self._watched(self.task.environment(plant, self.seconds))
         elif seed is not None or self._environment is None:
             stream = Stream.seeded(int(self.np_random.integers(2**63)))
-            self._environment = self.task.trial(stream, self.seconds)
+            self._environment = self._watched(self.task.trial(stream, self.seconds))
         observation = self._environment.reset()
         self._running = True
         return self._seen(observation), {}
@@ -88,10 +118,33 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
             info["is_success"] = bool(self._environment.conclude(outcome, measures))
         return self._seen(outcome.observation), float(outcome.reward), terminated, truncated, info
 
+    def render(self) -> Any:
+        """In the mode "rgb_array", the robot as its sensors last read."""
+        if self.render_mode is None:
+            return None
+        if not (self._onlooker and self._onlooker.values):
+            raise gymnasium.error.ResetNeeded("There is nothing to draw yet. Call reset() first.")
+        from rlrobot.plots.raster import render
+
+        spec = self.task.spec
+        names = (channel.name for channel in spec.sensors + spec.commands)
+        signals = dict(zip(names, self._onlooker.values, strict=False))  # At first, no command.
+        signals["time_s"] = self._onlooker.ticks * spec.period_s
+        return np.array(render(self._drawing(signals)))
+
     def close(self) -> None:
         device, self._device, self._running = self._device, None, False
         if device:
             device.close()
+
+    @cached_property
+    def _drawing(self) -> Drawing:
+        return drawings_for(self.task.drawn_as).drawing(self.task)
+
+    def _watched(self, environment: Environment) -> Environment:
+        assert isinstance(environment, RobotEnvironment)
+        self._onlooker = Onlooker(environment.observer)
+        return environment._replace(observer=self._onlooker)
 
     def _seen(self, observation: Numbers) -> NDArray[np.float32]:
         return np.asarray(self._to_si * observation, dtype=np.float32)
@@ -104,7 +157,7 @@ def make_env(
     seconds: float | None = None,
     yes: bool = False,
     monitor: Monitor | None = None,
-    render_mode: None = None,
+    render_mode: str | None = None,
     **settings: Any,
 ) -> RobotEnv:
     """What `gymnasium.make` calls. Any setting of the task is a keyword, such as `rig`.
@@ -117,8 +170,6 @@ def make_env(
     seconds = robot.evaluation.seconds if seconds is None else seconds
     if not 0 < seconds < math.inf:
         raise BadInput(f"seconds must be above 0, not {seconds}.")
-    if render_mode is not None:
-        raise BadInput("These environments do not render. Leave out render_mode.")
     person = monitor or Monitor()
 
     def connect() -> Device:
@@ -131,7 +182,10 @@ def make_env(
             raise
         return device
 
-    return RobotEnv(robot, seconds, None if port.lower() == "sim" else connect)
+    return RobotEnv(robot, seconds, None if port.lower() == "sim" else connect, render_mode)
+
+
+make_env.metadata = {"render_modes": RENDER_MODES}  # type: ignore[attr-defined]
 
 
 for _name, _id in IDS.items():

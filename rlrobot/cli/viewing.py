@@ -36,4 +36,5 @@ def show(
         angle=angle,
         input=input,
     )
-    report(result, as_json, *filter(None, [result.text]), f"Wrote {result.path}.")
+    kept = result.backup and f"The file that was there is kept as {result.backup}."
+    report(result, as_json, *filter(None, [result.text, f"Wrote {result.path}.", kept]))

@@ -3,20 +3,20 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rlrobot.kernels import Floats
-from rlrobot.plots.canvas import ACCENT, FAINT, FRAME_S, INK, SECOND, new_figure, save_animation
+from rlrobot.plots.canvas import draw_scene, new_figure
 from rlrobot.plots.grids import VALUE_COLOURS
+from rlrobot.plots.scene import ACCENT, FAINT, INK, SECOND, Circle, Line, Scene, Shape, Text, View
 
 MOVE_S = 0.32
 REACH, LIFT, HIP, BONE = 0.26, 0.24, 0.92, 0.485  # A foot's travel; the hip's height; half a leg.
+LIMB = 0.05
+VIEW = View(-1.45, 1.45, -0.25, 1.85)
 
 
 class Pose(NamedTuple):
@@ -35,51 +35,20 @@ class Pose(NamedTuple):
         return np.array([2 * REACH * self.pushes, HIP, *feet[0], *feet[1]])
 
 
-class Body:
-    def __init__(self, axes: Axes, width: float) -> None:
-        def limb(colour: str) -> Artist:
-            return axes.plot([], [], color=colour, lw=width, solid_capstyle="round")[0]
-
-        self.left, self.right, self.trunk = map(limb, (SECOND, ACCENT, INK))
-        (self.head,) = axes.plot([], [], "o", color=INK, markersize=4 * width)
-        self.artists = [self.left, self.right, self.trunk, self.head]
-
-    def place(self, x: float, hip: float, *feet: float) -> None:
-        for leg, (ahead, up) in ((self.left, feet[:2]), (self.right, feet[2:])):
-            drop = hip - up
-            bend = math.sqrt(max(BONE**2 / (ahead**2 + drop**2) - 0.25, 0.0))
-            knee = x + ahead / 2 + bend * drop, hip - drop / 2 + bend * ahead
-            leg.set(data=([x, knee[0], x + ahead, x + ahead + 0.1], [hip, knee[1], up, up]))
-        tilt = 1.5 * (HIP - hip) / (HIP - 0.12)  # It falls on its back.
-        spine = np.array([0, 0.5, 0.62])
-        xs, ys = x - math.sin(tilt) * spine, hip + math.cos(tilt) * spine
-        self.trunk.set(data=(xs[:2], ys[:2]))
-        self.head.set_data(xs[2:], ys[2:])
-
-
-def animate_gait(poses: Sequence[Pose], start_s: float, seconds: float, path: Path) -> None:
+def gait_scene(poses: Sequence[Pose], time_s: float) -> Scene:
     """The view follows the walker, so that it is the ground that moves."""
-    figure = new_figure(4.2, 3.0)
-    axes = figure.subplots()
-    axes.set(xlim=(-1.4, 1.4), ylim=(-0.2, 1.8), aspect="equal")
-    axes.axis("off")
-    axes.axhline(-0.03, color=FAINT, linewidth=2)
-    (stones,) = axes.plot([], [], "|", color=FAINT, markersize=8, markeredgewidth=2)
-    body = Body(axes, 5)
-    caption = figure.text(0.03, 0.92, "", color=INK, family="monospace")
-    last = len(poses) - 1
-
-    def pose(frame: int) -> None:
-        moves = min((start_s + frame * FRAME_S) / MOVE_S, last)
-        done = min(int(moves), last - 1)
-        share = (1 - math.cos(math.pi * (moves - done))) / 2
-        x, *rest = (1 - share) * poses[done].numbers + share * poses[done + 1].numbers
-        body.place(0.0, *rest)
-        stones.set_data(np.arange(-3, 5) * 2 * REACH - x % (2 * REACH), [-0.08] * 8)
-        caption.set_text(poses[done + 1].caption)
-
-    frames = max(round(min(seconds, last * MOVE_S + 1 - start_s) / FRAME_S), 1)
-    save_animation(figure, [stones, *body.artists, caption], pose, frames, path)
+    moves = min(time_s / MOVE_S, len(poses) - 1)
+    done = min(int(moves), len(poses) - 2)
+    share = (1 - math.cos(math.pi * (moves - done))) / 2
+    x, *rest = (1 - share) * poses[done].numbers + share * poses[done + 1].numbers
+    stones = np.arange(-3, 5) * 2 * REACH - x % (2 * REACH)
+    shapes = (
+        _ground(VIEW),
+        *(Line([(at, -0.04), (at, -0.11)], 0.02, FAINT) for at in stones),
+        *_body(0.0, *rest),
+        VIEW.caption(poses[done + 1].caption),
+    )
+    return Scene(shapes, VIEW)
 
 
 def gait_figure(
@@ -89,7 +58,7 @@ def gait_figure(
     figure = new_figure(11, 7.4 if poses else 5, title)
     if poses:
         strip, portrait = figure.subplots(2, height_ratios=(1, 2))
-        _draw_strip(strip, poses)
+        draw_scene(strip, _strip(poses))
     else:
         portrait = figure.subplots()
     image = portrait.imshow(values, cmap=VALUE_COLOURS, origin="lower")
@@ -114,11 +83,27 @@ def gait_figure(
     return figure
 
 
-def _draw_strip(axes: Axes, poses: Sequence[Pose]) -> None:
-    spacing, slots = 1.25, max(len(poses), 9)
-    axes.set(xlim=(-0.7, spacing * slots - 0.3), ylim=(-0.35, 1.75), aspect="equal")
-    axes.axis("off")
-    axes.axhline(-0.03, color=FAINT, linewidth=2)
+def _strip(poses: Sequence[Pose]) -> Scene:
+    spacing = 1.25
+    view = View(-0.7, spacing * max(len(poses), 9) - 0.3, -0.35, 1.75)
+    shapes: list[Shape] = [_ground(view)]
     for index, pose in enumerate(poses):
-        Body(axes, 32 / slots).place(index * spacing, *pose.numbers[1:])
-        axes.text(index * spacing, -0.28, pose.caption, ha="center", color=INK, size=90 / slots)
+        shapes += _body(index * spacing, *pose.numbers[1:])
+        shapes.append(Text((index * spacing, -0.28), pose.caption, 0.16, centred=True))
+    return Scene(shapes, view)
+
+
+def _ground(view: View) -> Line:
+    return Line([(view.left, -0.035), (view.right, -0.035)], 0.02, FAINT)
+
+
+def _body(x: float, hip: float, *feet: float) -> list[Shape]:
+    legs = []
+    for colour, (ahead, up) in ((SECOND, feet[:2]), (ACCENT, feet[2:])):
+        drop = hip - up
+        bend = math.sqrt(max(BONE**2 / (ahead**2 + drop**2) - 0.25, 0.0))
+        knee = x + ahead / 2 + bend * drop, hip - drop / 2 + bend * ahead
+        legs.append(Line([(x, hip), knee, (x + ahead, up), (x + ahead + 0.1, up)], LIMB, colour))
+    tilt = 1.5 * (HIP - hip) / (HIP - 0.12)  # It falls on its back.
+    neck, head = ((x - math.sin(tilt) * up, hip + math.cos(tilt) * up) for up in (0.5, 0.62))
+    return [*legs, Line([(x, hip), neck], LIMB), Circle(head, 2 * LIMB)]

@@ -11,7 +11,8 @@ from matplotlib.ticker import EngFormatter
 from numpy.typing import NDArray
 
 from rlrobot.kernels import Floats
-from rlrobot.plots.canvas import INK, SECOND, new_figure
+from rlrobot.plots.canvas import new_figure
+from rlrobot.plots.scene import INK, SECOND
 
 Curve: TypeAlias = Sequence[tuple[int, float]]  # Steps learned, and the reward of an episode.
 Letters: TypeAlias = NDArray[np.str_]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from rlrobot.plots.canvas import ACCENT, INK, SECOND, new_figure
+from rlrobot.plots.canvas import new_figure
+from rlrobot.plots.scene import ACCENT, INK, SECOND
 
 
 class Sweep(NamedTuple):

@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from rlrobot.kernels import Floats
-from rlrobot.plots.canvas import ACCENT, FAINT, INK, SECOND, new_figure
+from rlrobot.plots.canvas import new_figure
+from rlrobot.plots.scene import ACCENT, FAINT, INK, SECOND
 
 MOST_STRETCHES = 8
 SPACE_S = 0.2

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rlrobot.kernels import Floats
-from rlrobot.plots.canvas import ACCENT, SECOND, new_figure
+from rlrobot.plots.canvas import new_figure
+from rlrobot.plots.scene import ACCENT, SECOND
 
 MOST_POINTS = 3000
 CLOSE_UP_S = 3.0

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from rlrobot.kernels import Floats
-from rlrobot.plots.canvas import ACCENT, SECOND, new_figure
+from rlrobot.plots.canvas import new_figure
+from rlrobot.plots.scene import ACCENT, SECOND
 
 
 class Curve(NamedTuple):

@@ -1,21 +1,32 @@
 """A two-legged walker: in motion, as a film strip, and as a phase portrait."""
 
+import cmath
 import math
 from collections.abc import Mapping
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from numpy.typing import NDArray
 
 from rlrobot.kernels import Floats
-from rlrobot.plots.canvas import ACCENT, FAINT, FRAME_S, INK, SECOND, new_figure, save_animation
+from rlrobot.plots.canvas import draw_scene, new_figure
+from rlrobot.plots.scene import (
+    ACCENT,
+    FAINT,
+    INK,
+    SECOND,
+    Circle,
+    Line,
+    Scene,
+    Shape,
+    Signals,
+    Text,
+    View,
+)
 
 LEG_COLOURS = (ACCENT, SECOND)
-FOOT_LIFT = 0.07  # Of the leg, in mid-swing.
+FOOT_LIFT = 0.07  # Of the leg, as it passes the other.
+LIFTED_RAD = 0.4  # With the legs further apart, the swinging one is straight.
 STRIP_POSES = 13
 STRIP_STEPS = 2
 
@@ -33,42 +44,60 @@ class Walking(NamedTuple):
 
 
 class Build(NamedTuple):
+    """Points are complex numbers here: x + i y."""
+
     leg_m: float
     heel_m: float
     toe_m: float
     slope_rad: float
 
+    def scene(self, signals: Signals) -> Scene:
+        """The view follows the hip."""
+        leg = self.leg_m
+        drop = 1.4 * abs(math.sin(self.slope_rad))
+        view = View(-1.4 * leg, 1.4 * leg, -(0.2 + drop) * leg, 1.25 * leg)
+        hip_m = signals["foot_m"] + leg * math.sin(signals["stance_rad"] - self.slope_rad)
+        marks = [mark * leg / 4 - hip_m % (leg / 4) for mark in range(-8, 9)]
+        shapes = (
+            self.ground(0, -3 * leg, 3 * leg),
+            *(self.ground(0, at, at - (0.06 + 0.08j) * leg) for at in marks),
+            *self.body(signals, 0),
+            view.caption(f"{signals['time_s']:.1f} s    {hip_m:z.1f} m"),
+        )
+        return Scene(shapes, view)
+
+    def ground(self, x: float, *along: complex) -> Line:
+        """A line through points that are measured along the slope, from `x`."""
+        return _line([x + at * self._downhill for at in along], 0.015 * self.leg_m, FAINT)
+
+    def body(self, signals: Signals, x: float) -> list[Shape]:
+        """The model takes the swinging foot to be lifted clear. A bent knee shows that."""
+        leg, stance, swing = self.leg_m, signals["stance_rad"], signals["swing_rad"]
+        ankle = x - leg * math.sin(stance - self.slope_rad) * self._downhill
+        hip = ankle + leg * complex(math.sin(stance), math.cos(stance))
+        sole = [-self.heel_m * self._downhill, self.toe_m * self._downhill]
+
+        apart = min(abs(stance - swing) / LIFTED_RAD, 1)
+        reach = leg * (1 - FOOT_LIFT * math.cos(math.pi / 2 * apart) ** 2)
+        height, steepness = (math.cos(angle - self.slope_rad) for angle in (stance, swing))
+        if 0 < leg * height < reach * steepness:
+            reach = leg * height / steepness
+        down = -complex(math.sin(swing), math.cos(swing))
+        knee = hip + down * complex(reach, math.sqrt(leg**2 - reach**2)) / 2
+        foot = hip + down * reach
+
+        legs = [
+            [hip, ankle, *(ankle + at for at in sole)],
+            [hip, knee, foot, *(foot + at for at in sole)],
+        ]
+        if signals["steps"] % 2:
+            legs.reverse()
+        lines = map(_line, legs, [0.05 * leg] * 2, LEG_COLOURS)
+        return [*lines, Circle((hip.real, hip.imag), 0.095 * leg)]
+
     @property
-    def ground(self) -> complex:
-        """The way that the ground runs. Points are complex numbers here: x + i y."""
-        return complex(math.cos(self.slope_rad), -math.sin(self.slope_rad))
-
-
-def animate_walker(run: Walking, build: Build, path: Path) -> None:
-    """A GIF in real time. The view follows the hip."""
-    times = np.arange(run.time_s[0], run.time_s[-1] + 1e-9, FRAME_S)
-    rows = np.searchsorted(run.time_s, times + 1e-9) - 1
-    leg = build.leg_m
-    figure = new_figure(4.8, 2.4)
-    axes = figure.subplots()
-    drop = 1.4 * abs(math.sin(build.slope_rad))
-    axes.set(xlim=(-1.4 * leg, 1.4 * leg), ylim=(-(0.25 + drop) * leg, 1.2 * leg), aspect="equal")
-    axes.axis("off")
-    axes.plot(*_xy(np.array([-3, 3]) * leg * build.ground), color=FAINT, linewidth=2)
-    (marks,) = axes.plot([], [], color=FAINT, linewidth=1.5)
-    body = _add_body(axes, size=1.0)
-    clock = figure.text(0.02, 0.9, "", color=INK, family="monospace")
-
-    def pose(frame: int) -> None:
-        row = rows[frame]
-        hip_m = run.foot_m[row] + leg * math.sin(run.stance_rad[row] - build.slope_rad)
-        _arrange(body, run, build, row, -hip_m * build.ground)
-        along = (np.arange(-8, 9) * leg / 4 - hip_m % (leg / 4))[:, None]
-        hatching = along + np.array([0, -(0.06 + 0.08j) * leg, np.nan])
-        marks.set_data(*_xy(hatching.ravel() * build.ground))
-        clock.set_text(f"{times[frame]:5.1f} s {hip_m:6.1f} m")
-
-    save_animation(figure, [marks, *body, clock], pose, len(times), path)
+    def _downhill(self) -> complex:
+        return cmath.rect(1, -self.slope_rad)
 
 
 def walker_figure(
@@ -78,7 +107,7 @@ def walker_figure(
     figure = new_figure(11, 7.5, title)
     layout = [["strip", "strip"], ["phase", "angles"], ["phase", "torques"]]
     panels = figure.subplot_mosaic(layout, height_ratios=(0.9, 1, 1), width_ratios=(2, 3))  # type: ignore[arg-type]
-    _draw_strip(panels["strip"], run, build)
+    draw_scene(panels["strip"], _strip(run, build))
 
     for (angle, rate), colour in zip(_legs(run), LEG_COLOURS, strict=True):
         panels["phase"].plot(angle, rate, color=colour, linewidth=0.7, alpha=0.7)
@@ -97,22 +126,22 @@ def walker_figure(
     return figure
 
 
-def _draw_strip(axes: Axes, run: Walking, build: Build) -> None:
+def _strip(run: Walking, build: Build) -> Scene:
     """The last whole stride, or all of a run that has none, with the poses side by side."""
     strikes = np.flatnonzero(np.diff(run.steps)) + 1
     whole = len(strikes) > STRIP_STEPS
     first, last = strikes[[-1 - STRIP_STEPS, -1]] if whole else (0, len(run.time_s) - 1)
     leg = build.leg_m
+    shapes: list[Shape] = []
     for place, row in enumerate(np.linspace(first, last, STRIP_POSES).round().astype(int)):
-        middle = place * 0.85 * leg
-        hip_m = run.foot_m[row] + leg * math.sin(run.stance_rad[row] - build.slope_rad)
-        ground = middle + np.array([-0.39, 0.39]) * leg * build.ground
-        axes.plot(*_xy(ground), color=FAINT, linewidth=1.5)
-        _arrange(_add_body(axes, size=0.55), run, build, row, middle - hip_m * build.ground)
-        axes.text(middle, -0.28 * leg, f"{run.time_s[row]:.2f} s", ha="center", size="small")
+        x = place * 0.85 * leg
+        shapes += [
+            build.ground(x, -0.39 * leg, 0.39 * leg),
+            *build.body({name: values[row] for name, values in run._asdict().items()}, x),
+            Text((x, -0.28 * leg), f"{run.time_s[row]:.2f} s", 0.14 * leg, centred=True),
+        ]
     right = 0.85 * STRIP_POSES - 0.35
-    axes.set(xlim=(-0.5 * leg, right * leg), ylim=(-0.3 * leg, 1.15 * leg), aspect="equal")
-    axes.axis("off")
+    return Scene(shapes, View(-0.5 * leg, right * leg, -0.3 * leg, 1.15 * leg))
 
 
 def _legs(run: Walking) -> list[tuple[Floats, Floats]]:
@@ -126,42 +155,5 @@ def _legs(run: Walking) -> list[tuple[Floats, Floats]]:
     ]
 
 
-def _add_body(axes: Axes, size: float) -> list[Line2D]:
-    """Lines for the two legs and the hip."""
-    style = {"linewidth": 6 * size, "solid_capstyle": "round", "solid_joinstyle": "round"}
-    legs = [axes.plot([], [], color=colour, **style)[0] for colour in LEG_COLOURS]  # type: ignore[arg-type]
-    return [*legs, *axes.plot([], [], color=INK, marker="o", markersize=22 * size)]
-
-
-def _arrange(body: list[Line2D], run: Walking, build: Build, row: int, origin: complex) -> None:
-    """The model takes the swinging foot to be lifted clear. A bent knee shows that."""
-    leg, stance, swing = build.leg_m, run.stance_rad[row], run.swing_rad[row]
-    ankle = origin + run.foot_m[row] * build.ground
-    hip = ankle + leg * complex(math.sin(stance), math.cos(stance))
-    sole = np.array([-build.heel_m, build.toe_m]) * build.ground
-
-    reach = leg * (1 - FOOT_LIFT * math.sin(math.pi * _swing_phase(run, row)) ** 2)
-    height, steepness = (math.cos(angle - build.slope_rad) for angle in (stance, swing))
-    if 0 < leg * height < reach * steepness:
-        reach = leg * height / steepness
-    down = -complex(math.sin(swing), math.cos(swing))
-    knee = hip + down * complex(reach, math.sqrt(leg**2 - reach**2)) / 2
-    foot = hip + down * reach
-
-    standing = int(run.steps[row] % 2)
-    body[standing].set_data(*_xy([hip, ankle, *(ankle + sole)]))
-    body[1 - standing].set_data(*_xy([hip, knee, foot, *(foot + sole)]))
-    body[2].set_data(*_xy([hip]))
-
-
-def _swing_phase(run: Walking, row: int) -> float:
-    """How far the step has got, from 0 to 1. One that the run cuts off is as long as most."""
-    first, end = np.searchsorted(run.steps, run.steps[row] + np.array([0, 1]))
-    is_whole = first > 0 and end < len(run.steps)
-    usual = len(run.steps) / max(run.steps[-1] - run.steps[0], 1)
-    length = end - first if is_whole else max(end - first, usual)
-    return float((row - first) / length if first else 1 - (end - row) / length)
-
-
-def _xy(points: list[complex] | NDArray[np.complex128]) -> tuple[Floats, Floats]:
-    return np.real(points), np.imag(points)
+def _line(points: list[complex], width: float, colour: str) -> Line:
+    return Line([(point.real, point.imag) for point in points], width, colour)

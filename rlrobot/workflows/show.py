@@ -1,10 +1,11 @@
 """`show`: draw a policy or a log."""
 
 import math
+import os
 import zipfile
-from dataclasses import dataclass, replace
+import zlib
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,21 +14,12 @@ from rlrobot.files.logs import Columns, Log, read_log
 from rlrobot.files.policies import PolicyLike, load_policy
 from rlrobot.paths import PathLike, check_writable
 from rlrobot.policy import Policy
-from rlrobot.workflows.drawings import Request, drawings_for
+from rlrobot.workflows.drawings import Request, Shown, drawings_for
 
 PICTURES = (".png", ".svg", ".pdf")
 ANIMATED_S = 10.0
 MAX_ANIMATED_S = 120.0
 MAX_SIGNALS = 24
-
-
-@dataclass(frozen=True)
-class Shown:
-    path: Path
-    text: str | None = None  # The drawing for a terminal, where there is one.
-
-    def as_json(self) -> dict[str, Any]:
-        return {"picture": str(self.path)}
 
 
 def show(
@@ -41,7 +33,10 @@ def show(
     angle: str | None = None,
     input: str | None = None,
 ) -> Shown:
-    """A picture beside `source`, or at `out`. A GIF of a policy shows it run in the simulator."""
+    """A picture beside `source`, or at `out`. A GIF of a policy shows it run in the simulator.
+
+    A file that is there already is copied first, unless it is a picture of the same source.
+    """
     name = Path("policy" if isinstance(source, Policy) else source)
     path = Path(out) if out is not None else name.parent / f"{name.stem}.png"
     animated = path.suffix.lower() == ".gif"
@@ -55,11 +50,13 @@ def show(
             f"A GIF lasts {MAX_ANIMATED_S:g} s at most."
         )
     check_writable(path)
+    if not isinstance(source, Policy) and path.exists() and name.exists() and path.samefile(name):
+        raise BadInput(f"Drawing to {path} would replace {name} itself. Choose another --out.")
 
-    request = Request(path, start_s, seconds)
+    request = Request(path, start_s, seconds, identity_of(source))
     if isinstance(source, Policy) or name.suffix.lower() == ".npz" or zipfile.is_zipfile(name):
         policy = load_policy(source)
-        return Shown(path, drawings_for(policy.task().drawn_as).draw_policy(policy, request))
+        return drawings_for(policy.task().drawn_as).draw_policy(policy, request)
     log = read_log(name, Columns(time, position, angle, input))
     if len(log.signals) > MAX_SIGNALS:
         raise BadInput(
@@ -69,8 +66,14 @@ def show(
         log = _as_a_cart(log, name, is_foreign=not log.about and bool(position or angle))
     log = _with_fewest_wraps(log.between(start_s, seconds))
     kind = "walker" if "stance_rad" in log.signals else "cart"
-    drawings_for(kind).draw_log(log, name.name, request)
-    return Shown(path)
+    return drawings_for(kind).draw_log(log, name.name, request)
+
+
+def identity_of(source: PolicyLike) -> str:
+    """What tells one picture's source from another's: a file's place, or a policy's tables."""
+    if not isinstance(source, Policy):
+        return os.path.realpath(source)
+    return f"{source.task_name} {[zlib.crc32(stage.weights.tobytes()) for stage in source.stages]}"
 
 
 def _as_a_cart(log: Log, path: Path, is_foreign: bool) -> Log:

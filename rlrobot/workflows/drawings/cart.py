@@ -1,35 +1,50 @@
 """Carts: the general pictures, and an animation."""
 
+import math
+from typing import Any
+
 import numpy as np
 
+from rlrobot.devices.cart import Start
 from rlrobot.files.logs import Log
-from rlrobot.plots.cart import animate_cart
+from rlrobot.physics.classic import HALF_POLE_M
+from rlrobot.plots.cart import Cart
+from rlrobot.plots.scene import Drawing
 from rlrobot.policy import Policy
-from rlrobot.rig import load_rig
-from rlrobot.workflows.drawings import Request, general
+from rlrobot.rig import Rig, load_rig
+from rlrobot.tasks.cart_task import CartTask
+from rlrobot.tasks.classic import END_M, Classic
+from rlrobot.tasks.task import Task
+from rlrobot.workflows.drawings import Request, Shown, general
 
 ROD_PER_PENDULUM = 1.5  # A uniform rod swings like a simple pendulum two thirds as long.
+FALLEN_RAD = 0.5
+TEXTBOOK = Cart(END_M, 2 * HALF_POLE_M, FALLEN_RAD)
 
 
-def draw_policy(policy: Policy, request: Request) -> None:
+def drawing(task: Task[Any]) -> Drawing:
+    if not isinstance(task, CartTask):
+        return TEXTBOOK.scene
+    return _cart(task.rig, FALLEN_RAD if task.start is Start.UPRIGHT else math.pi).scene
+
+
+def draw_policy(policy: Policy, request: Request) -> Shown:
     if request.animated:
-        draw_log(general.simulated_run(policy, request), policy.task_name, request)
-    else:
-        general.draw_policy(policy, request)
+        return draw_log(general.simulated_run(policy, request), policy.task_name, request)
+    return general.draw_policy(policy, request)
 
 
-def draw_log(log: Log, title: str, request: Request) -> None:
+def draw_log(log: Log, title: str, request: Request) -> Shown:
     signals = log.signals
     if not (request.animated and {"position_m", "angle_rad"} <= signals.keys()):
-        general.draw_log(log, title, request)
-        return
-    rig = log.rig() or load_rig()
-    animate_cart(
-        log.time_s,
-        signals["position_m"],
-        signals["angle_rad"],
-        signals.get("duty", np.zeros_like(log.time_s)),
-        travel_m=rig.cart.travel_m,
-        pole_m=ROD_PER_PENDULUM * rig.pole.length_m,
-        path=request.path,
+        return general.draw_log(log, title, request)
+    cart = TEXTBOOK if log.about.get("task") == Classic.name else _cart(log.rig() or load_rig())
+    cart = cart._replace(
+        end_m=max(cart.end_m, np.abs(signals["position_m"]).max()),
+        tilt_rad=math.acos(np.cos(signals["angle_rad"]).min()),
     )
+    return general.animate(cart.scene, {"time_s": log.time_s, **signals}, request)
+
+
+def _cart(rig: Rig, tilt_rad: float = math.pi) -> Cart:
+    return Cart(rig.cart.travel_m / 2, ROD_PER_PENDULUM * rig.pole.length_m, tilt_rad)

@@ -7,16 +7,16 @@ import numpy as np
 
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats
+from rlrobot.plots.scene import FRAME_S
 from rlrobot.policy import Policy
 from rlrobot.tasks import gait
 from rlrobot.tasks.world import World
-from rlrobot.workflows.drawings import Request
+from rlrobot.workflows.drawings import Request, Shown
 from rlrobot.workflows.drawings.world import listing, title_of, values_of, world_of
 
 
-def draw_policy(policy: Policy, request: Request) -> str:
+def draw_policy(policy: Policy, request: Request) -> Shown:
     from rlrobot.plots import gait as plots
-    from rlrobot.plots.canvas import save_picture
 
     world = world_of(policy)
     table = world.table_of(policy.stages[-1])
@@ -37,14 +37,14 @@ def draw_policy(policy: Policy, request: Request) -> str:
             states, np.cumsum([event == "push" for event in events]).tolist(), words, strict=False
         )
     ]
+    text = text_of(world, table)
     if request.animated:
-        plots.animate_gait(poses, request.start_s, request.seconds, request.path)
-    else:
-        values = values_of(world, table).reshape(world.shape)
-        title = f"{title_of(policy)}. {_verdict(approach, cycle)}"
-        figure = plots.gait_figure(title, poses, len(approach), values, gait.POSES)
-        save_picture(figure, request.path)
-    return text_of(world, table)
+        seconds = min(request.seconds, (len(poses) - 1) * plots.MOVE_S + 1 - request.start_s)
+        times = request.start_s + FRAME_S * np.arange(max(round(seconds / FRAME_S), 1))
+        return request.animation([plots.gait_scene(poses, time_s) for time_s in times], text)
+    values = values_of(world, table).reshape(world.shape)
+    title = f"{title_of(policy)}. {_verdict(approach, cycle)}"
+    return request.picture(plots.gait_figure(title, poses, len(approach), values, gait.POSES), text)
 
 
 def text_of(world: World[Any], table: Floats) -> str:

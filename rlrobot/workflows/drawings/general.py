@@ -1,32 +1,46 @@
 """Drawings that suit any robot."""
 
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from rlrobot.errors import BadInput
 from rlrobot.files.logs import Log, read_log
+from rlrobot.kernels import Floats
 from rlrobot.learning.discretizers import Grid
 from rlrobot.learning.player import Stage
 from rlrobot.learning.tiles import weights_on
 from rlrobot.plots import tables
-from rlrobot.plots.canvas import save_picture
+from rlrobot.plots.scene import FRAME_S, Drawing
 from rlrobot.plots.signals import signals_figure
 from rlrobot.policy import Policy
 from rlrobot.workflows.deploy import deploy
-from rlrobot.workflows.drawings import Request
+from rlrobot.workflows.drawings import Request, Shown
 
 
-def draw_policy(policy: Policy, request: Request) -> None:
+def draw_policy(policy: Policy, request: Request) -> Shown:
     _refuse_animation(request)
     boxes = [_boxes(policy, stage) for stage in policy.stages]
-    save_picture(tables.policy_figure(title_of(policy), curve_of(policy), boxes), request.path)
+    return request.picture(tables.policy_figure(title_of(policy), curve_of(policy), boxes))
 
 
-def draw_log(log: Log, title: str, request: Request) -> None:
+def draw_log(log: Log, title: str, request: Request) -> Shown:
     _refuse_animation(request)
-    save_picture(signals_figure(title, log.time_s, log.signals), request.path)
+    return request.picture(signals_figure(title, log.time_s, log.signals))
+
+
+def animate(drawing: Drawing, signals: Mapping[str, Floats], request: Request) -> Shown:
+    """A GIF in real time. Each frame shows the last row before it, by `signals["time_s"]`."""
+    time_s = signals["time_s"]
+    times = np.arange(time_s[0], time_s[-1] + 1e-9, FRAME_S)
+    rows = np.searchsorted(time_s, times + 1e-9) - 1
+    scenes = [
+        drawing({name: float(values[row]) for name, values in signals.items()} | {"time_s": now})
+        for now, row in zip(times.tolist(), rows, strict=True)
+    ]
+    return request.animation(scenes)
 
 
 def title_of(policy: Policy) -> str:

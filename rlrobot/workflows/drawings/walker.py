@@ -8,11 +8,11 @@ from rlrobot.errors import BadInput
 from rlrobot.files.logs import Log
 from rlrobot.physics.compass_gait import Drive, State, advance, compass_gait_of
 from rlrobot.physics.walker import Walker
-from rlrobot.plots.canvas import save_picture
-from rlrobot.plots.walker import Build, Walking, animate_walker, walker_figure
+from rlrobot.plots.scene import Drawing
+from rlrobot.plots.walker import Build, Walking, walker_figure
 from rlrobot.policy import Policy
 from rlrobot.tasks.walk import Walk, WalkOptions
-from rlrobot.workflows.drawings import Request, general
+from rlrobot.workflows.drawings import Request, Shown, general
 
 PICTURED_S = 12.0  # Of a run, unless more is asked for.
 MAX_PICTURED_S = 120.0
@@ -21,30 +21,35 @@ COLUMNS = Walking._fields[1:]
 TORQUES = {"hip": "hip_n_m", "ankle": "ankle_n_m"}
 
 
-def draw_policy(policy: Policy, request: Request) -> None:
+def drawing(task: Walk) -> Drawing:
+    return _build(task.walker).scene
+
+
+def draw_policy(policy: Policy, request: Request) -> Shown:
     log = general.simulated_run(policy, request._replace(seconds=_seconds(request)))
-    draw_log(log, general.title_of(policy), request)
+    return draw_log(log, general.title_of(policy), request)
 
 
-def draw_log(log: Log, title: str, request: Request) -> None:
+def draw_log(log: Log, title: str, request: Request) -> Shown:
     if not set(COLUMNS) <= log.signals.keys():
-        general.draw_log(log, title, request)
-        return
+        return general.draw_log(log, title, request)
     log = log.between(0.0, _seconds(request))
     stored = log.about.get("options", {})
     walker = Walk(WalkOptions.checked(stored, "the walker in the recording's sidecar")).walker
-    run = _between_rows(log, walker)
-    foot, slope_rad = walker.foot, math.radians(walker.ground.slope_deg)
-    build = Build(walker.body.leg_m, foot.heel_m, foot.toe_m, slope_rad)
+    run, build = _between_rows(log, walker), _build(walker)
     if request.animated:
-        animate_walker(run, build, request.path)
-        return
+        return general.animate(build.scene, run._asdict(), request)
     torques = {
         motor: (log.time_s, log.signals[column])
         for motor, column in TORQUES.items()
         if column in log.signals
     }
-    save_picture(walker_figure(title, run, build, torques), request.path)
+    return request.picture(walker_figure(title, run, build, torques))
+
+
+def _build(walker: Walker) -> Build:
+    foot, slope_rad = walker.foot, math.radians(walker.ground.slope_deg)
+    return Build(walker.body.leg_m, foot.heel_m, foot.toe_m, slope_rad)
 
 
 def _seconds(request: Request) -> float:

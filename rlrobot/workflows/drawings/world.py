@@ -10,14 +10,13 @@ from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats
 from rlrobot.policy import Policy
 from rlrobot.tasks.world import World
-from rlrobot.workflows.drawings import Request
+from rlrobot.workflows.drawings import Request, Shown
 
 ARROWS = {"U": "↑", "R": "→", "D": "↓", "L": "←"}
 MOST_COLUMNS, MOST_ARROWS, MOST_ROWS = 20, 60, 64  # For a terminal.
 
 
-def draw_policy(policy: Policy, request: Request) -> str:
-    from rlrobot.plots.canvas import save_picture
+def draw_policy(policy: Policy, request: Request) -> Shown:
     from rlrobot.plots.grids import grid_figure, states_figure
 
     if request.animated:
@@ -32,8 +31,7 @@ def draw_policy(policy: Policy, request: Request) -> str:
         headings = [heading or "" for heading in _headings(world, table)]
         maps = (np.reshape(each, world.shape) for each in (headings, marks))
         figure = grid_figure(title, values.reshape(world.shape), *maps, curve=curve)
-    save_picture(figure, request.path)
-    return text_of(world, table)
+    return request.picture(figure, text_of(world, table))
 
 
 def text_of(world: World[Any], table: Floats) -> str:
