@@ -71,9 +71,7 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
         self._device: Device | None = None
         self._environment: Environment | None = None
         self._running = False
-        self._to_si = np.array(
-            [math.radians(scale) if "deg" in unit else scale for _, unit, scale in task.features]
-        )
+        self._to_si = task.scales
         most = np.finfo(np.float32).max
         self.observation_space = spaces.Box(-most, most, self._to_si.shape, np.float32)
         self._actions = range(len(task.actions))
@@ -147,7 +145,7 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
         return environment._replace(observer=self._onlooker)
 
     def _seen(self, observation: Numbers) -> NDArray[np.float32]:
-        return np.asarray(self._to_si * observation, dtype=np.float32)
+        return np.asarray(self._to_si * observation[: len(self._to_si)], dtype=np.float32)
 
 
 def make_env(

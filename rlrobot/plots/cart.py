@@ -16,7 +16,7 @@ class Cart(NamedTuple):
         x, angle, duty = signals["position_m"], signals["angle_rad"], signals.get("duty", 0.0)
         pole = self.pole_m
         size = max(pole, self.end_m / 1.2)  # On a long track, the parts are drawn stouter.
-        width, height, stroke = 0.22 * size, 0.11 * size, 0.025 * size
+        width, height, stroke = 0.22 * size, 0.11 * size, 0.03 * size
         end = self.end_m + width / 2
         side = end + width / 2 + pole * math.sin(min(self.tilt_rad, math.pi / 2))
         side = max(side, 0.9 * pole)

@@ -80,12 +80,11 @@ class CartTask(RobotTask[Options]):
 
     @property
     def features(self) -> tuple[Feature, ...]:
-        units = ("m", "m/s", "deg", "deg/s", "deg", "")
-        scales = self.observer().units(self.options.period_s)
-        return tuple(
-            Feature(name, unit, math.degrees(scale) if unit.startswith("deg") else scale)
-            for name, unit, scale in zip(FEATURES, units, scales, strict=True)
-        )
+        return tuple(map(Feature, FEATURES, ("m", "m/s", "rad", "rad/s", "rad", "")))
+
+    @property
+    def scales(self) -> Floats:
+        return np.array(self.observer().units(self.options.period_s))
 
     def observer(self) -> CartEstimator:
         options = self.options

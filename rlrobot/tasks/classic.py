@@ -1,6 +1,5 @@
 """`classic`: Gymnasium's CartPole-v1, on the 162 boxes of Barto, Sutton and Anderson."""
 
-import math
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -61,8 +60,8 @@ class Classic(RobotTask[ClassicOptions]):
         return (
             Feature("position", "m"),
             Feature("velocity", "m/s"),
-            Feature("angle", "deg", math.degrees(1)),
-            Feature("rate", "deg/s", math.degrees(1)),
+            Feature("angle", "rad"),
+            Feature("rate", "rad/s"),
         )
 
     def grid(self) -> Grid:

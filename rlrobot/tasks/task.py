@@ -35,11 +35,10 @@ class Trial(NamedTuple):
 
 
 class Feature(NamedTuple):
-    """One number of an observation. Multiplied by `scale`, it is in `unit`."""
+    """One number of an observation. Times its entry in `Task.scales`, it is in the SI `unit`."""
 
     name: str
     unit: str = ""
-    scale: float = 1.0
 
 
 class Task(ABC, Generic[Options]):
@@ -82,7 +81,13 @@ class Task(ABC, Generic[Options]):
 
     @property
     @abstractmethod
-    def features(self) -> tuple[Feature, ...]: ...
+    def features(self) -> tuple[Feature, ...]:
+        """What a learner sees: the start of an observation. The grid ignores any rest."""
+
+    @property
+    def scales(self) -> Floats:
+        """What 1 of each feature of an observation is in its `unit`."""
+        return np.ones(len(self.features))
 
     @abstractmethod
     def grid(self) -> Grid: ...
@@ -96,13 +101,13 @@ class Task(ABC, Generic[Options]):
             return self.grid()
         spans, names = self.spans(), [feature.name for feature in self.features]
         counts = settings.tiles or [span.tiles if span else 0 for span in spans]
-        if len(counts) != len(names):
+        if len(counts) not in (len(names), len(spans)) or any(counts[len(names) :]):
             raise BadInput(f"tiles takes a number for each of: {', '.join(names)}.")
-        tiled = []
-        for name, span, count in zip(names, spans, counts, strict=True):
+        tiled = [IGNORED] * len(spans)
+        for axis, (name, span, count) in enumerate(zip(names, spans, counts, strict=False)):
             if count and not span:
                 raise BadInput(f"This task has no bins for {name}, so its tiles must be 0.")
-            tiled.append(span._replace(tiles=count) if span else IGNORED)
+            tiled[axis] = span._replace(tiles=count) if span else IGNORED
         return TileCoding.over(tiled, settings.tilings)
 
     def subtasks(self) -> "tuple[Task[Any], ...]":

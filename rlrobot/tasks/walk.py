@@ -129,10 +129,10 @@ class Walk(RobotTask[WalkOptions]):
 
     @property
     def features(self) -> tuple[Feature, ...]:
-        return tuple(Feature(channel.name) for channel in self.spec.sensors)
+        """The legs' angles and rates. The other sensors are for the rules."""
+        return tuple(Feature(channel.name, channel.unit) for channel in self.spec.sensors[:4])
 
     def grid(self) -> Grid:
-        """Over the legs' angles and rates. The other sensors are for the rules."""
         options, time_scale = self.options, self.walker.body.time_scale
         axes = [
             np.linspace(*STANCE_RAD, options.stance_bins - 1),

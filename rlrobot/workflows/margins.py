@@ -19,7 +19,7 @@ from rlrobot.tasks.task import FIT_SUCCESS_RATE
 from rlrobot.workflows.evaluate import Evaluation, evaluate
 from rlrobot.workflows.experiment import given_settings
 from rlrobot.workflows.monitor import Monitor
-from rlrobot.workflows.show import PICTURES
+from rlrobot.workflows.show import PICTURES, identity_of
 
 EPISODES = 100  # At each point.
 POINTS = 13
@@ -96,11 +96,13 @@ class Margins:
     evaluation: Evaluation  # As `evaluate` gives it.
     margins: dict[str, Margin]  # By the figure's key in a rig file.
     path: Path | None
+    backup: Path | None  # A copy of the file that was at `path`.
 
     def as_json(self) -> dict[str, Any]:
         return self.evaluation.as_json() | {
             "margins": {key: margin.as_json() for key, margin in self.margins.items()},
             "picture": self.path and str(self.path),
+            "backup": self.backup and str(self.backup),
         }
 
 
@@ -117,7 +119,7 @@ def margins(
 ) -> Margins:
     """Move one figure of the rig at a time, with the others exact, and draw the result to `out`."""
     monitor = monitor or Monitor()
-    policy = load_policy(policy)
+    source, policy = identity_of(policy), load_policy(policy)
     task = policy.task()
     if not isinstance(task, CartTask):
         raise BadInput(f"Margins are about a rig's figures, and '{task.name}' has no rig.")
@@ -132,9 +134,9 @@ def margins(
     evaluation = evaluate(policy, episodes=episodes, monitor=monitor, **trial)
     trial |= EXACT | {"episodes": episodes or EPISODES}
     found = _sweep(task, lambda rig: evaluate(policy, rig=rig, **trial).success_rate, monitor)
-    if path:
-        _draw(found, f"Margins of {task.name} on the rig {task.rig.name}", path)
-    return Margins(evaluation, {margin.figure.key: margin for margin in found}, path)
+    title = f"Margins of {task.name} on the rig {task.rig.name}"
+    backup = path and _draw(found, title, path, f"{title}: {source}")
+    return Margins(evaluation, {margin.figure.key: margin for margin in found}, path, backup)
 
 
 def _sweep(
@@ -174,7 +176,7 @@ def _around_edges(rates: dict[float, float]) -> list[float]:
     ]
 
 
-def _draw(found: list[Margin], title: str, path: Path) -> None:
+def _draw(found: list[Margin], title: str, path: Path, source: str) -> Path | None:
     from rlrobot.plots.canvas import save_picture
     from rlrobot.plots.margins import Sweep, margins_figure
 
@@ -184,4 +186,4 @@ def _draw(found: list[Margin], title: str, path: Path) -> None:
         holds = margin.holds and (margin.holds[0] * scale, margin.holds[1] * scale)
         rates = {value * scale: rate for value, rate in margin.success_rates.items()}
         sweeps.append(Sweep(label, unit, rates, margin.nominal * scale, holds))
-    save_picture(margins_figure(title, sweeps, FIT_SUCCESS_RATE), path)
+    return save_picture(margins_figure(title, sweeps, FIT_SUCCESS_RATE), path, source)

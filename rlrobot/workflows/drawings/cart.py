@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from rlrobot.devices.cart import Start
 from rlrobot.files.logs import Log
 from rlrobot.physics.classic import HALF_POLE_M
 from rlrobot.plots.cart import Cart
@@ -25,7 +24,7 @@ TEXTBOOK = Cart(END_M, 2 * HALF_POLE_M, FALLEN_RAD)
 def drawing(task: Task[Any]) -> Drawing:
     if not isinstance(task, CartTask):
         return TEXTBOOK.scene
-    return _cart(task.rig, FALLEN_RAD if task.start is Start.UPRIGHT else math.pi).scene
+    return _cart(task.rig, FALLEN_RAD if task.start == "upright" else math.pi).scene
 
 
 def draw_policy(policy: Policy, request: Request) -> Shown:

@@ -61,7 +61,8 @@ def curve_of(policy: Policy) -> tables.Curve:
 def simulated_run(policy: Policy, request: Request) -> Log:
     with tempfile.TemporaryDirectory() as folder:
         recording = Path(folder) / "run.csv"
-        deploy(policy, "sim", seconds=request.start_s + request.seconds, record=recording)
+        seconds = request.start_s + request.seconds
+        deploy(policy, "sim", seconds=seconds, record=recording, allow_unfit=True)
         return read_log(recording).between(request.start_s, request.seconds)
 
 
@@ -79,9 +80,13 @@ def _boxes(policy: Policy, stage: Stage) -> tables.BoxTable:
         weights = weights_on(grid, stage.discretizer, weights)
     if visits is None or visits.shape != weights.shape:
         visits = np.ones_like(weights)
+    labels, edges = [], []
+    for (name, unit), scale, axis in zip(task.features, task.scales, grid.axes, strict=False):
+        labels.append(f"{name} ({unit.replace('rad', 'deg')})" if unit else name)
+        edges.append(np.degrees(axis * scale) if "rad" in unit else axis * scale)
     return tables.BoxTable(
-        labels=[f"{name} ({unit})" if unit else name for name, unit, _ in task.features],
-        edges=[axis * each.scale for axis, each in zip(grid.axes, task.features, strict=True)],
+        labels=labels,
+        edges=edges,
         actions=[", ".join(f"{value:+g}" for value in action) for action in stage.actions],
         values=weights.reshape(*grid.bins, -1),
         visits=visits.reshape(*grid.bins, -1),
