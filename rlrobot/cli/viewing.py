@@ -36,5 +36,5 @@ def show(
         angle=angle,
         input=input,
     )
-    kept = result.backup and f"The file that was there is kept as {result.backup}."
+    kept = f"The file that was there is kept as {result.backup}." if result.backup else None
     report(result, as_json, *filter(None, [result.text, f"Wrote {result.path}.", kept]))

@@ -3,7 +3,18 @@
 import math
 from typing import NamedTuple
 
-from rlrobot.plots.scene import ACCENT, FAINT, SECOND, Box, Circle, Line, Scene, Signals, View
+from rlrobot.plots.scene import (
+    ACCENT,
+    FAINT,
+    SECOND,
+    Box,
+    Circle,
+    Line,
+    Scene,
+    Shape,
+    Signals,
+    View,
+)
 
 
 class Cart(NamedTuple):
@@ -25,7 +36,7 @@ class Cart(NamedTuple):
 
         tip = x + pole * math.sin(angle), pole * math.cos(angle)
         push = [(x, -0.8 * height), (x + math.copysign(width / 2, duty), -0.8 * height)]
-        shapes = (
+        shapes: list[Shape] = [
             Line([(-end, 0), (end, 0)], 0.75 * stroke, FAINT),
             *(Box((at, 0), 0.75 * stroke, height, FAINT) for at in (-end, end)),
             Box((x, 0), width, height),
@@ -33,5 +44,5 @@ class Cart(NamedTuple):
             Line([(x, 0), tip], stroke, ACCENT),
             *(Circle(at, 0.9 * stroke, ACCENT) for at in ((x, 0), tip)),
             view.caption(f"{signals['time_s']:.1f} s"),
-        )
+        ]
         return Scene(shapes, view)
