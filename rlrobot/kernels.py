@@ -1,4 +1,4 @@
-"""The marker for code that runs both as it stands and compiled.
+"""The marker for code that runs both as plain Python and compiled.
 
 A kernel is a plain function, or a method of a named tuple, over numbers, arrays and named tuples.
 It allocates nothing: what changes is written into arrays that it was given.
@@ -37,8 +37,8 @@ def is_kernel(part: object) -> bool:
 def secluded(part: Any) -> Any:
     """A deep copy. An array, alone or in named tuples, shares no cache line with anything else.
 
-    NumPy packs small arrays together, whichever thread asks. Threads that write to such neighbours
-    at every step slow each other by a fifth.
+    NumPy allocates small arrays side by side, even for different threads. That false sharing slows
+    threads that write to them at every step by a fifth.
     """
     if isinstance(part, np.ndarray):
         padded = np.empty(part.size + 2 * PADDING, part.dtype)

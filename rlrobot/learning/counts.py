@@ -1,4 +1,4 @@
-"""A model learned from counts. Each state and action has a few slots for what has followed it."""
+"""A model learned from counts. Each state and action has a few slots for its next states."""
 
 from typing import NamedTuple, Self
 
@@ -16,7 +16,7 @@ KNOWN, TURN = range(2)
 
 
 class Counts(NamedTuple):
-    """The end of an episode is one more state, numbered after the cells."""
+    """The terminal state is numbered after the cells."""
 
     targets: NDArray[np.int32]  # [cell, action, slot]
     counts: Floats  # [cell, action, slot]
@@ -66,7 +66,7 @@ class Counts(NamedTuple):
 
     @kernel
     def slot_for(self, cell: int, action: int, target: int) -> int:
-        """Its own, or a free one, or else that of the rarest, whose count it takes over."""
+        """The target's slot, or a free one, or else the rarest target's, whose count it keeps."""
         used, rarest = int(self.used[cell, action]), 0
         for slot in range(used):
             if self.targets[cell, action, slot] == target:
@@ -103,7 +103,7 @@ class Counts(NamedTuple):
         """The cell to plan on: first the one just left, then the known ones in rotation."""
         if not turn:
             return int(step.cells[0])
-        # Backward, since what was found later tends to lie nearer the end.
+        # Backward, since states found later tend to lie nearer the terminal state.
         place = self.cursor[TURN] = (self.cursor[TURN] or self.cursor[KNOWN]) - 1
         return int(self.known[place])
 

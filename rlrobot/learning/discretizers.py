@@ -13,7 +13,7 @@ Cells: TypeAlias = tuple[int, ...] | Ints
 
 MAX_TABLE_ENTRIES = 20_000_000
 FLOAT32_ROUNDING = 2.0**-21  # Relative: a few units in the last place.
-COUNTED = 5  # So few edges are quicker to count than to search. Shorter rows are padded.
+COUNTED = 5  # Up to this many edges, counting beats searching. Shorter rows are padded.
 NO_SIGN = 2**31 - 1  # An index masked with this spares compiled code its checks for a negative one.
 
 
@@ -108,7 +108,7 @@ def _lowered(edges: Floats) -> Floats:
 
 @kernel
 def _edges_reached(edges: Floats, count: int, value: float) -> int:
-    """Halve the edges in question down to a few, and count those without a branch."""
+    """How many edges are at or below `value`: a binary search, then a count with no branch."""
     passed = reached = 0
     while count > COUNTED:
         half = min(count >> 1, count - COUNTED)

@@ -1,4 +1,4 @@
-"""Sparse eligibility traces: a step costs as much as the traces that are alive, not the table."""
+"""Sparse eligibility traces: a step's cost grows with the nonzero traces, not with the table."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ FADED = 0.01  # A trace below this is dropped.
 
 class Eligibility(NamedTuple):
     decay: float  # gamma lambda
-    kept: float  # Of an old trace on a new visit: 0 replaces it, 1 accumulates.
+    kept: float  # The share of a trace that a new visit keeps: 0 replaces it, 1 accumulates.
     traces: Floats  # [cell, action]
     alive: Ints  # Rows of (cell, action).
     length: Ints  # One number: the rows of `alive` in use.
@@ -59,7 +59,7 @@ class Eligibility(NamedTuple):
     def credit_by_visits(self, table: Table, alpha: Schedule, error: float) -> None:
         """The same where alpha follows the visits, so that each weight has a step size of its own.
 
-        With the latest action's for all, a rare action's errors would swamp a common one's value.
+        With one step size for all, a rare action's large steps would swamp a common one's value.
         """
         for row in range(self.length[0]):
             cell, action = self.alive[row, 0], self.alive[row, 1]

@@ -66,7 +66,7 @@ class Softmax(NamedTuple):
         if temperature <= 0.0:
             return best_action(self, table, cells, self.stream)
         chosen, most = greedy(table.weights, cells)
-        # Each action in turn takes the place of the choice so far, with its share of the total.
+        # Weighted reservoir sampling, which needs no array of probabilities.
         total = 0.0
         for action in range(table.weights.shape[1]):
             share = math.exp((table.value(cells, action) - most) / temperature)
@@ -130,7 +130,7 @@ class Optimistic(NamedTuple):
 @kernel
 def best_action(judge: Judge, table: Table, cells: Cells, stream: Stream) -> int:
     """The action of the highest worth. Tied ones are equally likely; only a tie uses `stream`."""
-    # Ties soon become rare, and a search without branches is a fifth of learning's speed.
+    # Ties soon become rare. Handling them apart keeps this loop free of branches, and faster.
     best, most, has_tie = 0, judge.worth(table, cells, 0), False
     for action in range(1, table.weights.shape[1]):
         worth = judge.worth(table, cells, action)

@@ -1,4 +1,4 @@
-"""A learner and a discretizer compiled method by method, for an environment that cannot be."""
+"""A learner and a discretizer compiled method by method, for a plain Python environment."""
 
 from collections.abc import Callable
 from functools import partial
@@ -45,7 +45,7 @@ def _room(discretizer: Discretizer) -> Ints:
 
 
 def _entry(function: Callable[..., Any], *samples: object) -> Any:
-    """The machine code for arguments like `samples`. Working out types costs more than a step."""
+    """The machine code for arguments like `samples`. It skips Numba's slow dispatch on types."""
     from rlrobot.learning.compiler import machine_code
 
     return machine_code(function, *samples)

@@ -1,4 +1,4 @@
-"""The two sides of the learning loop."""
+"""The interfaces of the learning loop: the environment and the learner."""
 
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -10,7 +10,7 @@ from rlrobot.learning.settings import LearnerSettings, Parts
 class Outcome(NamedTuple):
     observation: Numbers
     reward: float
-    terminated: bool  # The episode is over, and nothing more is to be had.
+    terminated: bool  # A terminal state was reached: no reward follows.
     truncated: bool  # Time is up, though the episode could go on.
     intact: bool  # No tick was missed, so that the step can be learned from.
 
@@ -22,7 +22,7 @@ class Environment(Protocol):
     def step(self, action: int) -> Outcome: ...
 
     def conclude(self, last: Outcome, measures: Floats) -> bool:
-        """End the episode, write the task's own figures, and say whether it was a success."""
+        """End the episode, write the task's own measures, and say whether it was a success."""
 
 
 class Transition(NamedTuple):

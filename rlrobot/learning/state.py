@@ -87,7 +87,8 @@ def _parts(
     whole: object, prefix: str = "", inherited: tuple[object, ...] = ()
 ) -> Iterator[tuple[str, Any, tuple[object, ...]]]:
     """Every part within, with its dotted name and the roles declared on the way to it."""
-    for field, own in _roles(type(whole)).items():
+    kind: type = type(whole)
+    for field, own in _roles(kind).items():
         part, roles = getattr(whole, field), inherited + own
         yield prefix + field, part, roles
         yield from _parts(part, f"{prefix}{field}.", roles)

@@ -1,6 +1,6 @@
 """Tile coding (Sutton and Barto, 2018, section 9.5.4): coarse grids, each shifted a little.
 
-An observation activates one tile in each, so that it is learned about finely and widely at once.
+An observation activates one tile in each, which gives both fine resolution and generalization.
 """
 
 import math
@@ -13,7 +13,7 @@ from rlrobot.kernels import Floats, Ints, Numbers, kernel
 from rlrobot.learning.discretizers import Cells, Discretizer, Grid, rounding_margin
 from rlrobot.learning.table import mean_over
 
-SLOW_UNCOMPILED = 5000  # Boxes.
+SLOW_UNCOMPILED = 5000  # With more boxes than this, compiling pays.
 
 
 class Span(NamedTuple):

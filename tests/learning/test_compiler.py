@@ -9,7 +9,6 @@ import pytest
 from rlrobot.kernels import kernel, secluded
 from rlrobot.learning import code_cache, compiler
 from rlrobot.learning.compiler import announcing, compiled
-from rlrobot.learning.loop import run_episodes
 from rlrobot.learning.table import greedy
 from rlrobot.streams import Stream
 
@@ -65,7 +64,7 @@ def test_a_full_disk_is_done_without(cache):
 )
 def test_the_key_covers_the_source_of_all_that_is_imported(monkeypatch, edited, matters):
     def name():
-        return code_cache.name_for("loop", [run_episodes.__module__], "")
+        return code_cache.name_for("loop", ["rlrobot.learning.learners.td_lambda"], "")
 
     before, source = name(), code_cache._source
     monkeypatch.setattr(

@@ -1,5 +1,7 @@
 """The methods beyond the three that drive the cart: by hand, and against exact values."""
 
+from itertools import pairwise, product
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -16,6 +18,8 @@ from rlrobot.learning.learners import (
 from rlrobot.learning.learners.bayes_adp import gamma_variate
 from rlrobot.learning.loop import Budget, run
 from rlrobot.learning.protocol import Transition
+from rlrobot.learning.state import learns_a_model
+from rlrobot.learning.table import greedy
 from rlrobot.streams import Stream
 from rlrobot.workflows.experiment import Experiment
 from rlrobot.workflows.session import Session
@@ -26,9 +30,9 @@ def _uncompiled(monkeypatch):
     monkeypatch.setattr(Session, "_uncompiled_s", -1000.0)
 
 
-def learner(algo, cells=3, **settings):
+def learner(algo, cells=3, actions=2, **settings):
     settings = {"algo": algo, "alpha": 0.5, "gamma": 0.9} | settings
-    return make_learner(learner_settings(settings, {}, "a test"), cells, actions=2)
+    return make_learner(learner_settings(settings, {}, "a test"), cells, actions)
 
 
 def step(cell, action, reward, next_cell=None):
@@ -80,8 +84,8 @@ def test_monte_carlo_takes_the_return_from_each_first_visit():
     assert agent.action_values()[:2, 0] == pytest.approx([1 + 0.9 * 2 + 0.81 * 4, 2 + 0.9 * 4])
 
 
-def test_monte_carlo_completes_an_episode_that_outgrows_its_room(monkeypatch):
-    monkeypatch.setattr(monte_carlo, "ROOM", 2)
+def test_monte_carlo_completes_an_episode_that_outgrows_its_buffer(monkeypatch):
+    monkeypatch.setattr(monte_carlo, "BUFFER_SIZE", 2)
     agent = learner("monte-carlo", alpha=1, initial_value=10)
     for each in step(0, 0, 1.0, 1), step(1, 0, 2.0, 2), step(2, 0, 4.0):
         agent.update(each)
@@ -183,6 +187,52 @@ def test_prediction_reports_its_error_against_the_exact_values(cli, algo):
     assert result["rms_error"] == pytest.approx(np.sqrt(np.mean(errors**2)))
     assert result["rms_error"] < 1
     assert sum(point.episodes for point in policy.training.curve) == 300
+
+
+def balancing(algo, **chosen):
+    """Learn `classic` briefly. Return the mean steps of late episodes, and the share of falling
+    poles that the greedy policy pushes the cart under, which is right for all of them."""
+    task = Experiment.of("classic", {}).task
+    brief = {"steps": 8000, "alpha": "decay:0.5:0.05", "gamma": 0.95, "epsilon": "decay:0.5:0"}
+    settings = learner_settings(task.learner_defaults(algo) | brief, {"algo": algo} | chosen, "")
+    cells = task.discretizer(settings)
+    agent = make_learner(settings, cells.size, len(task.actions))
+    budget = Budget(settings.steps, max_steps=settings.steps)
+    log = run(task.training(Stream.seeded(0)), cells, agent, budget, task.measures, fused=False)
+
+    right, scratch = [], np.zeros(cells.active, dtype=np.int64)
+    for side, angle, rate in product((-1, 1), (0.01, 0.04, 0.08), (0.5, 1.0)):
+        falling = side * np.array([0.0, -0.6 * rate, angle, rate])  # As pushes from rest leave it.
+        action, _ = greedy(agent.action_values(), cells.cells(falling, scratch))
+        right.append(task.actions[action, 0] == side)
+    return log["steps"][-21:-1].mean(), np.mean(right)
+
+
+@pytest.fixture(scope="module")
+def steps_at_random():
+    steps, _ = balancing("sarsa", epsilon=1, steps=1000)
+    assert steps == pytest.approx(22, abs=7)  # As in Gymnasium's CartPole-v1.
+    return steps
+
+
+@pytest.mark.parametrize("algo", LEARNERS)
+def test_each_learner_learns_to_push_under_a_falling_pole(algo, steps_at_random):
+    steps, right = balancing(algo)
+    assert right >= 0.75  # An empty table gets half.
+    assert steps > 3 * steps_at_random
+
+
+@pytest.mark.parametrize("algo", [algo for algo in LEARNERS if not learns_a_model(LEARNERS[algo])])
+def test_on_overlapping_tiles_a_fall_is_discounted_by_the_steps_until_it(algo):
+    agent = learner(algo, cells=5, actions=1)
+    states = [(0, 1), (1, 2), (2, 3), (3, 4)]
+    for _ in range(300):
+        for cells, next_cells in pairwise(states):
+            falls = next_cells == states[-1]
+            agent.update(Transition(cells, 0, -float(falls), next_cells, 0, falls))
+        agent.end_episode()
+    values = [greedy(agent.action_values(), cells)[1] for cells in states[:-1]]
+    assert values == pytest.approx([-0.81, -0.9, -1], abs=1e-3)
 
 
 @pytest.mark.parametrize("algo", ["bayes-adp", "monte-carlo", "double-q"])

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from rlrobot import BadInput
-from rlrobot.kernels import arrays_of
 from rlrobot.learning.learners import (
     LEARNERS,
     learner_settings,
@@ -11,6 +10,7 @@ from rlrobot.learning.learners import (
     unused_settings,
 )
 from rlrobot.learning.protocol import Transition
+from rlrobot.learning.state import saved_state
 
 
 def applied(defaults, chosen):
@@ -96,7 +96,7 @@ def state_after_learning(chosen):
         cell = next_cell
         if step % 20 == 0:
             agent.end_episode()
-    return np.concatenate([array.ravel()[:100] for array in arrays_of(agent).values()])
+    return np.concatenate([array.ravel()[:100] for array in saved_state(agent).values()])
 
 
 @pytest.mark.parametrize("algo", LEARNERS)

@@ -19,12 +19,12 @@ from rlrobot.learning.table import Table
 
 
 class ActiveTd(NamedTuple):
-    table: Table  # What looking ahead last gave.
+    table: Table  # Action values, from the latest one-step lookahead.
     exploration: Exploration
     alpha: Schedule
     gamma: float
     counts: Model[Counts]
-    values: Table  # One column: each cell, and then 0 for the end.
+    values: Table  # One column: each cell's value, and then 0 for the terminal state.
 
     @staticmethod
     def settings_model() -> type[StepSettings]:

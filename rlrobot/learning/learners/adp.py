@@ -29,7 +29,7 @@ class Adp(NamedTuple):
     gamma: float
     backups: int
     counts: Model[Counts]
-    values: Floats  # Of each cell, and then 0 for the end.
+    values: Floats  # Of each cell, and then 0 for the terminal state.
 
     @staticmethod
     def settings_model() -> type[AdpSettings]:

@@ -116,7 +116,7 @@ class BayesAdp(NamedTuple):
 
 @kernel
 def gamma_variate(stream: Stream, shape: float) -> float:
-    """Marsaglia and Tsang (2000). A shape under 1 is drawn as one more, and scaled down."""
+    """Marsaglia and Tsang (2000). A shape under 1 is drawn as shape + 1, then scaled down."""
     scale = 1.0
     if shape < 1.0:
         scale, shape = math.pow(stream.fraction(), 1.0 / shape), shape + 1.0

@@ -1,7 +1,7 @@
 """Double Q-learning (van Hasselt, 2010; Sutton and Barto, 2018, section 6.7).
 
-A coin picks one of two tables to learn. It names the best next action and the other values it,
-so that lucky estimates are not taken at their word. Actions are chosen on the tables' mean.
+Each step updates one of two tables, chosen at random. That table selects the best next action and
+the other evaluates it, which avoids maximization bias. Actions are chosen on the tables' mean.
 """
 
 from typing import NamedTuple, Self
@@ -31,7 +31,7 @@ class Half(NamedTuple):
 
 
 class DoubleQ(NamedTuple):
-    table: Table  # The mean.
+    table: Table  # The mean of the two tables.
     exploration: Exploration
     alpha: Schedule
     gamma: float

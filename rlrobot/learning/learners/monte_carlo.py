@@ -2,8 +2,7 @@
 
 With tiles, a visit is a first one if any of its tiles is new to the episode.
 
-An episode that is cut short, by a time limit or by lack of room, is completed with the value of
-the state that it got to.
+An episode that is cut short, by a time limit or a full buffer, bootstraps from its last state.
 """
 
 from typing import NamedTuple, Self
@@ -21,14 +20,14 @@ from rlrobot.learning.settings import Parts
 from rlrobot.learning.state import Unsaved
 from rlrobot.learning.table import Table
 
-ROOM = 2**18  # Steps, times the cells that each activates.
+BUFFER_SIZE = 2**18  # Steps, times the cells that each activates.
 LENGTH, ACTIVE = range(2)
 REVISIT = -1
 
 
 class Episode(NamedTuple):
     cells: Ints  # Of each step in turn.
-    actions: Ints  # REVISIT where the step is no first visit.
+    actions: Ints  # REVISIT where the step is not a first visit.
     rewards: Floats
     seen: NDArray[np.bool_]  # [cell, action]
     sizes: Ints
@@ -48,9 +47,11 @@ class MonteCarlo(NamedTuple):
 
     @classmethod
     def create(cls, parts: Parts[StepSettings]) -> Self:
-        cells, actions, sizes = (np.zeros(size, dtype=np.int64) for size in (ROOM, ROOM, 2))
+        cells, actions, sizes = (
+            np.zeros(size, dtype=np.int64) for size in (BUFFER_SIZE, BUFFER_SIZE, 2)
+        )
         seen = np.zeros((parts.cells, parts.actions), dtype=np.bool_)
-        episode = Episode(cells, actions, np.zeros(ROOM), seen, sizes, np.zeros(1))
+        episode = Episode(cells, actions, np.zeros(BUFFER_SIZE), seen, sizes, np.zeros(1))
         return cls(*OneStep.create(parts), episode)
 
     @kernel

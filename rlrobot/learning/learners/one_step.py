@@ -21,7 +21,7 @@ class StepSettings(LearnerSettings):
 
 
 class OneStep(NamedTuple):
-    """A subclass says what the next state is worth."""
+    """A subclass defines `next_value`, the value of the next state."""
 
     table: Table
     exploration: Exploration
