@@ -109,17 +109,26 @@ def _cached(name: str, sources: list[Path], options: str, build: Callable[[Path]
         digest.update(source.read_bytes())
     product = cache_folder() / "board" / f"{digest.hexdigest()[:16]}-{name}"
     try:
-        if not product.exists():
+        if not (product.exists() and _seal_of(product, product).exists()):
             product.parent.mkdir(parents=True, exist_ok=True)
             check_writable(product)  # On Windows, tempfile would try such a folder for hours.
             with tempfile.TemporaryDirectory(dir=product.parent) as folder:
-                build(Path(folder).resolve()).replace(product)
+                built = build(Path(folder).resolve())
+                _seal_of(built, product).touch()
+                built.replace(product)
     except OSError as error:
         raise BadInput(
             f"Cannot build into {product.parent}: {error.strerror}. "
             "Set RLROBOT_CACHE to a folder that you can write to."
         ) from error
     return product
+
+
+def _seal_of(built: Path, product: Path) -> Path:
+    """An empty file named for the content, so that a damaged product is built again."""
+    return product.with_name(
+        f"{product.name}.{hashlib.sha256(built.read_bytes()).hexdigest()[:16]}"
+    )
 
 
 def run_tool(tool: str, *arguments: str | Path) -> str | None:
