@@ -18,7 +18,8 @@ _EXPLANATIONS = {
     ),
     Fault.STALL: (
         "The motor is driven but the cart's encoder does not follow. Check the motor's supply, "
-        "the belt, the encoder on D2 and D3, and the rig's friction_m_s2, then run again."
+        "the bridge's wires, the belt, the encoder on D2 and D3, and the rig's friction_m_s2, "
+        "then run again."
     ),
     Fault.CART_JUMP: (
         "The cart's encoder jumped faster than the cart can move. "
