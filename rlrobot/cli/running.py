@@ -11,7 +11,7 @@ from typer import Exit, Option, Typer
 import rlrobot
 from rlrobot.cli.options import AllowUnfit, Force, Json, PolicyFile, Port, RigName, Yes
 from rlrobot.cli.terminal import Terminal, figure_lines, report
-from rlrobot.cli.training import describe
+from rlrobot.cli.training import INTERRUPTED, describe
 
 if TYPE_CHECKING:
     from rlrobot.workflows.deploy import Deployment
@@ -36,7 +36,7 @@ def demo(
     files = f"Wrote {', '.join(map(str, result.files))}."
     lines = *describe(result.training.evaluation), *_describe_run(result.deployment), files
     report(result, as_json, *lines)
-    _exit_for(result.deployment)
+    _exit_for(result.deployment, seconds)
 
 
 @commands.command()
@@ -70,7 +70,7 @@ def deploy(
         )
     recorded = [f"Recorded {run.recording}."] if run.recording else []
     report(run, as_json, *_describe_run(run), *recorded)
-    _exit_for(run)
+    _exit_for(run, seconds)
 
 
 def _describe_run(run: "Deployment") -> list[str]:
@@ -94,10 +94,12 @@ def _in_handy_units(name: str, value: float) -> tuple[str, float]:
     return name, value
 
 
-def _exit_for(run: "Deployment") -> None:
+def _exit_for(run: "Deployment", seconds: float) -> None:
     if run.fault:
         print(f"Error: {run.fault}", file=sys.stderr)
     elif run.outcome == "fell":
         print("The robot fell. Check the policy on this rig with `rlrobot eval`.", file=sys.stderr)
     if run.outcome != "completed":
         raise Exit(1)
+    if run.interrupted and math.isfinite(seconds):  # Only Ctrl-C can end an endless run.
+        raise Exit(INTERRUPTED)

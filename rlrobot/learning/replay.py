@@ -5,7 +5,7 @@ learner would take now, and its traces end wherever that is not the action that 
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,13 @@ STORED_AS = "replay.rows"
 # A row is an observation, and how it was reached from the row before.
 ARRIVAL, ACTION, REWARD, OBSERVATION = range(4)
 AFRESH, BY_STEP, BY_LAST_STEP = range(3)
+
+
+class Symmetry(NamedTuple):
+    """Left for right: a sign for each feature, and each action's counterpart."""
+
+    signs: tuple[int, ...]
+    actions: tuple[int, ...]
 
 
 class Experience:

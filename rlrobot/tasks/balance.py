@@ -65,7 +65,8 @@ def _odd(bins: int) -> int:
     return bins
 
 
-Bins: TypeAlias = Annotated[int, Field(ge=1), AfterValidator(_odd), Scope.BINS]
+OddBins: TypeAlias = Annotated[int, Field(ge=1), AfterValidator(_odd)]
+Bins: TypeAlias = Annotated[OddBins, Scope.BINS]
 Share: TypeAlias = Annotated[float, Field(gt=0, le=100), Scope.BINS]
 
 
@@ -139,6 +140,12 @@ class Balance(CartTask[BalanceOptions]):
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
         return {"steps": 3_000_000, "alpha": "decay:0.1:0.002", "epsilon": "decay:0.1:0"}
+
+    def device_defaults(self, from_empty: bool) -> dict[str, Any]:
+        """A fall needs a hand, so nothing is explored, and wide tiles generalize from each one."""
+        tiles = (1, 1, 0, 0, 2, 0)  # Position, velocity and lean.
+        wide = {"discretizer": "tiles", "tiles": tiles, "gamma": 0.997, "lambda": 0.9}
+        return super().device_defaults(from_empty=False) | (wide if from_empty else {})
 
     def rules(self) -> StayUpright:
         return StayUpright(self.rig.cart.travel_m / 2)

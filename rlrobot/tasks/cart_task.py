@@ -15,6 +15,7 @@ from rlrobot.devices.simulated_cart import CartSimulator, Starts, Variation
 from rlrobot.kernels import Floats
 from rlrobot.learning.loop import Episodes
 from rlrobot.learning.protocol import Environment
+from rlrobot.learning.replay import Symmetry
 from rlrobot.rig import Rig, load_rig
 from rlrobot.settings import Scope, Settings
 from rlrobot.streams import Stream
@@ -85,6 +86,9 @@ class CartTask(RobotTask[Options]):
     @property
     def scales(self) -> Floats:
         return np.array(self.observer().units(self.options.period_s))
+
+    def symmetry(self) -> Symmetry:
+        return Symmetry((-1,) * len(FEATURES), tuple(reversed(range(len(self.actions)))))
 
     def observer(self) -> CartEstimator:
         options = self.options

@@ -7,7 +7,7 @@ when the pole gets away, which is how a knock is mended.
 
 import copy
 import math
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -23,7 +23,7 @@ from rlrobot.physics.cart_pole import State
 from rlrobot.rig import GRAVITY_M_S2
 from rlrobot.settings import Scope
 from rlrobot.streams import Stream
-from rlrobot.tasks.balance import Balance, BalanceOptions, Bins, coolest_duty
+from rlrobot.tasks.balance import Balance, BalanceOptions, OddBins, coolest_duty
 from rlrobot.tasks.cart_task import CartOptions, CartTask, symmetric_edges
 from rlrobot.tasks.swing_rules import GetUpright, Swinging, SwingTrial
 from rlrobot.tasks.task import Summary, Trial
@@ -37,6 +37,9 @@ def _swinging_duty(settings: dict[str, Any]) -> float:
     cart, pole = settings["rig"].cart, settings["rig"].pole
     speed_m_s = GRAVITY_M_S2 / pole.frequency_rad_s / HALF_SWINGS
     return min(round(float(speed_m_s * cart.drag_per_s / cart.gain_m_s2 + cart.dead_band), 2), 1.0)
+
+
+Bins: TypeAlias = Annotated[OddBins, Scope.POLICY]  # Of the grid that the swing ends as.
 
 
 class SwingUpOptions(CartOptions):

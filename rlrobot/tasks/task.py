@@ -14,6 +14,7 @@ from rlrobot.learning.discretizers import Discretizer, Grid
 from rlrobot.learning.loop import Episodes
 from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment
+from rlrobot.learning.replay import Symmetry
 from rlrobot.learning.settings import LearnerSettings
 from rlrobot.learning.tiles import Span, TileCoding, spans_of
 from rlrobot.settings import Settings
@@ -213,6 +214,14 @@ class RobotTask(Task[Options]):
 
     def rank(self, summary: Summary) -> tuple[float, ...]:
         return summary["success_rate"], summary["mean_steps"]
+
+    def device_defaults(self, from_empty: bool) -> dict[str, Any]:
+        """The learner's settings for few episodes. A table that works is refined gently."""
+        return {} if from_empty else {"alpha": 0.02, "epsilon": 0.0}
+
+    def symmetry(self) -> Symmetry | None:
+        """How an episode's mirror image is made, if that is an episode too."""
+        return None
 
     def environment(self, plant: Plant, seconds: float) -> RobotEnvironment:
         limit = max(round(seconds / self.spec.period_s), 1)

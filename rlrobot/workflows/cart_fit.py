@@ -6,7 +6,7 @@ from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput
 from rlrobot.policy import Policy
 from rlrobot.rig import Rig
-from rlrobot.workflows.experiment import settings_of, train_command
+from rlrobot.workflows.experiment import command_to_train
 
 DELAY_TOLERANCE_S = 0.001
 LONGEST_USEFUL_DELAY_S = 0.04
@@ -37,4 +37,4 @@ def fit_cart(cart: SerialCart, policy: Policy) -> None:
 def _train_command(policy: Policy, rig: Rig) -> str:
     """The rig is spelt out, since a policy knows its rig's figures but not its file."""
     described = rig.model_dump(exclude_defaults=True, exclude={"name"})
-    return train_command(policy.task_name, settings_of(policy) | {"rig": described})
+    return command_to_train(policy, rig=described)

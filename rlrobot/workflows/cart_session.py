@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
-from pydantic import Field
 
 from rlrobot.devices.protocol import Device
 from rlrobot.devices.simulated import DevicePlant, SimulatedDevice
@@ -25,10 +24,8 @@ from rlrobot.learning.discretizers import Cells
 from rlrobot.learning.loop import UNLIMITED, Budget, run
 from rlrobot.learning.protocol import Learner, Outcome, Transition
 from rlrobot.learning.replay import Experience
-from rlrobot.learning.settings import LearnerSettings
 from rlrobot.paths import keep_copy
 from rlrobot.policy import Checkpoint, Policy
-from rlrobot.settings import Scope, Settings
 from rlrobot.tasks.balance import Balance
 from rlrobot.tasks.environment import RobotEnvironment
 from rlrobot.workflows.experiment import Experiment
@@ -38,21 +35,6 @@ from rlrobot.workflows.punctuality import short_garbage_collections
 from rlrobot.workflows.session import Session
 
 SOLVED_S = 60.0
-PATIENCE_S = 1800.0  # Of driven time, unless `steps` is given.
-
-# Falls are dear, so nothing is explored on purpose, and wide tiles spread the lesson of each one.
-CAUTIOUS = {"alpha": 0.02, "epsilon": 0.0}
-FROM_EMPTY = CAUTIOUS | {
-    "discretizer": "tiles",
-    "tiles": (1, 1, 0, 0, 2, 0),  # Position, velocity and lean.
-    "gamma": 0.997,
-    "lambda": 0.9,
-}
-
-
-class ReplaySettings(Settings):
-    replay: int = Field(default=5, ge=0, le=1000)  # Passes over the past, after each episode.
-    mirror: bool = True
 
 
 class CartSession:
@@ -60,7 +42,6 @@ class CartSession:
         self,
         experiment: Experiment,
         resumed: Policy | None,
-        replaying: ReplaySettings,
         helper: Policy | None,
         path: Path | None,
         force: bool,
@@ -70,19 +51,19 @@ class CartSession:
             raise BadInput(
                 f"Only balance can be learned on a device, not '{task.name}'. Leave out --port."
             )
+        replaying = experiment.replay
+        assert replaying
         self.task, self.replaying, self.path, self.monitor = task, replaying, path, monitor
-        for key in experiment.given.keys() & type(task.options).model_fields:
-            if (scope := task.options.scope_of(key)) is Scope.TRAINING:
-                raise BadInput(f"'{key}' {scope.value}. Leave it out, or leave out --port.")
         self.backup: Path | None = None
         self._keeps_copy = not force
         self._physical = bool(resumed and resumed.training.physical)
         self._lifter = Lifter(helper, task) if helper else None
-        steps = experiment.given.get("steps", round(PATIENCE_S / task.period_s))
-        self.max_steps = LearnerSettings(steps=steps).steps
-        self.max_episodes = float(experiment.given.get("episodes", UNLIMITED))
-        self.settings = _settings_for_a_cart(experiment, resumed, self.max_steps)
-        self._session = Session(replace(experiment, settings=self.settings), resumed)
+        self.max_steps, self.max_episodes = (
+            experiment.effort.steps,
+            experiment.effort.episodes or UNLIMITED,
+        )
+        self.settings = experiment.settings
+        self._session = Session(experiment, resumed)
         self.discretizer, self.learner = self._session.discretizer, self._session.learner
         if resumed:  # A simulator's run keeps its best table apart from its latest.
             self.learner.action_values()[...] = resumed.stages[-1].weights
@@ -207,19 +188,6 @@ class CartSession:
 
 def is_physical(port: str) -> bool:
     return port.lower() != "sim" and not port.lower().startswith("emu:")
-
-
-def _settings_for_a_cart(
-    experiment: Experiment, resumed: Policy | None, steps: int
-) -> LearnerSettings:
-    """A simulator's defaults count on millions of steps. What the user chose stays."""
-    if resumed and resumed.training.on_hardware:
-        return experiment.settings
-    defaults = CAUTIOUS if resumed else FROM_EMPTY | {"steps": steps}
-    values = experiment.settings.model_dump(by_alias=True) | {
-        key: value for key, value in defaults.items() if key not in experiment.given
-    }
-    return LearnerSettings.checked(values, "these settings")
 
 
 @dataclass

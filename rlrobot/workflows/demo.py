@@ -1,5 +1,6 @@
 """`demo`: train, run, record and plot, with nothing to choose."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,8 @@ def demo(
     if objections := training.evaluation.objections:
         raise BadInput(f"The policy for this rig is unfit to deploy. {' '.join(objections)}")
     deployment = deploy(policy, port, seconds=seconds, record=recording, yes=yes, monitor=monitor)
+    if deployment.interrupted and math.isfinite(seconds):
+        return DemoResult(training, deployment, (policy, recording))
     monitor.note("Drawing.")
     files = [policy, show(policy).path]
     if deployment.recording:

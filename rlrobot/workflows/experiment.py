@@ -1,109 +1,122 @@
-"""An experiment: a task and a learner's settings, from defaults, a file and options, in turn."""
+"""An experiment: a task and a learner's settings. This is where their precedence is decided.
+
+Each of these overrides those before it: the task's defaults; its defaults for learning on a device,
+or a resumed policy's settings; the experiment file; the options.
+"""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
+
+from pydantic import Field
 
 from rlrobot.errors import BadInput, suggest
-from rlrobot.learning.learners import MODEL_LEARNERS, PREDICTORS
-from rlrobot.learning.settings import LearnerSettings
+from rlrobot.kernels import arrays_of
+from rlrobot.learning.learners import PREDICTORS, learner_settings, setting_names, unused_settings
+from rlrobot.learning.settings import DEFAULT_ALGO, LearnerSettings
 from rlrobot.paths import PathLike
 from rlrobot.policy import Effort, Policy
-from rlrobot.settings import read_toml
+from rlrobot.settings import Scope, Settings, read_toml
 from rlrobot.shell import command_line
 from rlrobot.tasks import is_task, preset_of, task_class
-from rlrobot.tasks.task import Task
+from rlrobot.tasks.task import RobotTask, Task
 from rlrobot.workflows.fixed_policy import read_fixed_policy
 
 TaskLike: TypeAlias = Task[Any] | PathLike
+DEVICE_PATIENCE_S = 1800.0  # Of driven time, unless `steps` is given.
+FIXED_ON_RESUMING = ("discretizer", "tilings", "tiles", "initial_value")
+
+
+class ReplaySettings(Settings):
+    replay: int = Field(default=5, ge=0, le=1000)  # Passes over the past, after each episode.
+    mirror: bool = True
+
+
+class Choices(NamedTuple):
+    """What the user chose: a task or its name, and settings from a file with options over them."""
+
+    task: Task[Any] | str
+    values: dict[str, Any]
+    source: str = "these settings"
+
+    @classmethod
+    def of(cls, task: TaskLike, options: Mapping[str, Any]) -> Self:
+        """An option replaces what the file says of that setting, in its `grid` or outside it."""
+        given = given_settings(options)
+        if isinstance(task, Task):
+            return cls(task, given)
+        if not is_file(task):
+            return cls(str(task), given)
+        name, filed = read_experiment(Path(task))
+        grid, filed_grid = given_settings(_grid(given)), given_settings(_grid(filed))
+        values = {key: filed[key] for key in filed if key not in grid} | given
+        if grid := {key: filed_grid[key] for key in filed_grid if key not in given} | grid:
+            values["grid"] = grid
+        elif "grid" in filed:
+            del values["grid"]
+        return cls(name, values, f"the experiment {task}")
 
 
 @dataclass(frozen=True)
 class Experiment:
     task: Task[Any]
-    settings: LearnerSettings
+    settings: LearnerSettings  # Its `steps` are the span of its schedules, also when resumed.
+    effort: Effort
     given: Mapping[str, Any]  # What the user chose, as against defaults.
-    extra: Mapping[str, Any] = field(default_factory=dict)  # Of neither the task nor the learner.
+    resumed: Policy | None = None
+    replay: ReplaySettings | None = None  # On a device.
+    unused: set[str] = field(default_factory=set)
 
     @classmethod
     def of(
-        cls, task: TaskLike, options: Mapping[str, Any], extra_keys: Collection[str] = ()
-    ) -> "Experiment":
-        given, source = given_settings(options), "these settings"
-        if isinstance(task, Task):
-            kind, described = type(task), dict(task.options)
-        elif is_file(task):
-            name, in_file = read_experiment(Path(task))
-            given, source = in_file | given, f"the experiment {task}"
-            kind, described = task_class(name), preset_of(name)
+        cls,
+        task: TaskLike,
+        options: Mapping[str, Any],
+        *,
+        resumed: Policy | None = None,
+        on_device: bool = False,
+        lenient: bool = False,
+    ) -> Self:
+        """A setting that has no effect is refused or, if `lenient`, left out and named `unused`."""
+        named, given, source = Choices.of(task, options)
+        kind = type(named) if isinstance(named, Task) else task_class(named)
+        own, learning, replaying = _divided(given, kind, source)
+        task = _task(named, own, source)
+        if resumed:
+            task = _resumed_task(task, own, resumed)
+        predicts = getattr(task.options, "policy", None) is not None
+        if str(learning.get("algo")).lower() in PREDICTORS and not predicts:
+            raise BadInput(
+                f"{learning['algo']} estimates the values of a fixed policy in a world. Give "
+                f"--policy, or learn to act with --algo {PREDICTORS[learning['algo'].lower()]}."
+            )
+        if on_device:
+            _check_for_a_device(task, own, replaying)
+        elif replaying:
+            raise BadInput(
+                f"'{min(replaying)}' is a setting of learning on a robot. Give a --port."
+            )
+
+        defaults = _defaults(task, learning, resumed, on_device)
+        unused = unused_settings(defaults, learning, fixed_policy=predicts) if lenient else set()
+        learning = {key: learning[key] for key in learning if key not in unused}
+        settings = learner_settings(defaults, learning, source, fixed_policy=predicts)
+        if settings.episodes and "steps" not in learning:
+            steps = task.steps_for(settings.episodes) or settings.steps
+            settings = settings.model_copy(update={"steps": steps})
+        effort = Effort(settings.steps, settings.episodes)
+        if resumed:
+            settings, effort = _resumed_settings(settings, learning.keys(), resumed, on_device)
         else:
-            kind, described = task_class(str(task)), preset_of(str(task))
+            _check_bins(task, own, settings)
+        replay = ReplaySettings.checked(replaying, source) if on_device else None
+        return cls(task, settings, effort, given, resumed, replay, unused)
 
-        extra = {key: given.pop(key) for key in extra_keys if key in given}
-        task_values, learner_values = _split(given, kind, source)
-        followed = task_values.pop("policy", None)
-        if task_values or not isinstance(task, Task):
-            task = kind(kind.options_model.checked(described | task_values, source))
-        if followed is not None:
-            given["policy"] = read_fixed_policy(followed, task)
-            task = task.changed({"policy": given["policy"]})
-
-        task.check_given(task_values)
-        chosen = LearnerSettings.checked(learner_values, source)
-        if chosen.algo in PREDICTORS and getattr(task.options, "policy", None) is None:
-            raise BadInput(
-                f"{chosen.algo} estimates the values of a fixed policy in a world. Give --policy, "
-                f"or learn to act with --algo {PREDICTORS[chosen.algo]}."
-            )
-        defaults = task.learner_defaults(chosen.algo)
-        if chosen.algo in MODEL_LEARNERS:
-            defaults["discretizer"] = "grid"
-        if chosen.episodes and (steps := task.steps_for(chosen.episodes)):
-            defaults["steps"] = steps
-        return cls(task, LearnerSettings.checked(defaults | learner_values, source), given, extra)
-
-    def effort(self, resumed: Policy | None = None) -> Effort:
-        """Asking again for what an interrupted run was asked for finishes that run."""
-        settings = self.settings
-        asked = {key: getattr(settings, key) for key in Effort._fields if key in self.given}
-        if not resumed:
-            return Effort(settings.steps, settings.episodes)
-        stored = resumed.training.settings
-        if "steps" in asked:  # `settings` keeps the first run's, as the span of its schedules.
-            asked["steps"] = LearnerSettings(steps=self.given["steps"]).steps
-        if resumed.training.unfinished and all(stored.get(k) == v for k, v in asked.items()):
-            return resumed.training.unfinished
-        if asked or resumed.training.on_hardware:
-            most = asked.get("episodes") and self.task.steps_for(asked["episodes"])
-            return Effort(asked.get("steps", most or settings.steps), asked.get("episodes"))
-        return Effort(settings.steps, settings.episodes)
-
-    def continuing(self, policy: Policy) -> "Experiment":
-        """The experiment that made `policy`, with what may change laid over it."""
-        if self.task.name != policy.task_name:
-            raise BadInput(
-                f"Cannot resume: the policy is for '{policy.task_name}', not '{self.task.name}'."
-            )
-        task_values, learner_values = _split(self.given, type(self.task), "these settings")
-        # A user's own task is code, which only the task in hand has.
-        is_same = self.task.options.model_dump(mode="json") == policy.options
-        task = self.task if is_same else policy.task(**task_values)
-        now, stored = (each.options.model_dump(mode="json") for each in (task, policy.task()))
-        fixed = [key for key in now if key != "rig" and now[key] != stored[key]]
-        fixed += [
-            key
-            for key in ("discretizer", "tilings", "tiles", "initial_value")
-            if learner_values.get(key) not in (None, policy.training.settings.get(key))
-        ]
-        if fixed:
-            raise BadInput(
-                f"Cannot change {', '.join(fixed)} on resuming: the table was learned with "
-                "other values. Train anew without --resume."
-            )
-        learner_values.pop("steps", None)  # Schedules keep the span of the first run.
-        values = {**policy.training.settings, **learner_values}
-        return replace(self, task=task, settings=LearnerSettings.checked(values, "these settings"))
+    def with_settings(self, **settings: int) -> Self:
+        """The same with another `seed`, or other `steps`."""
+        changed = self.settings.model_copy(update=settings)
+        return replace(self, settings=changed, effort=Effort(changed.steps, changed.episodes))
 
 
 def is_file(task: PathLike) -> bool:
@@ -120,8 +133,14 @@ def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def _grid(values: Mapping[str, Any]) -> Mapping[str, Any]:
+    if not isinstance(grid := values.get("grid", {}), Mapping):
+        raise BadInput("The grid should be a table: [grid], then lines like alpha = [0.1, 0.2].")
+    return grid
+
+
 def read_experiment(path: Path) -> tuple[str, dict[str, Any]]:
-    """The name of the file's task, and its settings."""
+    """The name of the file's task, and its settings. The files that it names lie beside it."""
     values = given_settings(read_toml(path))
     if {"cart", "pole"} <= values.keys():
         raise BadInput(f"{path} is a rig, not a task. Try: rlrobot train balance --rig {path}")
@@ -129,49 +148,143 @@ def read_experiment(path: Path) -> tuple[str, dict[str, Any]]:
         raise BadInput(
             f'{path} names no task and has no map. Begin it with a line such as: task = "balance"'
         )
-    for key in ("rig", "policy"):
-        if isinstance(file := values.get(key), str) and (path.parent / file).is_file():
-            values[key] = path.parent / file
+
+    def beside(file: Any) -> Any:
+        if isinstance(file, list):
+            return list(map(beside, file))
+        found = isinstance(file, str) and (path.parent / file).is_file()
+        return path.parent / file if found else file
+
+    table: Any
+    for table in (values, _grid(values)):
+        table.update({key: beside(table[key]) for key in ("rig", "policy") if key in table})
     return name, values
 
 
-def _split(
-    values: Mapping[str, Any], kind: type[Task[Any]], source: str
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The settings of the task, and those of the learner."""
-    task_keys, learner_keys = list(kind.options_model.model_fields), LearnerSettings.key_names()
-    for key in values:
-        if key not in task_keys + learner_keys:
-            advice = suggest(key, task_keys + learner_keys)
+def _divided(values: Mapping[str, Any], kind: type[Task[Any]], source: str) -> list[dict[str, Any]]:
+    """The settings of the task, of the learner and of replay."""
+    owners = [list(kind.options_model.model_fields), setting_names(), ReplaySettings.key_names()]
+    parts: list[dict[str, Any]] = [{}, {}, {}]
+    for key, value in values.items():
+        part = next((part for part, keys in zip(parts, owners, strict=True) if key in keys), None)
+        if part is None:
+            advice = suggest(key, owners[0] + owners[1])
             if key in ("seeds", "grid"):
                 advice = "It belongs to a sweep: run that with `rlrobot compare`."
             if key == "policy":
                 advice = "A fixed policy's values are estimated in a world, such as grid4x4."
             raise BadInput(f"Cannot use {source}: this task has no setting '{key}'. {advice}")
-    return (
-        {key: value for key, value in values.items() if key in task_keys},
-        {key: value for key, value in values.items() if key not in task_keys},
-    )
+        part[key] = value
+    return parts
 
 
-def settings_of(policy: Policy) -> dict[str, Any]:
-    """The settings with which `policy` was trained, less those that its robot's defaults give."""
-    learner = policy.training.settings
-    if policy.training.on_hardware:  # Those of a port would not suit the simulator.
-        learner = {key: learner[key] for key in ("algo", "seed")}
-    usual = Experiment.of(policy.task_name, {"algo": learner["algo"], "rig": policy.options["rig"]})
-    defaults = usual.settings.model_dump(mode="json", by_alias=True) | {"algo": None}
-    defaults |= usual.task.options.model_dump(mode="json")
-    used = {**learner, **policy.options}
-    return {key: value for key, value in used.items() if value != defaults.get(key)}
+def _task(named: Task[Any] | str, own: dict[str, Any], source: str) -> Task[Any]:
+    followed = own.pop("policy", None)
+    if isinstance(named, Task):
+        task = named.changed(own)
+    else:
+        kind = task_class(named)
+        task = kind(kind.options_model.checked(preset_of(named) | own, source))
+    if followed is not None:
+        own["policy"] = read_fixed_policy(followed, task)
+        task = task.changed({"policy": own["policy"]})
+    task.check_given(own)
+    return task
 
 
-def train_command(task: str, settings: Mapping[str, Any]) -> str:
+def _defaults(
+    task: Task[Any], learning: Mapping[str, Any], resumed: Policy | None, on_device: bool
+) -> dict[str, Any]:
+    stored = dict(resumed.training.settings) if resumed else {}
+    algo = str(learning.get("algo", stored.get("algo", DEFAULT_ALGO))).lower()
+    if on_device or learning.keys() & Effort._fields or (resumed and resumed.training.on_hardware):
+        stored.pop("episodes", None)
+    defaults = task.learner_defaults(algo) | stored
+    if on_device and isinstance(task, RobotTask):
+        if not (resumed and resumed.training.on_hardware):
+            defaults |= task.device_defaults(from_empty=not resumed)
+        defaults["steps"] = round(DEVICE_PATIENCE_S / task.period_s)
+    return defaults
+
+
+def _check_for_a_device(
+    task: Task[Any], own: Collection[str], replaying: Mapping[str, Any]
+) -> None:
+    if not isinstance(task, RobotTask):
+        raise BadInput(f"'{task.name}' has no robot to learn on. Leave out --port.")
+    for key in own:
+        if (scope := task.options.scope_of(key)) is Scope.TRAINING:
+            raise BadInput(f"'{key}' {scope.value}. Leave it out, or leave out --port.")
+    if replaying.get("mirror") is True and not task.symmetry():
+        raise BadInput(f"'{task.name}' has no mirror image to replay. Leave out 'mirror'.")
+
+
+def _check_bins(task: Task[Any], own: Collection[str], settings: LearnerSettings) -> None:
+    def cells(task: Task[Any]) -> list[bytes]:
+        return [array.tobytes() for array in arrays_of(task.discretizer(settings)).values()]
+
+    for key in own:
+        setting = type(task.options).model_fields[key]
+        if task.options.scope_of(key) is Scope.BINS and not setting.is_required():
+            usual = task.changed({key: setting.default})
+            if usual.options != task.options and cells(usual) == cells(task):
+                raise BadInput(
+                    f"'{key}' would have no effect: with the other settings as they are, the "
+                    f"table's {settings.discretizer} would be the same without it."
+                )
+
+
+def _resumed_task(task: Task[Any], own: Mapping[str, Any], policy: Policy) -> Task[Any]:
+    if task.name != policy.task_name:
+        raise BadInput(f"Cannot resume: the policy is for '{policy.task_name}', not '{task.name}'.")
+    # A user's own task is code, which only the task in hand has.
+    if task.options.model_dump(mode="json") != policy.options:
+        task = policy.task(**own)
+    now, stored = (each.options.model_dump(mode="json") for each in (task, policy.task()))
+    _refuse_changes([key for key in now if key != "rig" and now[key] != stored[key]])
+    return task
+
+
+def _resumed_settings(
+    settings: LearnerSettings, chosen: Collection[str], policy: Policy, on_device: bool
+) -> tuple[LearnerSettings, Effort]:
+    """Asking again for what an interrupted run was asked for finishes that run."""
+    training, now = policy.training, settings.model_dump(mode="json")
+    changed = [
+        key for key in now if key in training.settings and now[key] != training.settings[key]
+    ]
+    _refuse_changes([key for key in changed if key in FIXED_ON_RESUMING])
+    effort = Effort(settings.steps, settings.episodes)
+    if training.unfinished and not (on_device or {*changed} & {*chosen} & {*Effort._fields}):
+        effort = training.unfinished
+    span = training.settings.get("steps", settings.steps)
+    return settings.model_copy(update={"steps": span}), effort
+
+
+def _refuse_changes(keys: list[str]) -> None:
+    if keys:
+        raise BadInput(
+            f"Cannot change {', '.join(keys)} on resuming: the table was learned with "
+            "other values. Train anew without --resume."
+        )
+
+
+def command_to_train(policy: Policy, **changes: Any) -> str:
+    """The command that trains `policy` anew, with every setting that is not its rig's default."""
     import tomlkit
 
-    words = ["rlrobot", "train", task]
-    for key, value in given_settings(settings).items():
+    learner = learner_settings(policy.training.settings, {}, "the policy")
+    used = learner.model_dump(mode="json", by_alias=True)
+    if policy.training.on_hardware:  # The rest would not suit the simulator.
+        used = {"seed": learner.seed}
+    usual = Experiment.of(policy.task_name, {"algo": learner.algo, "rig": policy.options["rig"]})
+    defaults = usual.task.options.model_dump(mode="json")
+    defaults |= usual.settings.model_dump(mode="json", by_alias=True)
+    used = given_settings({**used, **policy.options})
+    chosen = {key: value for key, value in used.items() if value != defaults.get(key)}
+    words = ["rlrobot", "train", policy.task_name, "--algo", learner.algo]
+    for key, value in (chosen | changes).items():
         (line := tomlkit.array()).append(value)
         text = value if isinstance(value, str) else line.as_string()[1:-1].replace(" ", "")
-        words += [f"--{key}", text] if key == "algo" else ["--set", f"{key}={text}"]
+        words += ["--set", f"{key}={text}"]
     return command_line(words)

@@ -57,7 +57,7 @@ class Session:
         self._eager, self._fused = eager, False
         self._parts: tuple[Any, Any] | None = None  # Compiled, where the environment is not.
         self._origin = resumed.training if resumed else self.best.training
-        self.effort = experiment.effort(resumed)
+        self.effort = experiment.effort
         self._unfinished: Effort | None = None
         self._best_rank: tuple[float, ...] = ()
         if resumed:

@@ -30,7 +30,7 @@ def with_subtasks_learned(
             monitor.note(f"Learning to {subtask.name} first ({number} of {len(subtasks)}).")
         part = Experiment.of(subtask, {"algo": settings.algo, "seed": settings.seed})
         steps = min(part.settings.steps, settings.steps)
-        session = Session(replace(part, settings=part.settings.model_copy(update={"steps": steps})))
+        session = Session(part.with_settings(steps=steps))
         session.learn(steps)
         stages += session.best.stages
     return replace(experiment, task=task.building_on(tuple(stages)))

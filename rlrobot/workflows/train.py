@@ -17,7 +17,7 @@ from rlrobot.files.policies import (
 from rlrobot.paths import PathLike
 from rlrobot.policy import Policy
 from rlrobot.rig import RigLike
-from rlrobot.workflows.cart_session import CartSession, ReplaySettings, is_physical
+from rlrobot.workflows.cart_session import CartSession, is_physical
 from rlrobot.workflows.evaluate import Evaluation, evaluate
 from rlrobot.workflows.experiment import Experiment, TaskLike
 from rlrobot.workflows.monitor import Monitor, deferred_interrupt
@@ -95,13 +95,10 @@ def train(
     """
     monitor = monitor or Monitor()
     options = {"algo": algo, "rig": rig, "steps": steps, "seed": seed, **settings}
-    experiment = Experiment.of(task, options, extra_keys=ReplaySettings.model_fields)
-    if port is None and (experiment.extra or helper is not None):
-        setting = min(experiment.extra, default="helper")
-        raise BadInput(f"'{setting}' is a setting of learning on a cart. Give a --port.")
+    if port is None and helper is not None:
+        raise BadInput("'helper' is a setting of learning on a robot. Give a --port.")
     resumed = None if resume is None else load_policy(resume)
-    if resumed:
-        experiment = experiment.continuing(resumed)
+    experiment = Experiment.of(task, options, resumed=resumed, on_device=port is not None)
     path = None if out is None else Path(out)
     if path and _is_file_of(helper, path):
         raise BadInput(f"{path} is the helper. Choose another --out.")
@@ -111,11 +108,10 @@ def train(
         adds = goes_on and (is_physical(str(port)) or not (resumed and resumed.training.physical))
         check_policy_output(path, force or bool(adds))
     if port is not None:
-        replay = ReplaySettings.checked(experiment.extra, "these settings")
         helper = None if helper is None else load_policy(helper)
         if helper and not allow_unfit:
             helper.check_fit_to_deploy()
-        session = CartSession(experiment, resumed, replay, helper, path, force, monitor)
+        session = CartSession(experiment, resumed, helper, path, force, monitor)
         return _on_cart(session, port, yes)
 
     with nullcontext() if experiment.task.is_small else monitor.compiling():

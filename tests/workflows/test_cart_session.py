@@ -144,7 +144,7 @@ def test_a_physical_cart_moves_only_once_the_user_agrees(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"task": "classic", "port": "sim"}, "Only balance"),
+        ({"task": "cliff", "port": "sim"}, "no robot to learn on"),
         ({"port": "sim", "replay": -1}, "replay = -1"),
         ({"mirror": False}, "Give a --port"),
     ],
