@@ -108,8 +108,13 @@ class Experiment:
         effort = Effort(settings.steps, settings.episodes)
         if resumed:
             settings, effort = _resumed_settings(settings, learning.keys(), resumed, on_device)
-        else:
-            _check_bins(task, own, settings)
+        elif idle := _idle_bins(task, own, settings):
+            if not lenient:
+                raise BadInput(
+                    f"'{min(idle)}' would have no effect: with the other settings as they are, "
+                    f"the table's {settings.discretizer} would be the same without it."
+                )
+            unused |= idle
         replay = ReplaySettings.checked(replaying, source) if on_device else None
         return cls(task, settings, effort, given, resumed, replay, unused)
 
@@ -219,19 +224,20 @@ def _check_for_a_device(
         raise BadInput(f"'{task.name}' has no mirror image to replay. Leave out 'mirror'.")
 
 
-def _check_bins(task: Task[Any], own: Collection[str], settings: LearnerSettings) -> None:
+def _idle_bins(task: Task[Any], own: Collection[str], settings: LearnerSettings) -> set[str]:
+    """The settings of bins without which the table's cells would be the same."""
+
     def cells(task: Task[Any]) -> list[bytes]:
         return [array.tobytes() for array in arrays_of(task.discretizer(settings)).values()]
 
-    for key in own:
+    def is_idle(key: str) -> bool:
         setting = type(task.options).model_fields[key]
-        if task.options.scope_of(key) is Scope.BINS and not setting.is_required():
-            usual = task.changed({key: setting.default})
-            if usual.options != task.options and cells(usual) == cells(task):
-                raise BadInput(
-                    f"'{key}' would have no effect: with the other settings as they are, the "
-                    f"table's {settings.discretizer} would be the same without it."
-                )
+        if task.options.scope_of(key) is not Scope.BINS or setting.is_required():
+            return False
+        usual = task.changed({key: setting.default})
+        return usual.options != task.options and cells(usual) == cells(task)
+
+    return set(filter(is_idle, own))
 
 
 def _resumed_task(task: Task[Any], own: Mapping[str, Any], policy: Policy) -> Task[Any]:
