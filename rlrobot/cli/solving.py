@@ -50,3 +50,5 @@ def solve(
     print(f"\n{result.text()}")
     if out:
         print(f"\nWrote {out}.")
+    if result.backup:
+        print(f"The file that was there is kept as {result.backup}.")

@@ -1,6 +1,6 @@
 """Bellman's equations of a model, on sparse matrices: Q = rewards + gamma moves V."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from rlrobot.kernels import Floats, Ints
 from rlrobot.planning.model import Flags, Model
 
 ROUNDING = 1e-11  # Values that differ by this share of the largest are taken to be equal.
+LARGE_STATES = 10_000
 
 
 class Equations:
@@ -38,8 +39,6 @@ class Equations:
 
     def values_of(self, actions: Ints) -> Floats:
         """By a direct solve. With no discount, NaN where the episode may never end."""
-        from scipy.sparse.linalg import splu
-
         states = np.arange(self.model.states)
         pairs = states * self.model.actions + actions
         moves, solvable = self.moves[pairs], self.model.live.copy()
@@ -50,9 +49,7 @@ class Equations:
         values = np.where(self.model.live, np.nan, 0.0)
         if solvable.any():
             system = sparse.eye_array(solvable.sum()) - self.gamma * moves[solvable][:, solvable]
-            # The diagonal dominates, so the order that keeps the factors sparse needs no pivots.
-            factors = splu(system.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
-            values[solvable] = factors.solve(self.rewards.ravel()[pairs][solvable])
+            values[solvable] = _solved(system, self.rewards.ravel()[pairs][solvable])
         return values
 
     def only(self, actions: Ints) -> Flags:
@@ -77,16 +74,22 @@ class Equations:
         nearer = ends | (steps[target] < steps[pair // self.model.actions])
         return np.asarray(np.where(allowed, self.model.total(chance * nearer), -1).argmax(axis=1))
 
-    def best_actions(self, action_values: Floats) -> Ints:
-        """Ties go to the lowest action, unless that dawdles for ever where another would not."""
-        best = tied(action_values)
-        lowest = best.argmax(axis=1)
-        dawdles = np.isinf(self.steps_to_end(self.only(lowest))) & self.model.live
-        return np.where(dawdles, self.toward_the_end(best), lowest) if dawdles.any() else lowest
-
     def with_exits(self, values: Floats) -> Floats:
         """`values` as users see them."""
         return np.where(self.model.live, values, self.model.worth)
+
+
+def _solved(system: Any, rewards: Floats) -> Floats:
+    from multiprocessing.pool import ThreadPool
+
+    from scipy.sparse.linalg import splu
+
+    # The diagonal dominates, so the order that keeps the factors sparse needs no pivots.
+    factorize = partial(splu, system.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+    if len(rewards) <= LARGE_STATES:
+        return np.asarray(factorize().solve(rewards))
+    with ThreadPool(1) as pool:  # This takes seconds, in which the main thread can hear Ctrl-C.
+        return np.asarray(pool.apply(factorize).solve(rewards))
 
 
 def tied(action_values: Floats) -> Flags:

@@ -4,21 +4,24 @@ To evaluate a policy, solve the model that follows it: with one action, `value_i
 iterative evaluation and `policy_iteration` is one linear solve.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, Ints
-from rlrobot.planning.equations import ROUNDING, Equations, tied
+from rlrobot.planning.equations import LARGE_STATES, ROUNDING, Equations, tied
 from rlrobot.planning.model import Flags
 from rlrobot.planning.sweeps import Backups, Compiler, settle, sweep
 
 TOLERANCE = 1e-9
-LARGE_STATES = 10_000
 LOOK_AHEAD_SWEEPS = 100
 MAX_HORIZON_WORK = 10_000_000_000
 STEP_OVERHEAD = 10_000  # A step of the horizon costs this many outcomes, besides its own.
+HASTE = 1e-4  # The share of an ending's worth that each step takes, where ties are broken.
+SAME_STEPS = 0.01  # Actions whose mean steps to an end differ by less are equally quick.
+LITTLE = 0.02  # In a large model, saving this share of the steps is not worth another solve.
 
 
 class Plan(NamedTuple):
@@ -95,6 +98,30 @@ def backward_induction(equations: Equations, horizon: int) -> Plan:
         if np.array_equal(earlier, values):
             break
     return Plan(equations.with_exits(values), action_values, horizon)
+
+
+def best_actions(equations: Equations, action_values: Floats) -> Ints:
+    """Of equally good actions, the one that ends the episode soonest; and of those, the lowest.
+
+    Where time costs nothing, a greedy policy could otherwise dawdle, even for ever. This is policy
+    iteration among the tied actions, in a race where nothing pays but to end.
+    """
+    model, best = equations.model, tied(action_values)
+    if not (best.sum(axis=1) > 1)[model.live].any():
+        return np.asarray(best.argmax(axis=1))
+    outcomes = model.outcomes._replace(reward=model.outcomes.ends.astype(np.float64))
+    race = Equations(replace(model, outcomes=outcomes, worth=np.zeros(model.states)), 1 - HASTE)
+    actions, earlier = race.toward_the_end(best), np.zeros(model.states)
+    while True:
+        values = race.values_of(actions)
+        speeds = np.where(best, race.action_values(values), -1.0)
+        quickest = speeds >= _row_max(speeds)[:, None] * (1 - HASTE * SAME_STEPS)
+        kept = quickest[np.arange(len(actions)), actions]
+        # Values fall exponentially with the steps, so a power of them scales the steps.
+        gains_little = model.states > LARGE_STATES and (values <= earlier ** (1 - LITTLE)).all()
+        if kept.all() or gains_little:
+            return np.asarray(quickest.argmax(axis=1))
+        actions, earlier = np.where(kept, actions, speeds.argmax(axis=1)), values
 
 
 def _plan(equations: Equations, values: Floats, iterations: int) -> Plan:

@@ -1,13 +1,15 @@
 """Worlds drawn as a text map. See docs/worlds.md."""
 
+from collections.abc import Collection
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from rlrobot.errors import BadInput
 from rlrobot.planning.model import Model, Outcomes
-from rlrobot.settings import Settings
+from rlrobot.settings import Scope, Settings
 from rlrobot.tasks.task import Feature
 from rlrobot.tasks.world import Reward, World, WorldOptions
 
@@ -56,7 +58,7 @@ class Slip(Settings):
 
 
 class GridOptions(WorldOptions):
-    name: str = Field(default="world", max_length=100)
+    name: Annotated[str, Scope.POLICY] = Field(default="world", max_length=100)
     map: tuple[str, ...]
     step_reward: Reward = -1.0
     slip: Slip = Field(default_factory=lambda: Slip(ahead=1.0))
@@ -128,6 +130,14 @@ class GridWorld(World[GridOptions]):
     def __init__(self, options: GridOptions) -> None:
         super().__init__(options)
         self.name = options.name if options.name in ("grid4x4", "grid4x3", "cliff") else "world"
+
+    def check_given(self, keys: Collection[str]) -> None:
+        for symbol, cell in self.options.cells.items():
+            if "cells" in keys and cell.wall and cell.reward is not None:
+                raise BadInput(
+                    f"The wall {symbol.upper()!r} has a reward, but nothing is ever in a wall. "
+                    "Leave it out, or make the cell an exit or a restart."
+                )
 
     @property
     def shape(self) -> tuple[int, int]:

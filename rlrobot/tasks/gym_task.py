@@ -1,11 +1,13 @@
 """`gym:ID`: any Gymnasium environment with discrete actions and a small observation.
 
-One that publishes its model, as the toy-text environments do in `P`, is a world like any other.
+One that publishes its model, as the toy-text environments do in `P`, is a world like any other,
+provided that its `step` keeps to that model.
 """
 
 import math
+from collections.abc import Collection
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field, JsonValue, field_validator
@@ -16,24 +18,28 @@ from rlrobot.learning.discretizers import Grid, check_table_size
 from rlrobot.learning.loop import Episodes
 from rlrobot.learning.protocol import Environment, Outcome
 from rlrobot.learning.tiles import Span
-from rlrobot.planning.model import Model, Outcomes
+from rlrobot.planning.model import Model
+from rlrobot.settings import Scope
 from rlrobot.streams import Stream
-from rlrobot.tasks import GYM_PREFIX, gym_bridge
+from rlrobot.tasks import GYM_PREFIX, gym_bridge, gym_model
+from rlrobot.tasks.gym_survey import Stakes, Step, random_steps
 from rlrobot.tasks.task import Feature, Summary, Task, Trial
 from rlrobot.tasks.world import World, WorldOptions, tabular_defaults
 
+DEFAULT_STEPS = 200_000
 DEFAULT_TIME_LIMIT = 1000
 UNBOUNDED = 1e6  # Environments write "no bound" as infinity, or as the largest float.
-SURVEY_STEPS = 2000
+OPTIMISTS = ("td-lambda", "q-lambda", "q-learning", "sarsa", "expected-sarsa", "active-td")
+MAX_OPTIMISTIC_GAMMA = 0.999  # Only a discount wears down the hope of a move that leads nowhere.
 HEADINGS = {"FrozenLakeEnv": "LDRU", "CliffWalkingEnv": "URDL"}
 
 
 class GymOptions(WorldOptions):
-    id: str
+    id: Annotated[str, Scope.POLICY]
     make: dict[str, JsonValue] = Field(default_factory=dict)  # Keywords for `gymnasium.make`.
     gamma: float = Field(default=0.99, ge=0, le=1)
-    bins: int | None = Field(default=None, ge=2, le=10_000)  # Along each number of a Box.
-    ranges: tuple[tuple[float, float], ...] | None = None
+    bins: Annotated[int | None, Scope.BINS] = Field(default=None, ge=2, le=10_000)  # On each axis.
+    ranges: Annotated[tuple[tuple[float, float], ...] | None, Scope.BINS] = None
 
     @field_validator("make")
     @classmethod
@@ -47,7 +53,7 @@ class GymEnvironment:
     def __init__(self, task: "GymTask", stream: Stream, time_limit: int) -> None:
         self.env = gym_bridge.make(task.options.id, task.options.make, time_limit)
         self.actions, self.policy, self.stream = task.action_names, task.options.policy, stream
-        self.is_world, self.seeded = task.has_model, False
+        self.task, self.seeded = task, False
 
     def reset(self) -> Numbers:
         seed, self.seeded = None if self.seeded else self.stream.word(), True
@@ -60,17 +66,15 @@ class GymEnvironment:
         elif self.policy:
             action = self.policy[self.observation]
         self.observation, reward, ended, cut, self.info = self.env.step(self.actions[action])
-        self.total += reward
+        self.total += float(reward)
         seen = gym_bridge.numbers_of(self.observation)
         return Outcome(seen, float(reward), bool(ended), bool(cut and not ended), True)
 
     def conclude(self, last: Outcome, measures: Floats) -> bool:
-        """By the environment's own word, or its reward threshold, or else by a gain or an exit."""
-        threshold = self.env.spec.reward_threshold
-        reached = self.total > 0 or (self.is_world and last.terminated)
-        if threshold is not None:
-            reached = self.total >= threshold
-        return bool(self.info.get("is_success", reached))
+        if "is_success" in self.info:
+            return bool(self.info["is_success"])
+        stakes = self.task.stakes
+        return stakes.ended_well(last.reward) if last.terminated else stakes.lasted_well(self.total)
 
 
 class GymTask(World[GymOptions]):
@@ -83,49 +87,70 @@ class GymTask(World[GymOptions]):
         self.axes = gym_bridge.axes_of(self.env.observation_space)
         self._actions = tuple(gym_bridge.actions_of(self.env))
         self.is_discrete = all(axis.whole for axis in self.axes)
-        self.has_model = hasattr(self.env.unwrapped, "P") and [
-            (axis.low, axis.whole) for axis in self.axes
-        ] == [(0, True)]
-        self.drawn_as = "world" if self.has_model else "general"
+        super().__init__(options)
         if not self.is_discrete:
-            ranges = options.ranges or self._surveyed_ranges()
+            ranges = self._surveyed_ranges() if options.ranges is None else options.ranges
             if len(ranges) != len(self.axes) or any(low >= high for low, high in ranges):
                 raise BadInput(f"ranges takes {len(self.axes)} pairs of [low, high], low first.")
             bins = options.bins or {1: 32, 2: 18, 3: 12, 4: 12, 5: 8, 6: 8}.get(len(ranges), 4)
-            options = options.model_copy(update={"ranges": ranges, "bins": bins})
-        super().__init__(options)
+            self.options = options.model_copy(update={"ranges": ranges, "bins": bins})
         check_table_size(math.prod(bins for _, _, bins in self._boxes()), len(self._actions))
         if options.policy is not None:
             self.driven  # noqa: B018  It refuses a policy that does not fit.
 
+    def check_given(self, keys: Collection[str]) -> None:
+        options = self.options
+        if self.is_discrete and (idle := {"bins", "ranges"}.intersection(keys)):
+            raise BadInput(
+                f"{options.id} has discrete observations, with a cell for each. "
+                f"Leave out '{min(idle)}', which divides a Box."
+            )
+        if "bins" in keys and "tiles" in keys:
+            raise BadInput("Give either bins or tiles: each says how finely to divide the Box.")
+        if {"episode_steps", "make"} <= set(keys) and "max_episode_steps" in options.make:
+            raise BadInput("Give either episode_steps or make's max_episode_steps, not both.")
+        for index, (low, high) in enumerate(options.ranges or () if "ranges" in keys else ()):
+            axis = self.axes[index]
+            overlaps = low < axis.high and axis.low < high
+            if not ((low, high) == axis[:2] if axis.whole else overlaps):
+                raise BadInput(
+                    f"ranges gives [{low:g}, {high:g}] for observation {index}, but that takes "
+                    f"{'the whole ' * axis.whole}numbers from {axis.low:g} to {axis.high:g}."
+                )
+
     @cached_property
     def model(self) -> Model:
-        if not self.has_model:
+        """As published. `check_model` tells whether it is true."""
+        if not self._publishes_model:
             raise BadInput(
                 f"{self.options.id} publishes no model, so there are no exact values. "
                 "Train on it, or choose one with a table P, such as gym:FrozenLake-v1."
             )
-        env, states, actions = self.env.unwrapped, math.prod(self.shape), self._actions
-        try:
-            rows = [
-                (state * len(actions) + index, float(chance), int(to), float(reward), bool(ends))
-                for state in range(states)
-                for index, action in enumerate(actions)
-                for chance, to, reward, ends in env.P[state][action]
-            ]
-            outcomes = Outcomes._make(map(np.array, zip(*rows, strict=True)))
-        except (LookupError, TypeError, ValueError) as error:
+        with self._unwatched() as env:
+            return gym_model.published_model(env)
+
+    def check_model(self) -> None:
+        if departure := gym_model.departure_from(self.model, self._survey):
             raise BadInput(
-                f"The model of {self.options.id} should list (probability, next state, reward, "
-                f"terminated) in P[state][action] for every state and action: {error!r}."
-            ) from error
-        # A state whose every action ends there for nothing is an exit.
-        idles = outcomes.ends & (outcomes.target == outcomes.pair // len(actions))
-        live = np.unique(outcomes.pair[~idles | (outcomes.reward != 0)] // len(actions))
-        live = np.union1d(live, outcomes.target[~outcomes.ends])
-        outcomes = outcomes.where(np.isin(outcomes.pair // len(actions), live))
-        start = getattr(env, "initial_state_distrib", np.full(states, 1 / states))
-        return Model(len(actions), outcomes, np.asarray(start, dtype=float), np.zeros(states))
+                f"The model P of {self.options.id} is not what its step does: {departure}. "
+                "So there are no exact values. Train on it instead."
+            )
+
+    @cached_property
+    def has_model(self) -> bool:
+        try:
+            self.check_model()
+        except BadInput:
+            return False
+        return True
+
+    @cached_property
+    def stakes(self) -> Stakes:
+        return Stakes.of(self._survey)
+
+    @property
+    def drawn_as(self) -> str:  # type: ignore[override]
+        return "world" if self.has_model else "general"
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -134,6 +159,10 @@ class GymTask(World[GymOptions]):
             return round(self.axes[0].high) + 1, 1
         rows, columns = env.desc.shape if hasattr(env, "desc") else env.shape
         return rows, columns
+
+    @property
+    def layout(self) -> object:
+        return [axis.whole and axis for axis in self.axes], self._actions
 
     @property
     def marks(self) -> list[str] | None:
@@ -184,17 +213,22 @@ class GymTask(World[GymOptions]):
         ]
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
-        common = {"steps": 200_000, "gamma": self.options.gamma}
-        if self.is_discrete:
-            own = (
-                super().learner_defaults(algo) if self.has_model else tabular_defaults(algo, False)
-            )
+        common = {"steps": DEFAULT_STEPS, "gamma": self.options.gamma}
+        if not self.is_discrete:
+            schedules = {"alpha": "decay:0.3:0.02", "epsilon": "decay:0.1:0"}
+            return common | schedules | {"discretizer": "tiles", "tilings": 8}
+        predicts = self.options.policy is not None
+        own = super().learner_defaults(algo) if self.has_model else tabular_defaults(algo, predicts)
+        may_hope = algo in OPTIMISTS and self.options.gamma <= MAX_OPTIMISTIC_GAMMA
+        if predicts or not (may_hope and self.stakes.is_sparse):
             return own | common | {"epsilon": "decay:1:0"}
-        schedules = {"alpha": "decay:0.3:0.02", "epsilon": "decay:0.1:0"}
-        return common | schedules | {"discretizer": "tiles", "tilings": 8}
+        # Random actions seldom reach a far prize. High first values lead to all that is untried.
+        prize = self.stakes.best_ending if self.stakes.best_ending > 0 else 1.0
+        schedules = {"alpha": "1/t:0.3:300", "epsilon": "decay:0.02:0"}
+        return own | common | schedules | {"initial_value": prize, "lambda": 0.2}
 
-    def steps_for(self, episodes: int) -> None:
-        """The default stays, as exploration decays over it."""
+    def steps_for(self, episodes: int) -> int:
+        return max(super().steps_for(episodes), DEFAULT_STEPS)
 
     def environment(self, stream: Stream, time_limit: int) -> Environment:
         return GymEnvironment(self, stream, time_limit)
@@ -205,10 +239,32 @@ class GymTask(World[GymOptions]):
         return self.environment(stream, self.longest_episode)
 
     def summarize(self, episodes: Episodes) -> Summary:
-        return super().summarize(episodes) if self.has_model else Task.summarize(self, episodes)
+        summary = super().summarize(episodes) if self.has_model else Task.summarize(self, episodes)
+        threshold = self.env.spec.reward_threshold
+        return summary if threshold is None else summary | {"reward_threshold": float(threshold)}
 
     def rank(self, summary: Summary) -> tuple[float, ...]:
         return () if self.is_discrete else (summary["mean_reward"],)
+
+    @property
+    def _publishes_model(self) -> bool:
+        space = self.env.observation_space
+        is_numbered = isinstance(space, gym_bridge.spaces.Discrete) and space.start == 0
+        return bool(is_numbered and self.env.has_wrapper_attr("P"))
+
+    def _unwatched(self) -> Any:
+        """Another of the environment, which opens no window and waits for no frame."""
+        keywords = {key: value for key, value in self.options.make.items() if key != "render_mode"}
+        return gym_bridge.make(self.options.id, keywords, self.longest_episode)
+
+    @cached_property
+    def _survey(self) -> list[Step]:
+        with self._unwatched() as env:
+            try:
+                model = self.model
+            except BadInput:
+                return random_steps(env)
+            return gym_model.searching_steps(env, model)
 
     def _boxes(self) -> list[tuple[float, float, int]]:
         """Each axis's range, and the boxes across it."""
@@ -222,13 +278,8 @@ class GymTask(World[GymOptions]):
         """The space's bounds, and where it has none, as far as random actions get."""
         lows, highs = np.array([axis[:2] for axis in self.axes]).T
         if max(-lows.min(), highs.max()) >= UNBOUNDED:
-            stream, seen = Stream.seeded(0), [self.env.reset(seed=0)[0]]
-            for _ in range(SURVEY_STEPS):
-                action = self._actions[stream.below(len(self._actions))]
-                observation, _, terminated, truncated, _ = self.env.step(action)
-                seen.append(self.env.reset()[0] if terminated or truncated else observation)
-            numbers = np.array([gym_bridge.numbers_of(each) for each in seen])
-            lows = np.where(-lows < UNBOUNDED, lows, numbers.min(axis=0))
-            highs = np.where(highs < UNBOUNDED, highs, numbers.max(axis=0))
+            numbers = np.array([(step.before, step.after) for step in self._survey])
+            lows = np.where(-lows < UNBOUNDED, lows, numbers.min(axis=(0, 1)))
+            highs = np.where(highs < UNBOUNDED, highs, numbers.max(axis=(0, 1)))
         highs = np.where(highs > lows, highs, lows + 1)
         return tuple(zip(lows.tolist(), highs.tolist(), strict=True))

@@ -3,6 +3,7 @@
 import copy
 import math
 from abc import abstractmethod
+from collections.abc import Mapping
 from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Annotated, Any, Self, TypeAlias, TypeVar, cast
@@ -59,6 +60,24 @@ class World(Task[Options]):
     @abstractmethod
     def action_names(self) -> tuple[str | int, ...]: ...
 
+    def under(self, conditions: Mapping[str, Any]) -> Self:
+        world = super().under(conditions)
+        world.check_given(conditions)
+        if world.layout != self.layout:
+            raise BadInput(
+                "These settings make a world with other states or actions than the policy has. "
+                "Train or solve again with them."
+            )
+        return world
+
+    @property
+    def layout(self) -> object:
+        """Equal for worlds that one table fits."""
+        return self.shape, self.action_names
+
+    def check_model(self) -> None:
+        """Refuse a model that is not what the world does."""
+
     def progress(self, model: Model, time_limit: int) -> tuple[Ints, int]:
         """What each outcome adds toward success, and how much an episode needs.
 
@@ -111,7 +130,7 @@ class World(Task[Options]):
     def longest_training_episode(self) -> int:
         return self.longest_episode
 
-    def steps_for(self, episodes: int) -> int | None:
+    def steps_for(self, episodes: int) -> int:
         return min(episodes * self.longest_training_episode, 10**12)
 
     @cached_property

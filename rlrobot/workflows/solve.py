@@ -9,10 +9,11 @@ import numpy as np
 from pydantic import Field
 
 from rlrobot.errors import BadInput
-from rlrobot.files.policies import check_policy_output, save_policy
+from rlrobot.files.policies import check_policy_output, replace_policy
 from rlrobot.kernels import Floats
+from rlrobot.learning.learners import setting_names
 from rlrobot.learning.player import Stage
-from rlrobot.learning.settings import ANY_CASE, LearnerSettings
+from rlrobot.learning.settings import ANY_CASE
 from rlrobot.paths import PathLike
 from rlrobot.planning import solvers
 from rlrobot.planning.equations import Equations
@@ -31,6 +32,10 @@ class SolveSettings(Settings):
     horizon: int | None = Field(default=None, ge=0)
     tolerance: float = Field(default=solvers.TOLERANCE, gt=0)
 
+    @property
+    def is_iterated(self) -> bool:
+        return self.horizon is None and self.method in ("value-iteration", "evaluate-iteratively")
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -41,6 +46,7 @@ class Solution:
     values: Floats  # For each state. NaN where nothing can be, as in a wall.
     table: Policy = field(repr=False)  # The action values, as `show` and `evaluate` take them.
     path: Path | None
+    backup: Path | None  # A copy of the file that `path` replaced.
 
     @property
     def policy(self) -> list[str | int | None]:
@@ -63,6 +69,7 @@ class Solution:
             "values": [None if math.isnan(value) else value for value in self.values.tolist()],
             "policy": self.policy,
             "out": self.path and str(self.path),
+            "backup": self.backup and str(self.backup),
         }
 
 
@@ -80,10 +87,11 @@ def solve(
 ) -> Solution:
     """Plan on a world's model, or evaluate `policy` on it. Any of its settings is a keyword.
 
-    `out` is a picture to draw, or a policy file (.npz) to save.
+    `out` is a picture to draw, or a policy file (.npz) to save. A file that it replaces is
+    copied first, though `force` saves a policy without that.
     """
     chosen = given_settings({"method": method, "horizon": horizon, "tolerance": tolerance})
-    for key in given_settings(settings).keys() & LearnerSettings.key_names():
+    for key in given_settings(settings).keys() & setting_names():
         raise BadInput(f"'{key}' is a setting for learning, which solve has no use for.")
     task = Experiment.of(world, {"gamma": gamma, "policy": policy, **settings}).task
     if not isinstance(task, World):
@@ -100,29 +108,41 @@ def solve(
         task = task.changed({"policy": "random"})
     if how.horizon is not None and how.method == "policy-iteration":
         raise BadInput("policy-iteration is for an infinite horizon. Use value-iteration.")
+    if tolerance is not None and not how.is_iterated:
+        exact = how.method if how.horizon is None else "A solution with a horizon"
+        raise BadInput(f"{exact} is exact, and has no use for a tolerance. Leave it out.")
     path = None if out is None else Path(out)
     saves = path is not None and path.suffix.lower() == ".npz"
     if path and saves:
         check_policy_output(path, force)
+    elif "episode_steps" in given_settings(settings):
+        raise BadInput(
+            "episode_steps cuts off the episodes of train and eval, and changes no value. "
+            "To plan with so many actions left, give --horizon."
+        )
 
+    task.check_model()
     equations = Equations(task.driven, task.options.gamma)
     plan = _plan(equations, how)
     table = _as_policy(task, equations, plan, how)
+    backup = None
     if path and saves:
-        save_policy(table, path)
+        backup = replace_policy(table, path, force)
     elif path:
         from rlrobot.workflows.show import show
 
-        show(table, out=path)
-    return Solution(task, how.method, how.horizon, plan.iterations, plan.values, table, path)
+        backup = show(table, out=path).backup
+    return Solution(
+        task, how.method, how.horizon, plan.iterations, plan.values, table, path, backup
+    )
 
 
 def _plan(equations: Equations, how: SolveSettings) -> solvers.Plan:
     if how.horizon is not None:
         return solvers.backward_induction(equations, how.horizon)
-    if how.method in ("policy-iteration", "evaluate"):
-        return solvers.policy_iteration(equations, compile_late)
-    return solvers.value_iteration(equations, how.tolerance, compile_late)
+    if how.is_iterated:
+        return solvers.value_iteration(equations, how.tolerance, compile_late)
+    return solvers.policy_iteration(equations, compile_late)
 
 
 def _as_policy(
@@ -130,7 +150,7 @@ def _as_policy(
 ) -> Policy:
     """Each chosen action is lifted just clear of those it ties with, so that greed picks it."""
     weights = plan.action_values.copy()
-    chosen = equations.best_actions(weights)
+    chosen = solvers.best_actions(equations, weights)
     states = np.flatnonzero(chosen != weights.argmax(axis=1))
     weights[states, chosen[states]] = np.nextafter(weights[states].max(axis=1), np.inf)
     return Policy(

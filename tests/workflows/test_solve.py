@@ -72,6 +72,16 @@ def test_a_saved_solution_is_a_policy_like_any_other(cli):
     assert "does not fit" in cli("solve", "grid4x4", "--policy", "best.npz").err
 
 
+@pytest.mark.parametrize("name", ["policy.npz", "picture.png"])
+def test_what_a_solution_replaces_is_kept(cli, tmp_path, name):
+    assert rlrobot.solve("cliff", out=tmp_path / name).backup is None
+    before = (tmp_path / name).read_bytes()
+    said = cli("solve", "grid4x3", "--out", name).out
+    (copy,) = (path for path in tmp_path.rglob("*.*") if path.name != name and path.name in said)
+    assert copy.read_bytes() == before != (tmp_path / name).read_bytes()
+    assert cli("solve", "grid4x3", "--out", name, "--json").json["backup"] is None
+
+
 def test_a_world_of_ones_own(tmp_path):
     (tmp_path / "own.toml").write_text(
         'Map = """\r\n  s.M.g\r\n\r\n  .###.\r\n  .....\r\n"""\r\n[cells]\r\nm = { reward = -9 }'
@@ -91,6 +101,13 @@ def test_where_moves_are_free_the_policy_still_gets_there(method):
     solution = rlrobot.solve("grid4x3", method=method, step_reward=0, slip=0)
     assert solution.values[8] == 1
     assert rlrobot.evaluate(solution.table).summary["mean_steps"] == 5
+
+
+def test_of_equally_good_ways_the_quickest_is_taken_and_then_the_first():
+    # Up, the first action, also gets out in the end: by slipping.
+    free = rlrobot.solve("world", map="S...G", step_reward=0, slip=0.1)
+    assert free.policy == ["R", "R", "R", "R", None]
+    assert rlrobot.solve("world", map=["S.", ".G"]).policy == ["R", "D", "R", None]
 
 
 @pytest.mark.parametrize("method", PLANNERS)
@@ -138,6 +155,11 @@ def test_a_bad_world_file_is_refused(cli, tmp_path, text, cause):
         ("grid4x4 --gamma 1.5", "gamma"),
         ("grid4x4 --horizon -1", "horizon"),
         ("grid4x4 --horizon 999999999999", "too long"),
+        ("grid4x4 --method policy-iteration --tolerance 0.1", "no use for a tolerance"),
+        ("grid4x4 --policy random --tolerance 0.1", "no use for a tolerance"),
+        ("grid4x4 --horizon 3 --tolerance 0.1", "no use for a tolerance"),
+        ("grid4x4 --set episode_steps=3", "--horizon"),
+        ("grid4x4 --set cells={w={wall=true,reward=-1}}", "nothing is ever in a wall"),
         ("grid4x4 --policy missing.txt", "no file"),
         ("grid4x3 --policy up.txt", "16 entries"),
         ("grid4x4 --policy up.txt", "the policy finds no end from row 1, column 2"),
