@@ -105,8 +105,6 @@ class GymTask(World[GymOptions]):
                 f"{options.id} has discrete observations, with a cell for each. "
                 f"Leave out '{min(idle)}', which divides a Box."
             )
-        if "bins" in keys and "tiles" in keys:
-            raise BadInput("Give either bins or tiles: each says how finely to divide the Box.")
         if {"episode_steps", "make"} <= set(keys) and "max_episode_steps" in options.make:
             raise BadInput("Give either episode_steps or make's max_episode_steps, not both.")
         for index, (low, high) in enumerate(options.ranges or () if "ranges" in keys else ()):
