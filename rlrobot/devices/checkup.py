@@ -8,6 +8,7 @@ from statistics import median_low
 from rlrobot.devices.rocking import BOTH_WAYS_ALIKE, DUTIES, MOVED_M, rocking_limits
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import DeviceFault
+from rlrobot.link.latency import latency_remedy
 from rlrobot.link.messages import BRIDGES, FULL_DUTY, Action, Drive, Fault, Flag, Status
 
 PATIENCE_S = 30.0  # for a person to do as asked
@@ -31,6 +32,7 @@ class Checkup:
     def __init__(self, cart: SerialCart, instruct: Callable[[str], None]) -> None:
         self.cart, self.board, self._instruct = cart, cart.board, instruct
         self._tested_switches = Flag(0)
+        self.is_held_back = False  # Then later checks could blame the wrong part.
 
     def firmware(self) -> str:
         hello = self.board.hello
@@ -48,13 +50,17 @@ class Checkup:
         return found
 
     def delay(self) -> str:
+        if why := self.board.why_held_back():
+            self.is_held_back = True
+            raise DeviceFault(why)
         delays = self.board.delays_s(LINK_TICKS)
         median, jitter = delays[len(delays) // 2], delays[int(0.98 * len(delays))] - delays[0]
         found = f"{median * 1000:.1f} ms, with {jitter * 1000:.1f} ms of jitter"
         if median > LONGEST_DELAY_S or jitter > WORST_JITTER_S:
             raise DeviceFault(
                 f"{found}, which is too slow or uneven. Close busy programs and leave out any USB "
-                "hub. On an FTDI bridge, set the latency timer to 1 ms."
+                "hub. An FTDI bridge's latency timer may also be the cause. "
+                + latency_remedy(self.cart.port.name)
             )
         if median > (expected := self.cart.rig.link.delay_s) + DELAY_MARGIN_S:
             return f"{found}. The rig says {expected * 1000:.1f} ms: run `rlrobot calibrate`"

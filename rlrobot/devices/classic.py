@@ -49,5 +49,9 @@ class ClassicSimulator(NamedTuple):
         return (after[0], after[1], after[2], after[3]), 1
 
     @kernel
+    def was_obeyed(self) -> bool:
+        return True
+
+    @kernel
     def finish(self, measures: Floats) -> None:
         pass

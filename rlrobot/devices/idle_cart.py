@@ -15,3 +15,6 @@ class IdleCart(SerialCart):
     def step(self, command: Sequence[float]) -> Reading:
         # A hand may push the cart onto a switch, or hold the stop button down: no fault matters.
         return self._reading(self.board.watch())
+
+    def delivered(self, reading: Reading) -> Sequence[Sequence[float]]:
+        return [reading.applied]

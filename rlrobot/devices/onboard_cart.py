@@ -6,11 +6,13 @@ from rlrobot.devices.board_faults import BoardFault
 from rlrobot.devices.protocol import Reading
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import DeviceFault
-from rlrobot.link.messages import Action, Fault, Status
+from rlrobot.link.messages import FULL_DUTY, Action, Fault, Status
 
 
 class OnboardCart(SerialCart):
     """`reset` starts the policy, and `step` ignores its command. Silence still stops the board."""
+
+    needs_prompt_readings = False
 
     def reset(self, seed: int | None = None) -> Reading:
         if not self.board.hello.policy:
@@ -18,6 +20,9 @@ class OnboardCart(SerialCart):
         super().reset(seed)
         with self._stopping_on_error():
             return self._reading(self._unless_faulty(self.board.request(Action.PLAY)))
+
+    def delivered(self, reading: Reading) -> Sequence[Sequence[float]]:
+        return [(self.board.arrived[0].duty / FULL_DUTY,)]
 
     def _answer(self, last: Status, command: Sequence[float]) -> Status:
         if last.fault:  # The reading that showed the fall was lost on the line.

@@ -11,6 +11,8 @@ from typing import NamedTuple, Self
 
 from rlrobot.errors import BadInput, DeviceFault
 
+ROUNDING_SHARE = 0.01  # of a command's range
+
 
 class Channel(NamedTuple):
     """A sensor or a command. The name ends in its unit, and heads its column in a recording."""
@@ -68,6 +70,14 @@ class DeviceSpec:
             f"The {self.robot} must read a finite number for each of ({names}), not {values}."
         )
 
+    def agree(self, asked: Sequence[float], applied: Sequence[float]) -> bool:
+        """Whether `applied` is the command that was asked for, give or take a driver's steps."""
+        for one, other, channel in zip(self.limited(asked), applied, self.commands, strict=True):
+            span = channel.high - channel.low
+            if abs(one - other) > ROUNDING_SHARE * (span if span < math.inf else max(abs(one), 1)):
+                return False
+        return True
+
     def ticks_between(self, earlier: "Reading", later: "Reading") -> int:
         """The periods from one reading to another: more than 1 when a tick was missed."""
         return round((later.time_s - earlier.time_s) / self.period_s)
@@ -99,6 +109,17 @@ class Device(ABC):
     @abstractmethod
     def stop(self) -> None:
         """Turn the motors off. It never raises, and may be called at any time."""
+
+    def was_obeyed(self) -> bool | None:
+        """Whether the motors did as told in the last step. With None, `applied` is the judge."""
+        return None
+
+    def delivered(self, reading: Reading) -> Sequence[Sequence[float]]:
+        """What the motors got for each command that the step to `reading` has accounted for.
+
+        Commands are accounted for once each and in order, but over a slow link some steps later.
+        """
+        return [reading.applied]
 
     def diagnostics(self) -> dict[str, float]:
         """Figures on its health so far, such as `bad_frames`. It may be called after `close`."""

@@ -8,11 +8,12 @@ from threading import Thread
 
 from rlrobot.devices.board_faults import BoardFault
 from rlrobot.devices.cart import Start, cart_spec
+from rlrobot.devices.deliveries import Deliveries
 from rlrobot.devices.drift import PoleDrift
 from rlrobot.devices.link_stats import LinkStats
 from rlrobot.devices.protocol import Device, Reading
 from rlrobot.devices.takeover import LIFT_PATIENCE_S, Takeover
-from rlrobot.errors import DeviceFault
+from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.link.board import Board
 from rlrobot.link.limits import limits_of, span_m
 from rlrobot.link.messages import FULL_DUTY, Action, Configure, Drive, Fault, Flag, Mode, Status
@@ -30,7 +31,10 @@ class SerialCart(Device):
 
     `notify` is called in order but from other threads, so that a slow one delays no command.
     The firmware holds the motor to `max_duty`, and what `step` asks for to `max_command` too.
+    With `check_link`, a link that holds readings back is refused.
     """
+
+    needs_prompt_readings = True
 
     def __init__(
         self,
@@ -42,12 +46,14 @@ class SerialCart(Device):
         max_duty: float = 1.0,
         max_command: float = 1.0,
         notify: Callable[[str], None] = lambda message: None,
+        check_link: bool = True,
     ) -> None:
         self.limits = limits_of(rig, period_s, max_duty, max_command)
         self.spec = cart_spec(rig, period_s)
         self.rig, self.start, self._max_duty = rig, start, max_duty
         self.is_physical = not is_emulated(port)
         self.stats = LinkStats()
+        self._deliveries = Deliveries(period_s, rig.link.delay_s)
         self._drift = PoleDrift(period_s)
         self._told_of_drift = False
         self._notify = notify
@@ -60,6 +66,8 @@ class SerialCart(Device):
         self.board = Board(self.port)
         try:
             self._connect()
+            if check_link and self.needs_prompt_readings and (why := self.board.why_held_back()):
+                raise BadInput(why)
         except BaseException:
             self.port.close()
             raise
@@ -80,6 +88,7 @@ class SerialCart(Device):
                 self._tell("Bringing the pole to rest.")
                 self._manoeuvre(Action.CALM)
             self._late_commands = 0
+            self._deliveries.restart()
             self._drift.interrupt()
             return self._reading(self.board.status)
 
@@ -116,6 +125,12 @@ class SerialCart(Device):
             self._check_delay(status)
             self._check_drift(reading.sensors[1])
             return reading
+
+    def was_obeyed(self) -> bool:
+        return self._deliveries.obeyed
+
+    def delivered(self, reading: Reading) -> Sequence[Sequence[float]]:
+        return [(duty,) for duty in self._deliveries.settled]
 
     def stop(self) -> None:
         self._last = None
@@ -156,7 +171,9 @@ class SerialCart(Device):
         """Answer the last status, and wait for the next."""
         (duty,) = self.spec.limited(command)
         self.board.send(Drive(last.sequence, round(duty * FULL_DUTY)))
-        return self.checked(self.board.next_status())
+        status = self.checked(self.board.next_status())
+        self._deliveries.follow(last, duty, self.board.arrived)
+        return status
 
     def _connect(self) -> None:
         self.board.connect(self.limits)

@@ -20,6 +20,9 @@ class Plant(Protocol):
     def advance(self, command: Floats) -> tuple[Numbers, int]:
         """Apply a command for one period. Return the sensors, and the ticks that really passed."""
 
+    def was_obeyed(self) -> bool:
+        """False if the last step's command was dropped, cut or replaced on its way to the motor."""
+
     def finish(self, measures: Floats) -> None:
         """End the episode, and write the figures that no sensor gives, such as motor load."""
 
@@ -57,6 +60,9 @@ class SimulatedDevice(Device):
         self._ticks += ticks
         return self._reading(sensors, applied)
 
+    def was_obeyed(self) -> bool:
+        return self.simulator.was_obeyed()
+
     def stop(self) -> None:
         self._running = False
 
@@ -69,14 +75,25 @@ class DevicePlant:
 
     def __init__(self, device: Device) -> None:
         self.device = device
+        self._promptness = 0  # Below 0, `applied` has more often shown the command before the last.
 
     def restart(self) -> Numbers:
         self._last = self._reset()
+        self._asked: list[Sequence[float]] = [self._last.applied]
         return self._last.sensors
 
     def advance(self, command: Floats) -> tuple[Numbers, int]:
-        earlier, self._last = self._last, self.device.step(command.tolist())
+        self._asked = [self._asked[-1], command.tolist()]
+        earlier, self._last = self._last, self.device.step(self._asked[-1])
         return self._last.sensors, self.device.spec.ticks_between(earlier, self._last)
+
+    def was_obeyed(self) -> bool:
+        if (obeyed := self.device.was_obeyed()) is not None:
+            return obeyed
+        # A command may take a period to arrive.
+        lagging, prompt = (self.device.spec.agree(each, self._last.applied) for each in self._asked)
+        self._promptness += prompt - lagging
+        return prompt if self._promptness >= 0 else lagging
 
     def finish(self, measures: Floats) -> None:
         self.device.stop()
@@ -102,6 +119,9 @@ class SeededPlant(DevicePlant):
                 f"The {spec.robot}'s clock stands still. Each step must add period_s to time_s."
             )
         return spec.sensed(sensors), ticks
+
+    def was_obeyed(self) -> bool:
+        return True  # What a simulator makes of a command is part of its physics.
 
     def _reset(self) -> Reading:
         reading = self.device.reset(self.stream.word())

@@ -100,6 +100,10 @@ class CartSimulator(NamedTuple):
         return self.sense(state), 1
 
     @kernel
+    def was_obeyed(self) -> bool:
+        return True
+
+    @kernel
     def finish(self, measures: Floats) -> None:
         """The motor's RMS load."""
         measures[0] = math.sqrt(self.totals[SQUARED_LOAD_S] / self.totals[SECONDS])

@@ -109,6 +109,10 @@ class WalkerSimulator(NamedTuple):
         return self.enter(advance(self.model, self.true_state(), drive, self.period_s)), 1
 
     @kernel
+    def was_obeyed(self) -> bool:
+        return True
+
+    @kernel
     def finish(self, measures: Floats) -> None:
         """Write `MEASURES`."""
         state = self.true_state()

@@ -2,20 +2,24 @@
 
 import json
 import threading
+from collections import deque
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Self
 
-from rlrobot.devices.protocol import DeviceSpec
+from rlrobot.devices.protocol import Device, DeviceSpec, Reading
 from rlrobot.errors import BadInput, DeviceFault
-from rlrobot.paths import check_writable, replacing
+from rlrobot.files.locks import sole_writer
+from rlrobot.paths import check_writable, keep_copy, replacing
 
 FORMAT = "rlrobot recording"
 VERSION = 1
 MAX_WAITING_ROWS = 500_000
 MAX_SIDECAR_BYTES = 4_000_000
+MOST_MISSED = 0.1  # of its ticks, beyond which a recording does not show how a motor was driven
 
 
 def sidecar_of(path: Path) -> Path:
@@ -43,39 +47,81 @@ def check_recording_output(path: Path, force: bool) -> None:
         check_writable(file)
     if path.exists() and path.stat().st_size and not force:
         raise BadInput(f"{path} exists. Choose another name, or replace it with --force.")
+    if _has_foreign_sidecar(path) and not force:
+        raise BadInput(
+            f"{sidecar_of(path)} is another file, where the recording's sidecar would go. Choose "
+            f"another name, or give --force, which keeps it as {path.name}.backup-N.json."
+        )
+
+
+def _has_foreign_sidecar(path: Path) -> bool:
+    with suppress(BadInput):
+        if read_sidecar(path):
+            return False
+    return sidecar_of(path).is_file() and sidecar_of(path).stat().st_size > 0
 
 
 class Recorder:
     """Writes on a thread of its own, so that a slow disk never holds up the control loop.
 
-    The files are made with the first row: a run that never starts replaces nothing.
+    Entering it claims the name. The files are made with the first row, so a run that never
+    starts replaces nothing.
     """
 
-    def __init__(self, path: Path, spec: DeviceSpec, about: Mapping[str, Any]) -> None:
-        self.path = path
+    def __init__(self, path: Path, spec: DeviceSpec, about: Mapping[str, Any], force: bool) -> None:
+        self.path, self._force = path, force
+        self.rows = 0
+        self._off = (0.0,) * len(spec.commands)
+        self._waiting: deque[Sequence[float]] = deque()  # rows that still lack their command
         channels = spec.sensors + spec.commands
         self._units = {"time_s": "s"} | {channel.name: channel.unit for channel in channels}
         self._about = {"robot": spec.robot, "period_s": spec.period_s, **about}
         self._rows: SimpleQueue[Sequence[float] | None] = SimpleQueue()
         self._failure: str | None = None
         self._writer = threading.Thread(target=self._write, daemon=True)
-        self._writer.start()
 
-    def add(self, time_s: float, sensors: Sequence[float], command: Sequence[float]) -> None:
-        """A reading, and the command that answered it."""
-        if self._rows.qsize() > MAX_WAITING_ROWS:
-            self._failure = "the disk does not keep up"
+    def add_step(self, device: Device, time_s: float, answered: Reading, reading: Reading) -> None:
+        """After `device.step` has led from `answered`, whose row is at `time_s`, to `reading`.
+
+        The row gets what reached the motors, as soon as the device knows.
+        """
+        self._waiting.append((time_s, *answered.sensors))
+        self.rows += 1
+        for command in device.delivered(reading):
+            self._put((*self._waiting.popleft(), *command))
         self._raise_failure()
-        self._rows.put((time_s, *sensors, *command))
+
+    def add_stop(self, time_s: float, reading: Reading) -> None:
+        """The last reading of an episode, which no command answers."""
+        self._waiting.append((time_s, *reading.sensors))
+        self.rows += 1
+        self._flush()
 
     def __enter__(self) -> Self:
+        with ExitStack() as claim:
+            claim.enter_context(sole_writer(self.path))
+            check_recording_output(self.path, self._force)  # Another run may have just ended.
+            self._writer.start()
+            self._claim = claim.pop_all()
         return self
 
     def __exit__(self, kind: object, *exception: object) -> None:
-        self._rows.put(None)
-        self._writer.join()
+        with self._claim:
+            self._flush()
+            self._rows.put(None)
+            self._writer.join()
         if kind is None:
             self._raise_failure()
+
+    def _flush(self) -> None:
+        """Commands that were still on their way met a stop."""
+        while self._waiting:
+            self._put((*self._waiting.popleft(), *self._off))
+
+    def _put(self, row: Sequence[float]) -> None:
+        if self._rows.qsize() > MAX_WAITING_ROWS:
+            self._failure = "the disk does not keep up"
+        self._rows.put(row)
 
     def _raise_failure(self) -> None:
         if self._failure:
@@ -91,6 +137,8 @@ class Recorder:
         sidecar = {"format": FORMAT, "version": VERSION, "started": started, "units": self._units}
         line = ",".join(["%.10g"] * len(self._units)) + "\n"
         try:
+            if _has_foreign_sidecar(self.path):
+                keep_copy(sidecar_of(self.path))
             with replacing(sidecar_of(self.path)) as draft:
                 draft.write_text(json.dumps(sidecar | self._about, indent=2) + "\n")
             with self.path.open("w", encoding="utf-8", newline="") as file:

@@ -1,7 +1,7 @@
 """From runs to findings: the pole first, then the motor, then a test on what was kept out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def find_figures(runs: Sequence[Run], rig: Rig) -> Findings:
         why = _why_unfit(pole, "pole", "--time, --angle and --position")
     if why:
         findings.undetermined |= dict.fromkeys(POLE, why)
-        runs = [Run(run.log, run.time_s, run.position_m, None, run.duty) for run in runs]
+        runs = [replace(run, angle_rad=None) for run in runs]
     else:
         runs = upright
         figures = {name: pole.figures[name] for name in POLE}

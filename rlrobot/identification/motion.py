@@ -11,6 +11,7 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 from scipy.ndimage import gaussian_filter1d
 
+from rlrobot.devices.deliveries import GRACE_S
 from rlrobot.errors import BadInput
 from rlrobot.files.logs import Log
 from rlrobot.identification.replay import Steps
@@ -18,6 +19,7 @@ from rlrobot.kernels import Floats, Ints
 
 SIGNALS = ("position_m", "angle_rad", "duty")
 PERIODS_S = (5e-5, 0.125)
+SHORTEST_TICK_S = 0.01  # of the board
 FINEST_GRID_S = 0.004
 LONGEST_RAIL_M = 11.0
 FEWEST_ROWS = 5
@@ -36,6 +38,7 @@ class Run:
     position_m: Floats | None
     angle_rad: Floats | None
     duty: Floats | None
+    lease_s: float = math.inf  # A command ends after this long, unless another follows.
 
     @cached_property
     def grid_s(self) -> Floats:
@@ -70,8 +73,11 @@ class Run:
     def drive(self) -> Steps:
         assert self.duty is not None
         before = 0.0 if self.begins_at_rest else self.duty[0]
-        changes = np.diff(self.duty, prepend=before) != 0
-        return Steps(np.r_[-math.inf, self.time_s[changes]], np.r_[before, self.duty[changes]])
+        lapsed = np.flatnonzero(np.diff(self.time_s) > self.lease_s)
+        time_s = np.insert(self.time_s, lapsed + 1, self.time_s[lapsed] + self.lease_s)
+        duty = np.insert(self.duty, lapsed + 1, 0.0)
+        changes = np.diff(duty, prepend=before) != 0
+        return Steps(np.r_[-math.inf, time_s[changes]], np.r_[before, duty[changes]])
 
 
 class Window(NamedTuple):
@@ -135,12 +141,35 @@ def runs_of(log: Log, index: int, name: str) -> list[Run]:
             )
             position = None if position is None else _without_spikes(position)
             angle = None if angle is None else np.unwrap(_without_spikes(angle, math.tau))
-            runs.append(Run(index, time_s - time_s[0], position, angle, duty))
+            runs.append(Run(index, time_s - time_s[0], position, angle, duty, _lease_s(log)))
     if not runs:
         raise BadInput(
             f"{name} never goes {SHORTEST_WINDOW_S} s without a gap in time. Record more."
         )
     return runs
+
+
+def missed_share(log: Log) -> float:
+    """The share of its ticks that have no row, for a log that was written once a tick."""
+    steps = np.concatenate([np.diff(log.time_s[rows]) for rows in log.runs()])
+    if not len(steps):
+        return 0.0
+    # Parted from its sidecar, a recording still has its rows on whole ticks.
+    ticks = steps / (period_s := _period_s(log) or steps.min())
+    is_ticking = period_s > 0.999 * SHORTEST_TICK_S and np.allclose(ticks, ticks.round())
+    return float(1 - len(ticks) / ticks.round().sum()) if is_ticking else 0.0
+
+
+def _period_s(log: Log) -> float | None:
+    period_s = log.about.get("period_s")
+    return period_s if isinstance(period_s, float) and 0 < period_s < math.inf else None
+
+
+def _lease_s(log: Log) -> float:
+    """The board brakes when the host misses a tick, unless it runs the policy itself."""
+    period_s = _period_s(log)
+    is_hosted = str(log.about.get("port")).lower() != "sim" and not log.about.get("onboard")
+    return period_s + GRACE_S if period_s and is_hosted else math.inf
 
 
 def whole(runs: Sequence[Run]) -> list[Window]:

@@ -1,9 +1,11 @@
 """A conversation with the firmware: the handshake, requests, and the newest status."""
 
 from collections.abc import Callable, Iterator
+from statistics import median
 
 from rlrobot.errors import DeviceFault
 from rlrobot.link.frames import FrameReader, frame
+from rlrobot.link.latency import latency_remedy
 from rlrobot.link.messages import (
     VERSION,
     Action,
@@ -25,6 +27,10 @@ SILENCE_S = 0.5
 ANSWER_S = 2.0
 RESEND_S = 0.06
 PING_S = 0.015
+TIMED_STATUSES = 16
+TIMING_TRIES = 7
+ALIKE = 1.25  # A latency timer holds alike in every try, and a busy computer does not.
+LONGEST_HOLD_S = 0.007  # An Uno's bridge holds a status for up to 4.1 ms.
 
 
 class Board:
@@ -37,6 +43,7 @@ class Board:
         self.port = port
         self.connected = False
         self.bad_frames = 0  # in both directions
+        self.arrived: list[Status] = []  # all that came with the newest status, which is last
         self._reader = FrameReader()
         self._sent_s = 0.0
         self._request_number = 0
@@ -48,8 +55,8 @@ class Board:
         for message in self._newest_messages():
             # Only the firmware is ever answered: a bootloader might take a frame for an order.
             if isinstance(message, Hello):
-                self._check_version(message)
                 self.hello = message
+                self._check_version(message)
                 return message
             if isinstance(message, Status):
                 self.send(Request((message.acknowledged + 1) % 256, Action.RESTART))
@@ -74,9 +81,9 @@ class Board:
         self.port.write(frame(pack(message)))
         self._sent_s = self.port.clock_s()
 
-    def next_status(self) -> Status:
+    def next_status(self, patience_s: float = SILENCE_S) -> Status:
         """The newest status, waiting for one if all have been seen."""
-        deadline_s = self.port.clock_s() + SILENCE_S
+        deadline_s = self.port.clock_s() + patience_s
         while not self._take(self._receive()):
             now_s = self.port.clock_s()
             if now_s > deadline_s:
@@ -89,11 +96,11 @@ class Board:
                 self.send(Ping())
         return self.status
 
-    def watch(self) -> Status:
+    def watch(self, patience_s: float = SILENCE_S) -> Status:
         """`next_status`, for a host that has no command to send."""
         if self.port.clock_s() - self._sent_s > PING_S:
             self.send(Ping())
-        return self.next_status()
+        return self.next_status(patience_s)
 
     def request(self, action: Action) -> Status:
         """The first status after the board has taken the request."""
@@ -110,14 +117,39 @@ class Board:
 
     def delays_s(self, ticks: int) -> list[float]:
         """The delays that commands would have had in this many periods, shortest first."""
-        delays, status = [], self.watch()
+        delays, status = [], self.watch(ANSWER_S)
         for _ in range(ticks):
             self.send(Echo(status.sequence))
-            if (status := self.next_status()).delay_10us:
-                delays.append(status.delay_10us / 100_000)
+            status = self.next_status(ANSWER_S)
+            delays += [each.delay_10us / 100_000 for each in self.arrived if each.delay_10us]
         if not delays:
             raise self._deaf()
         return sorted(delays)
+
+    def why_held_back(self) -> str | None:
+        """The cause and its remedy, if statuses are held up on their way here. Nothing moves."""
+        holds_s = []
+        for _ in range(TIMING_TRIES):
+            holds_s.append(self._hold_s())
+            if holds_s[-1] <= LONGEST_HOLD_S:
+                return None
+        if (hold_s := median(holds_s)) > ALIKE * min(holds_s):
+            return None
+        return (
+            f"Readings from {self.port.name} are held back by {hold_s * 1000:.0f} ms at times, too "
+            "unevenly to drive or record by. Unless this computer is very busy, the cause is the "
+            "latency timer of an FTDI USB bridge, as on a genuine Nano, which is 16 ms by default. "
+            + latency_remedy(self.port.name)
+        )
+
+    def _hold_s(self) -> float:
+        """How much longer than the quickest status the slowest fifth take to come."""
+        first_ms, ages_s = self.status.time_ms, list[float]()
+        while len(ages_s) < TIMED_STATUSES:
+            self.watch(ANSWER_S)
+            now_s = self.port.clock_s()
+            ages_s += [now_s - (each.time_ms - first_ms) % 2**32 / 1000 for each in self.arrived]
+        return sorted(ages_s)[len(ages_s) * 4 // 5] - min(ages_s)
 
     def _deaf(self) -> DeviceFault:
         self.connected = False
@@ -153,11 +185,12 @@ class Board:
 
     def _take(self, messages: list[Message]) -> bool:
         """True if there is a new status among the messages."""
-        before = self.status
+        self.arrived = []
         for message in messages:
             if isinstance(message, Status) and message.sequence != self.status.sequence:
                 self.bad_frames += (message.bad_frames - self.status.bad_frames) % 256
                 self.status = message
+                self.arrived.append(message)
             elif isinstance(message, Survey):
                 self._survey = message
             elif isinstance(message, Hello):
@@ -166,7 +199,7 @@ class Board:
                     "The board restarted and lost its homing. The usual causes are a dip in its "
                     "supply and noise from the motor. Check the grounds, then run again to home it."
                 )
-        return self.status is not before
+        return bool(self.arrived)
 
     def _check_version(self, hello: Hello) -> None:
         if hello.version != VERSION:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import serial
 
 from rlrobot.errors import BadInput, DeviceFault
+from rlrobot.link.latency import ask_for_low_latency
 from rlrobot.link.messages import BAUD
 from rlrobot.link.usb import find_board
 
@@ -53,8 +54,7 @@ class Port:
             raise
         except (OSError, ValueError) as error:
             raise BadInput(f"Cannot open the port '{self.name}': {_explain(error)}") from error
-        with suppress(AttributeError, NotImplementedError, ValueError):  # Linux, some adapters
-            self.serial.set_low_latency_mode(True)
+        ask_for_low_latency(self.serial)
         self.clock_s: Callable[[], float] = getattr(self.serial, "clock_s", time.perf_counter)
         self.sleep: Callable[[float], None] = getattr(self.serial, "sleep", time.sleep)
 
@@ -86,7 +86,10 @@ class Port:
 
 
 def _explain(error: Exception) -> str:
-    match getattr(error, "errno", None):
+    # On Windows, pyserial gives the cause only as text, and a port in use is "access denied".
+    causes = {"PermissionError(": errno.EBUSY, "FileNotFoundError(": errno.ENOENT}
+    in_text = next((code for text, code in causes.items() if text in str(error)), None)
+    match getattr(error, "errno", None) or in_text:
         case errno.ENOENT:
             return (
                 "there is no such port. Plug the board in and see `rlrobot ports`, "

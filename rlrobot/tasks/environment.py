@@ -62,7 +62,8 @@ class RobotEnvironment(NamedTuple):
         reward, terminated = self.rules.judge(sensors)
         truncated = not terminated and self.elapsed_ticks[0] >= self.time_limit_ticks
         observation = self.observer.observe(sensors, ticks, command)
-        return Outcome(observation, reward, terminated, truncated, ticks == 1)
+        intact = self.plant.was_obeyed() and ticks == 1
+        return Outcome(observation, reward, terminated, truncated, intact)
 
     @kernel
     def conclude(self, last: Outcome, measures: Floats) -> bool:

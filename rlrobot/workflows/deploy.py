@@ -1,7 +1,6 @@
 """`deploy`: run a policy on a device. One code path serves a simulator, an emulator and a cart."""
 
 import math
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -90,6 +89,7 @@ def deploy(
                 device = cart_holding(policy, getattr(task, "rig", None), port, monitor)
             else:
                 device = task.device(port, monitor.instruct)
+            stack.callback(device.close)  # In case the recording is refused.
             stack.callback(_account, run, device)
             recorder = None
             if record is not None:
@@ -99,7 +99,7 @@ def deploy(
                     "onboard": onboard,
                     "options": task.options.model_dump(mode="json"),
                 }
-                recorder = stack.enter_context(Recorder(Path(record), device.spec, about))
+                recorder = stack.enter_context(Recorder(Path(record), device.spec, about, force))
             stack.enter_context(device)  # Entered last, so that the motor is the first to stop.
             attempts = 1
             if isinstance(device, SerialCart):
@@ -155,9 +155,9 @@ class _Driver:
         while not failed and run.seconds < seconds:
             command = self.controller.step(reading.sensors, ticks) if self.controller else ()
             earlier, reading = reading, device.step(command)
-            # Over a link slower than a tick, `applied` is still the answer to an earlier reading.
-            answer = command if command and any(reading.applied) else reading.applied
-            self._record(offset_s + run.seconds, earlier.sensors, answer)
+            if self.recorder:
+                self.recorder.add_step(device, offset_s + run.seconds, earlier, reading)
+                run.recording = self.recorder.path
             ticks = spec.ticks_between(earlier, reading)
             elapsed += ticks
             run.missed_ticks += ticks - 1
@@ -169,13 +169,9 @@ class _Driver:
             if elapsed % report_ticks < ticks:
                 self.monitor.progress(run.seconds, seconds, self._status(reading))
         device.stop()
-        self._record(offset_s + run.seconds, reading.sensors, (0.0,) * len(spec.commands))
-        return failed or not run.balanced_seconds
-
-    def _record(self, time_s: float, sensors: Sequence[float], command: Sequence[float]) -> None:
         if self.recorder:
-            self.recorder.add(time_s, sensors, command)
-            self.run.recording = self.recorder.path
+            self.recorder.add_stop(offset_s + run.seconds, reading)
+        return failed or not run.balanced_seconds
 
     def _status(self, reading: Reading) -> str:
         spec = self.device.spec

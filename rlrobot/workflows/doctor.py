@@ -52,7 +52,7 @@ def doctor(
     limits_of(rig, PERIOD_S)  # A rig that no board can serve is not the port's fault.
     checks = diagnosis.checks
     try:
-        cart = SerialCart(port, rig, PERIOD_S, notify=monitor.instruct)
+        cart = SerialCart(port, rig, PERIOD_S, notify=monitor.instruct, check_link=False)
     except BadInput as error:
         checks.append(Check("port", "failed", str(error)))
     except DeviceFault as fault:
@@ -80,5 +80,5 @@ def _examine(cart: SerialCart, diagnosis: Diagnosis, yes: bool, monitor: Monitor
         except DeviceFault as fault:
             diagnosis.checks.append(Check(name, "failed", str(fault)))
         monitor.note(f"{name}: {diagnosis.checks[-1].result}")
-        if not cart.board.connected:
+        if not cart.board.connected or checkup.is_held_back:
             return

@@ -12,10 +12,11 @@ import numpy as np
 
 from rlrobot.errors import BadInput
 from rlrobot.files.logs import Columns, read_log
+from rlrobot.files.recordings import MOST_MISSED
 from rlrobot.files.rigs import check_rig_output, save_rig
 from rlrobot.identification.findings import Findings, find_figures
 from rlrobot.identification.holdout import LEAD_S, Prediction
-from rlrobot.identification.motion import Run, runs_of
+from rlrobot.identification.motion import Run, missed_share, runs_of
 from rlrobot.identification.shooting import Estimate
 from rlrobot.paths import PathLike, check_writable
 from rlrobot.rig import Rig, RigLike, load_rig
@@ -82,13 +83,24 @@ def identify(
     given = None if rig is None else load_rig(rig)
 
     runs: list[Run] = []
-    notes = []
+    notes, gappy = [], []
     for index, source in enumerate(paths):
         log = read_log(source, Columns(time, position, angle, input))
-        runs += runs_of(log, index, str(source))
+        found = runs_of(log, index, str(source))
+        is_driven = any(run.duty is not None and run.duty.any() for run in found)
+        if is_driven and (missed := missed_share(log)) > MOST_MISSED:
+            gappy.append(
+                f"{source} misses {missed:.0%} of its ticks, so it does not show what drove the "
+                "motor. Check the link with `rlrobot doctor`, and record again."
+            )
+        else:
+            runs += found
         given = given or log.rig()
         if rows := log.complete().left_out:
             notes.append(f"Left out of {source}: {rows:,} rows that lack a number or a new time.")
+    if not runs:
+        raise BadInput(" ".join(gappy))
+    notes += [f"Left out: {why}" for why in gappy]
     base = given or _stand_in()
     with monitor.compiling():
         findings = find_figures(runs, base)

@@ -12,7 +12,7 @@ from rlrobot.devices.protocol import Device
 from rlrobot.devices.simulated import SimulatedDevice
 from rlrobot.devices.simulated_cart import CartSimulator, Starts, Variation
 from rlrobot.errors import BadInput, DeviceFault
-from rlrobot.files.recordings import Recorder, check_recording_output
+from rlrobot.files.recordings import MOST_MISSED, Recorder, check_recording_output
 from rlrobot.identification.excitation import Excitation, swing_of
 from rlrobot.paths import PathLike
 from rlrobot.physics.cart_pole import State
@@ -75,10 +75,11 @@ def record(
     try:
         with ExitStack() as stack:
             about = {"task": "record", "port": port, "options": options}
-            recorder = stack.enter_context(Recorder(Path(out), cart_spec(rig, PERIOD_S), about))
+            spec = cart_spec(rig, PERIOD_S)
+            recorder = stack.enter_context(Recorder(Path(out), spec, about, force))
             # Entered last, so that the motor is the first to stop.
             device = stack.enter_context(_open(port, rig, motor_off, monitor.instruct))
-            stack.callback(_account, run, device)
+            stack.callback(_account, run, device, recorder)
             if excitation and device.is_physical and not yes:
                 monitor.confirm("The cart is about to move. Clear the rail, and let the pole hang.")
             _log(run, device, excitation, seconds, swing_rad, recorder, monitor)
@@ -88,6 +89,12 @@ def record(
         if not run.rows:
             raise
         run.interrupted = True
+    ticks = run.rows + run.missed_ticks
+    if not run.fault and run.missed_ticks > MOST_MISSED * ticks:
+        run.fault = (
+            f"{run.missed_ticks:,} of {ticks:,} ticks were missed, too many to fit a motor to. "
+            "Close busy programs, check the link with `rlrobot doctor`, and record again."
+        )
     return run
 
 
@@ -134,11 +141,8 @@ def _log(
         run.farthest_m = max(run.farthest_m, abs(position_m))
         run.widest_swing_rad = max(run.widest_swing_rad, abs(swing_of(angle_rad)))
         too_wide = excitation is not None and run.widest_swing_rad > swing_rad
-        ended = too_wide or run.seconds >= seconds
-        duty = excitation.duty(run.seconds, *reading.sensors) if excitation and not ended else 0.0
-        # The duty asked for: what the board reports as applied is a tick behind on a slow link.
-        recorder.add(run.seconds, reading.sensors, (duty,))
-        run.path, run.rows = recorder.path, run.rows + 1
+        if ended := too_wide or run.seconds >= seconds:
+            recorder.add_stop(run.seconds, reading)
         if too_wide:
             raise DeviceFault(
                 f"The pole swung beyond {math.degrees(swing_rad):g} degrees, so the motor is off. "
@@ -146,12 +150,15 @@ def _log(
             )
         if ended:
             return
+        duty = excitation.duty(run.seconds, *reading.sensors) if excitation else 0.0
         earlier, reading = reading, device.step((duty,))
+        recorder.add_step(device, run.seconds, earlier, reading)
         run.missed_ticks += device.spec.ticks_between(earlier, reading) - 1
-        if run.rows % REPORT_EVERY_ROWS == 0:
+        if recorder.rows % REPORT_EVERY_ROWS == 0:
             status = f"position_m {position_m:+.3f}  angle_rad {angle_rad:+.3f}"
             monitor.progress(run.seconds, seconds, status)
 
 
-def _account(run: Recording, device: Device) -> None:
+def _account(run: Recording, device: Device, recorder: Recorder) -> None:
+    run.rows, run.path = recorder.rows, recorder.path if recorder.rows else None
     run.bad_frames = int(device.diagnostics().get("bad_frames", 0))

@@ -6,6 +6,7 @@ import sys
 import threading
 
 import pytest
+import serial
 
 from rlrobot.errors import BadInput
 from rlrobot.link.board import Board
@@ -57,3 +58,19 @@ def test_a_serial_port_connects_twice_is_exclusive_and_notices_unplugging():
     with pytest.raises(Unplugged):
         [board.watch() for _ in range(10)]
     port.close()
+
+
+@pytest.mark.parametrize(
+    ("cause", "words"),
+    [
+        ("PermissionError(13, 'Zugriff verweigert', None, 5)", "another program"),
+        ("FileNotFoundError(2, 'The system cannot find the file.', None, 2)", "no such port"),
+    ],
+)
+def test_the_cause_is_named_on_windows_where_it_has_no_errno(monkeypatch, cause, words):
+    def refuse(name, *_, **__):
+        raise serial.SerialException(f"could not open port {name!r}: {cause}")
+
+    monkeypatch.setattr(serial, "serial_for_url", refuse)
+    with pytest.raises(BadInput, match=words):
+        Port("COM3")

@@ -6,6 +6,7 @@ from typing import Any
 
 from serial import SerialBase, SerialException
 
+from rlrobot.link.emulator.ftdi import Ftdi
 from rlrobot.link.emulator.options import parse_address
 from rlrobot.link.emulator.world import World
 
@@ -24,6 +25,7 @@ class Serial(SerialBase):
         delay_s = self.world.rig.link.delay_s if options.delay_s is None else options.delay_s
         # Only the round trip matters to either end, so the way to the board carries all of it.
         self.usb_delay_s = max(delay_s - BOARD_DELAY_S, 0.0)
+        self._ftdi = Ftdi(options.latency_s) if options.usb == "ftdi" else None
         self._has_frozen = False
         self._noise = Random(f"noise {options.seed}")
         self._arrived = bytearray()
@@ -80,17 +82,24 @@ class Serial(SerialBase):
     def _run_to(self, deadline_s: float) -> None:
         noise, options = self._noise, self.world.options
         if self._held_back:  # until USB's next packet
-            sent = self._held_back + self.world.run(min(deadline_s - self.clock_s(), 0.001))
+            sent = self._held_back + self._run_board(min(deadline_s, self.clock_s() + 0.001))
             self._held_back = b""
             self._arrived += self._garble(sent)
             return
-        sent = self.world.run(deadline_s - self.clock_s())
+        sent = self._run_board(deadline_s)
         if self.clock_s() < options.boot_s:
             sent = noise.randbytes(noise.randrange(80)) if noise.random() < JUNK_CHANCE else b""
         elif sent and options.split and noise.random() < options.split:
             cut = noise.randrange(len(sent))
             sent, self._held_back = sent[:cut], sent[cut:]
         self._arrived += self._garble(sent)
+
+    def _run_board(self, deadline_s: float) -> bytes:
+        """What comes through the USB bridge next."""
+        if not self._ftdi:
+            return self.world.run(deadline_s - self.clock_s())
+        sent = self.world.run(min(deadline_s, self._ftdi.timer_ends_s) - self.clock_s())
+        return self._ftdi.carry(sent, self.clock_s())
 
     def _check_cable(self) -> None:
         if not self.is_open or self._is_past(self.world.options.unplug_s):
