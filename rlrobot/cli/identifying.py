@@ -56,6 +56,8 @@ def record(
     if run.fault:
         print(f"Error: {run.fault}", file=sys.stderr)
         raise Exit(1)
+    if run.interrupted and math.isfinite(seconds):
+        raise Exit(130)
 
 
 @commands.command()

@@ -17,7 +17,7 @@ RECENT_DELAYS = 15
 
 @dataclass
 class _Command:
-    sequence: int  # of the status that it answers
+    answered: Status
     duty: float
     found: float | None = None  # the motor's duty when this command was due
 
@@ -35,14 +35,12 @@ class Deliveries:
 
     def follow(self, answered: Status, duty: float, statuses: Iterable[Status]) -> None:
         """One step: `duty` was sent in answer to a status, and `statuses` have come since."""
-        self._waiting.append(_Command(answered.sequence, duty))
+        self._waiting.append(_Command(answered, duty))
         self.obeyed, self.settled = True, []
-        before = answered
         for status in statuses:
-            self._take(status, is_clean=status.bad_frames == before.bad_frames)
-            before = status
+            self._take(status)
 
-    def _take(self, status: Status, is_clean: bool) -> None:
+    def _take(self, status: Status) -> None:
         usual_s, delay_s = median_high(self._delays_s), status.delay_10us / 100_000
         if delay_s:
             self._delays_s.append(delay_s)
@@ -51,7 +49,8 @@ class Deliveries:
         at_motor = status.duty / FULL_DUTY
         while self._waiting:
             command = self._waiting[0]
-            age = (status.sequence - command.sequence) % 2**16
+            age = (status.sequence - command.answered.sequence) % 2**16
+            is_clean = status.bad_frames == command.answered.bad_frames
             if age == due:
                 command.found = at_motor
             if age == heard:

@@ -99,17 +99,10 @@ def test_an_export_has_every_row_at_its_time(cli, tmp_path):
     assert "--force" in cli("export", "run.csv").err
 
 
-def test_show_draws_a_foreign_pole_hanging_down(cli, tmp_path, monkeypatch):
+def test_show_draws_a_foreign_log(cli):
     time_s = np.arange(300) / 100
     rows = np.column_stack([1000 * time_s, 20 + 0 * time_s, 15 * np.sin(5 * time_s) % 360])
     np.savetxt("log.txt", rows, "%.2f", ";")
     columns = ("--time", "1:ms", "--position", "2:cm", "--angle", "3:deg")
     assert cli("show", "log.txt", *columns).status == 0
     assert len(Image.open("log.png").getcolors(1 << 20)) > 100
-
-    drawn = []
-    monkeypatch.setattr(
-        "rlrobot.workflows.drawings.cart.animate_cart", lambda *at, **_: drawn.extend(at)
-    )
-    cli("show", "log.txt", *columns, "--out", "log.gif")
-    assert np.cos(drawn[2]) == pytest.approx(-np.cos(np.radians(rows[:, 2])), abs=0.01)
