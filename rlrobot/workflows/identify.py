@@ -116,7 +116,10 @@ def identify(
         for name, why in findings.undetermined.items():
             comments[name] = f"not fitted, but as in '{base.name}': {why}"
         save_rig(fitted, path, comments)
-        picture = _draw(findings.predictions, paths, picture_of(path))
+        if findings.predictions:
+            picture = picture_of(path)
+            if copy := _draw(findings.predictions, paths, picture):
+                notes.append(f"The picture that was at {picture} is kept as {copy}.")
     errors = {name: prediction.rms for name, prediction in findings.predictions.items()}
     return Identification(
         rig=fitted,
@@ -197,8 +200,7 @@ def _notes(findings: Findings, runs: Sequence[Run], base: Rig, is_known: bool) -
 
 
 def _draw(predictions: Mapping[str, Prediction], logs: Sequence[Path], path: Path) -> Path | None:
-    if not predictions:
-        return None
+    """Return where another picture that was in the way is kept."""
     from rlrobot.plots.canvas import save_picture
     from rlrobot.plots.predictions import Stretches, predictions_figure
 
@@ -212,5 +214,5 @@ def _draw(predictions: Mapping[str, Prediction], logs: Sequence[Path], path: Pat
         measured, predicted = ([at * scale for at in of] for of in (each.measured, each.predicted))
         rows.append(Stretches(label, each.time_s, measured, predicted, each.rms * scale))
     title = f"{logs[0].name}{' and others' if logs[1:] else ''}: stretches kept out of the fit"
-    save_picture(predictions_figure(title, rows, LEAD_S), path)
-    return path
+    source = f"identify {[str(log.resolve()) for log in logs]}"
+    return save_picture(predictions_figure(title, rows, LEAD_S), path, source)
