@@ -61,7 +61,7 @@ class Choices(NamedTuple):
 @dataclass(frozen=True)
 class Experiment:
     task: Task[Any]
-    settings: LearnerSettings  # Its `steps` are the span of its schedules, also when resumed.
+    settings: LearnerSettings  # Its `steps` are the span of its schedules, whatever the effort.
     effort: Effort
     given: Mapping[str, Any]  # What the user chose, as against defaults.
     resumed: Policy | None = None
@@ -83,6 +83,7 @@ class Experiment:
         kind = type(named) if isinstance(named, Task) else task_class(named)
         own, learning, replaying = _divided(given, kind, source)
         task = _task(named, own, source)
+        task.check_given(given)
         if resumed:
             task = _resumed_task(task, own, resumed)
         predicts = getattr(task.options, "policy", None) is not None
@@ -102,12 +103,15 @@ class Experiment:
         unused = unused_settings(defaults, learning, fixed_policy=predicts) if lenient else set()
         learning = {key: learning[key] for key in learning if key not in unused}
         settings = learner_settings(defaults, learning, source, fixed_policy=predicts)
-        if settings.episodes and "steps" not in learning:
-            steps = task.steps_for(settings.episodes) or settings.steps
-            settings = settings.model_copy(update={"steps": steps})
         effort = Effort(settings.steps, settings.episodes)
+        if settings.episodes and "steps" not in learning:
+            effort = effort._replace(steps=task.steps_for(settings.episodes) or settings.steps)
         if resumed:
-            settings, effort = _resumed_settings(settings, learning.keys(), resumed, on_device)
+            settings = _resumed_settings(settings, resumed)
+            # Asking again for what an interrupted run was asked for finishes that run.
+            asked = {key: learning[key] for key in Effort._fields if key in learning}
+            is_same = asked.items() <= resumed.training.settings.items()
+            effort = (is_same and not on_device and resumed.training.unfinished) or effort
         elif idle := _idle_bins(task, own, settings):
             if not lenient:
                 raise BadInput(
@@ -120,8 +124,8 @@ class Experiment:
 
     def with_settings(self, **settings: int) -> Self:
         """The same with another `seed`, or other `steps`."""
-        changed = self.settings.model_copy(update=settings)
-        return replace(self, settings=changed, effort=Effort(changed.steps, changed.episodes))
+        effort = self.effort._replace(steps=settings.get("steps", self.effort.steps))
+        return replace(self, settings=self.settings.model_copy(update=settings), effort=effort)
 
 
 def is_file(task: PathLike) -> bool:
@@ -193,7 +197,6 @@ def _task(named: Task[Any] | str, own: dict[str, Any], source: str) -> Task[Any]
     if followed is not None:
         own["policy"] = read_fixed_policy(followed, task)
         task = task.changed({"policy": own["policy"]})
-    task.check_given(own)
     return task
 
 
@@ -251,20 +254,11 @@ def _resumed_task(task: Task[Any], own: Mapping[str, Any], policy: Policy) -> Ta
     return task
 
 
-def _resumed_settings(
-    settings: LearnerSettings, chosen: Collection[str], policy: Policy, on_device: bool
-) -> tuple[LearnerSettings, Effort]:
-    """Asking again for what an interrupted run was asked for finishes that run."""
-    training, now = policy.training, settings.model_dump(mode="json")
-    changed = [
-        key for key in now if key in training.settings and now[key] != training.settings[key]
-    ]
-    _refuse_changes([key for key in changed if key in FIXED_ON_RESUMING])
-    effort = Effort(settings.steps, settings.episodes)
-    if training.unfinished and not (on_device or {*changed} & {*chosen} & {*Effort._fields}):
-        effort = training.unfinished
-    span = training.settings.get("steps", settings.steps)
-    return settings.model_copy(update={"steps": span}), effort
+def _resumed_settings(settings: LearnerSettings, policy: Policy) -> LearnerSettings:
+    stored, now = policy.training.settings, settings.model_dump(mode="json")
+    shared = now.keys() & stored.keys()
+    _refuse_changes([key for key in FIXED_ON_RESUMING if key in shared and now[key] != stored[key]])
+    return settings.model_copy(update={"steps": stored.get("steps", settings.steps)})
 
 
 def _refuse_changes(keys: list[str]) -> None:
