@@ -19,7 +19,7 @@ BOOTLOADERS = {
     "old": "atmega/ATmegaBOOT_168_atmega328.hex",
 }
 DEBIAN_FIX = "-DDECIMAL_DIG=__DECIMAL_DIG__"  # its Arduino core does not compile without
-SMALL = "-mcall-prologues -mrelax -mstrict-X -fno-ipa-cp -fno-gcse"
+SMALL = "-mcall-prologues -mrelax -mstrict-X -fno-gcse"
 INSTALL = """On Debian or Ubuntu, install the toolchain with:
   sudo apt-get install gcc libc6-dev gcc-avr avr-libc arduino-core-avr arduino-builder avrdude \\
     libsimavr-dev libelf-dev

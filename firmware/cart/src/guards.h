@@ -62,9 +62,11 @@ class DirectionGuard {
     const bool forward = duty > 0;
     const bool against =
         magnitude(duty) > config.stall_duty && (forward ? cart.moved() < 0 : cart.moved() > 0);
-    const int32_t rest = resting_place(config, cart);
-    if (!against || against_ != (forward ? 1 : -1)) from_ = rest;
+    const int8_t before = against_;
     against_ = !against ? 0 : forward ? 1 : -1;
+    if (!against) return false;
+    const int32_t rest = resting_place(config, cart);
+    if (against_ != before) from_ = rest;
     const int32_t one_count = config.braking_ms / Cart::kSpeedWindowMs;  // of the speed
     return (forward ? from_ - rest : rest - from_) >
            config.centimetre / 2 + one_count + 2 * pole_throw;
