@@ -65,7 +65,9 @@ class Job(NamedTuple):
     def perform(self, keep_going: Callable[[], bool] = lambda: True) -> tuple[Run, Policy | None]:
         """What `train` does for a given number of steps."""
         try:
-            session = self._session(with_subtasks_learned(_with(self.experiment, seed=self.seed)))
+            session = self._session(
+                with_subtasks_learned(self.experiment.with_settings(seed=self.seed))
+            )
             session.learn(session.settings.steps, keep_going)
         except BadInput as error:
             return Run(self.seed, {"success_rate": 0.0}, (), str(error)), None
@@ -76,7 +78,7 @@ class Job(NamedTuple):
 
     def rehearse(self, *, compiling: bool) -> bool:
         """Refuse now what no run could use. Return whether a run is nearly all machine code."""
-        task = with_subtasks_learned(_with(self.experiment, steps=1)).task
+        task = with_subtasks_learned(self.experiment.with_settings(steps=1)).task
         session = self._session(replace(self.experiment, task=task))
         if compiling:
             session.compile()
@@ -141,7 +143,3 @@ def source_digest() -> str:
     paths = sorted(PACKAGE.rglob("*.py"), key=lambda path: path.parts)
     source = "".join(path.read_text(encoding="utf-8") for path in paths)
     return hashlib.sha256(source.encode()).hexdigest()
-
-
-def _with(experiment: Experiment, **settings: int) -> Experiment:
-    return replace(experiment, settings=experiment.settings.model_copy(update=settings))

@@ -7,7 +7,6 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,13 +17,7 @@ from rlrobot.errors import BadInput
 from rlrobot.settings import Settings
 from rlrobot.shell import command_line
 from rlrobot.tasks.task import Task
-from rlrobot.workflows.experiment import (
-    Experiment,
-    TaskLike,
-    given_settings,
-    is_file,
-    read_experiment,
-)
+from rlrobot.workflows.experiment import Choices, Experiment, TaskLike, given_settings, is_file
 
 USUAL_LEARNERS = ["q-learning", "sarsa", "td-lambda"]
 USUAL_SEEDS = 10
@@ -42,12 +35,13 @@ class Repeats(Settings):
 class Variant:
     """One point of the grid."""
 
-    choices: Mapping[str, Any]  # The learner, and the value on each axis: numbers or text.
+    choices: Mapping[str, Any]  # The learner, and each axis: a number, text, or None if unused.
     experiment: Experiment
 
     @property
     def name(self) -> str:
-        others = (f"{key}={value}" for key, value in self.choices.items() if key != "algo")
+        used = {key: value for key, value in self.choices.items() if value is not None}
+        others = (f"{key}={value}" for key, value in used.items() if key != "algo")
         name = ", ".join([self.choices["algo"], *others])
         return "".join(c if c.isprintable() else repr(c)[1:-1] for c in name)
 
@@ -66,48 +60,40 @@ class Sweep:
 
     @classmethod
     def of(cls, task: TaskLike, options: Mapping[str, Any]) -> "Sweep":
-        """An option takes the place of what a file says of that setting, in its grid or outside."""
-        fixed, axes = _divided(given_settings(options))
-        typed = None
-        if not isinstance(task, Task) and is_file(task):
-            path = task
-            task, filed, filed_axes = _read(Path(path))
-            if "map" in filed:  # A world's file is too long to spell out.
-                typed = _command(path, fixed, axes)
-            axes = {key: filed_axes[key] for key in filed_axes if key not in fixed} | axes
-            fixed = {key: filed[key] for key in filed if key not in axes} | fixed
+        named, values, _ = Choices.of(task, options)
+        fixed, axes = _divided(values)
         repeats = {"seeds": fixed.pop("seeds", USUAL_SEEDS)}
         count = Repeats.checked(repeats, "these settings").seeds
         if not axes and "algo" not in fixed:
             axes = {"algo": USUAL_LEARNERS}
         _check_size(axes, count)
 
-        variants: dict[str, Variant] = {}
-        for point in itertools.product(*axes.values()):
-            chosen = dict(zip(axes, point, strict=True))
-            experiment = Experiment.of(task, fixed | chosen)
-            shown = {key: _shown(value) for key, value in chosen.items() if key != "algo"}
-            variant = Variant({"algo": experiment.settings.algo, **shown}, experiment)
-            variants.setdefault(variant.name, variant)
-        first = experiment.settings.seed
-        command = None if isinstance(task, Task) else typed or _command(task, fixed | repeats, axes)
-        return cls(tuple(variants.values()), range(first, first + count), command)
+        variants = _variants(named, fixed, axes)
+        first = variants[0].experiment.settings.seed
+        if isinstance(task, Task):
+            command = None
+        elif "map" in fixed and is_file(task):  # A world's file is too long to spell out.
+            command = _command(task, *_divided(given_settings(options)))
+        else:
+            command = _command(named, fixed | repeats, axes)
+        return cls(variants, range(first, first + count), command)
 
 
-def _read(path: Path) -> tuple[str, dict[str, Any], Axes]:
-    name, values = read_experiment(path)
-    fixed, axes = _divided(values)
-
-    def beside(file: Any) -> Any:
-        found = isinstance(file, str) and (path.parent / file).is_file()
-        return path.parent / file if found else file
-
-    for key in ("rig", "policy"):
-        if key in fixed:
-            fixed[key] = beside(fixed[key])
-        if key in axes:
-            axes[key] = list(map(beside, axes[key]))
-    return name, fixed, axes
+def _variants(task: TaskLike, fixed: dict[str, Any], axes: Axes) -> tuple[Variant, ...]:
+    """Each combination once, with the settings that have an effect in it."""
+    variants: dict[str, Variant] = {}
+    for point in itertools.product(*axes.values()):
+        chosen = dict(zip(axes, point, strict=True))
+        experiment = Experiment.of(task, fixed | chosen, lenient=True)
+        shown = {key: None if key in experiment.unused else _shown(chosen[key]) for key in chosen}
+        shown.pop("algo", None)
+        variant = Variant({"algo": experiment.settings.algo, **shown}, experiment)
+        variants.setdefault(variant.name, variant)
+    if idle := set.intersection(*(each.experiment.unused for each in variants.values())):
+        used_elsewhere = experiment.unused - idle
+        last = {key: at for key, at in (fixed | chosen).items() if key not in used_elsewhere}
+        Experiment.of(task, last)  # Refuses them, and says why.
+    return tuple(variants.values())
 
 
 def _divided(values: dict[str, Any]) -> tuple[dict[str, Any], Axes]:

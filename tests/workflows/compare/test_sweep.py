@@ -51,6 +51,21 @@ def test_with_nothing_to_vary_the_usual_learners_are_compared():
     assert names(Sweep.of("classic", {})) == ["q-learning", "sarsa", "td-lambda"]
 
 
+def test_a_setting_goes_only_to_the_learners_that_have_it():
+    learners = {"algo": ["q-learning", "td-lambda"], "traces": "accumulating"}
+    sweep = Sweep.of("classic", {**learners, "grid": {"lambda": [0.5, 0.9]}})
+    assert names(sweep) == ["q-learning", "td-lambda, lambda=0.5", "td-lambda, lambda=0.9"]
+    last = sweep.variants[-1].experiment.settings
+    assert (last.traces, last.lambda_) == ("accumulating", 0.9)
+
+
+def test_the_command_needs_no_quotes_within_its_words():
+    sweep = Sweep.of("balance", {"rig": "ini", "grid": {"alpha": [0.1, "1/t:0.5"]}})
+    assert (
+        sweep.command == "rlrobot compare balance --grid alpha=0.1,1/t:0.5 --set rig=ini --seeds 10"
+    )
+
+
 def test_rigs_in_a_grid_are_found_beside_the_file(tmp_path):
     (tmp_path / "mine.toml").write_text((SIM / "rigs/ini.toml").read_text())
     (tmp_path / "rigs.toml").write_text('task = "balance"\ngrid.rig = ["mine.toml", "reference"]')
@@ -79,6 +94,8 @@ def test_the_examples_are_sweeps(path):
         ({"grid": {"seed": [1, 2]}}, "Seeds are no part"),
         ({"grid": {"gamma": [1]}, "gamma": 1}, "both in the grid and outside"),
         ({"grid": [1]}, "should be a table"),
+        ({"algo": ["sarsa", "q-learning"], "grid": {"lambda": [0.5, 0.9]}}, "'lambda'"),
+        ({"algo": ["td-lambda", "sarsa"], "lambda": 0.5, "backups": 3}, "'backups'"),
         ({"seeds": 0}, "seeds = 0"),
         ({"grid": {key: range(1000) for key in "abcdef"}}, "Split the sweep"),
         ({"grid": {"n_e": range(11)}, "seeds": 10_000}, "110,000 runs"),
