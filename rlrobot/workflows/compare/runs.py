@@ -68,7 +68,7 @@ class Job(NamedTuple):
             session = self._session(
                 with_subtasks_learned(self.experiment.with_settings(seed=self.seed))
             )
-            session.learn(session.settings.steps, keep_going)
+            session.learn(session.effort.steps, keep_going)
         except BadInput as error:
             return Run(self.seed, {"success_rate": 0.0}, (), str(error)), None
         policy = session.policy()
@@ -86,7 +86,7 @@ class Job(NamedTuple):
 
     def _session(self, experiment: Experiment) -> Session:
         """One short run in a small world is not worth compiling, but many are."""
-        is_long = self.repeats * experiment.settings.steps > UNCOMPILED_STEPS
+        is_long = self.repeats * experiment.effort.steps > UNCOMPILED_STEPS
         task = experiment.task
         if is_long and task.is_small:
             task = copy.copy(task)
@@ -110,7 +110,9 @@ def identity(experiment: Experiment) -> str | None:
     if not is_ours or is_registered_here(task):
         return None
     gym = (version("gymnasium"), repr(spec)) if (spec := _gym_spec(task)) else None
-    text = json.dumps([source_digest(), gym, described(experiment)], sort_keys=True)
+    text = json.dumps(
+        [source_digest(), gym, experiment.effort, described(experiment)], sort_keys=True
+    )
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
