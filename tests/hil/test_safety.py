@@ -172,7 +172,8 @@ def test_a_cart_that_trembles_within_one_count_is_no_stall(tmp_path):
     with emulated("", rig, start="hanging") as cart:
         cart.reset()
         world = cart.port.world
-        world.state = world.state._replace(rate_rad_s=1.0)
+        world.state = world.state._replace(rate_rad_s=1.0, velocity_m_s=0.0)
+        world.cart_offset = 0.2 - world.state.position_m * world.counts_per_m % 1  # off any edge
         tremble = [0.2, -0.2] * 50
         assert [cart.step((duty,)).applied[0] for duty in tremble] != tremble
 
