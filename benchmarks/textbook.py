@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks._common import header, row
-from rlrobot.learning.learners import LEARNERS, make_learner
+from rlrobot.learning.learners import LEARNERS, make_learner, unused_settings
 from rlrobot.learning.loop import Budget, play, run
 from rlrobot.learning.player import Stage
 from rlrobot.streams import Stream
@@ -66,9 +66,12 @@ def exploration():
         ("active-td", "optimistic"),
         *(("q-learning", choice) for choice in ("optimistic", "epsilon-greedy")),
     ):
+        optimism = {"r_plus": 2, "n_e": 5}
+        for key in unused_settings({}, {"algo": algo, "exploration": choice} | optimism):
+            del optimism[key]
         losses = [
             [each.task.answers.policy_loss(each.after(more)) for more in (30, 70, 200, 700)]
-            for each in runs("grid4x3", algo=algo, exploration=choice, r_plus=2, n_e=5)
+            for each in runs("grid4x3", algo=algo, exploration=choice, **optimism)
         ]
         row(f"`{algo}`, {choice}", *(f"{share:.0%}" for share in np.less(losses, 0.05).mean(0)))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from rlrobot.kernels import kernel
 from rlrobot.learning.discretizers import Cells
-from rlrobot.learning.schedules import Schedule
+from rlrobot.learning.schedules import INVERSE, Schedule
 from rlrobot.learning.table import Table, greedy
 from rlrobot.streams import Stream
 
@@ -33,7 +33,7 @@ class EpsilonGreedy(NamedTuple):
 
     @kernel
     def choose(self, table: Table, cells: Cells) -> int:
-        if self.stream.fraction() < self.epsilon.at(table.clock[0], table.state_visits(cells)):
+        if self.stream.fraction() < _in_state(self.epsilon, table, cells):
             return self.stream.below(table.weights.shape[1])
         return best_action(self, table, cells, self.stream)
 
@@ -47,7 +47,7 @@ class EpsilonGreedy(NamedTuple):
 
     @kernel
     def expected_value(self, table: Table, cells: Cells) -> float:
-        epsilon = self.epsilon.at(table.clock[0], table.state_visits(cells))
+        epsilon = _in_state(self.epsilon, table, cells)
         total, actions = 0.0, int(table.weights.shape[1])
         for action in range(actions):
             total += table.value(cells, action)
@@ -62,7 +62,7 @@ class Softmax(NamedTuple):
 
     @kernel
     def choose(self, table: Table, cells: Cells) -> int:
-        temperature = self.temperature.at(table.clock[0], table.state_visits(cells))
+        temperature = _in_state(self.temperature, table, cells)
         if temperature <= 0.0:
             return best_action(self, table, cells, self.stream)
         chosen, most = greedy(table.weights, cells)
@@ -85,7 +85,7 @@ class Softmax(NamedTuple):
 
     @kernel
     def expected_value(self, table: Table, cells: Cells) -> float:
-        temperature = self.temperature.at(table.clock[0], table.state_visits(cells))
+        temperature = _in_state(self.temperature, table, cells)
         most = self.best_value(table, cells)
         if temperature <= 0.0:
             return most
@@ -128,21 +128,19 @@ class Optimistic(NamedTuple):
 
 
 @kernel
-def best_action(judge: Judge, table: Table, cells: Cells, stream: Stream) -> int:
-    """The action of the highest worth. Tied ones are equally likely; only a tie uses `stream`."""
-    # Ties soon become rare. Handling them apart keeps this loop free of branches, and faster.
-    best, most, has_tie = 0, judge.worth(table, cells, 0), False
-    for action in range(1, table.weights.shape[1]):
-        worth = judge.worth(table, cells, action)
-        has_tie |= worth == most
-        if worth > most:
-            best, most = action, worth
-    return _best_among_ties(judge, table, cells, stream) if has_tie else best
+def _in_state(schedule: Schedule, table: Table, cells: Cells) -> float:
+    """A schedule's value now. Visits take time to add up, and most schedules ignore them."""
+    visits = table.state_visits(cells) if schedule.kind == INVERSE else 0.0
+    return schedule.at(table.clock[0], visits)
 
 
 @kernel
-def _best_among_ties(judge: Judge, table: Table, cells: Cells, stream: Stream) -> int:
+def best_action(judge: Judge, table: Table, cells: Cells, stream: Stream) -> int:
+    """The action of the highest worth. Tied ones are equally likely; only a tie uses `stream`."""
     best, most, tied = 0, judge.worth(table, cells, 0), 1
+    if table.weights.shape[1] == 2:  # The usual case is faster without a loop.
+        other = judge.worth(table, cells, 1)
+        return 1 - stream.below(2) if other == most else int(other > most)
     for action in range(1, table.weights.shape[1]):
         worth = judge.worth(table, cells, action)
         if worth == most:

@@ -55,6 +55,9 @@ def mean_over(weights: Floats, cells: Cells, action: int) -> float:
 def greedy(weights: Floats, cells: Cells) -> tuple[int, float]:
     """The best action and its value. Ties go to the lowest action, as in a finished policy."""
     best, most = 0, mean_over(weights, cells, 0)
+    if weights.shape[1] == 2:  # The usual case is faster without a loop.
+        other = mean_over(weights, cells, 1)
+        return (1, other) if other > most else (0, most)
     for action in range(1, weights.shape[1]):
         value = mean_over(weights, cells, action)
         if value > most:
