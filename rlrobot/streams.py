@@ -20,6 +20,7 @@ class Use(IntEnum):
     LEARNER = 1
     VALIDATION = 2
     EVALUATION = 3
+    SELECTION = 4
 
 
 class Stream(NamedTuple):

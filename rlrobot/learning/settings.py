@@ -69,29 +69,6 @@ class LearnerSettings(Settings):
     r_plus: float = 0.0
     n_e: int = Field(default=5, ge=0)
 
-    def __new__(cls, **values: Any) -> Self:
-        from rlrobot.learning.learners import learner_class
-
-        kind: Any = cls
-        if cls is LearnerSettings and values:
-            kind = learner_class(DEFAULT_ALGO).settings_model()
-        return object.__new__(kind)  # type: ignore[no-any-return]
-
-    @classmethod
-    def checked(cls, values: Any, source: object) -> Self:
-        from rlrobot.learning.learners import learner_settings
-
-        if cls is LearnerSettings:
-            chosen = {key: values[key] for key in values.keys() & {"discretizer"}}
-            return learner_settings(values, chosen, source)  # type: ignore[return-value]
-        return super().checked(values, source)
-
-    @classmethod
-    def key_names(cls) -> list[str]:
-        from rlrobot.learning.learners import setting_names
-
-        return setting_names() if cls is LearnerSettings else super().key_names()
-
     @classmethod
     def implied_by(cls, keys: Collection[str]) -> dict[str, str]:
         """The values that these settings plainly ask for, as `temperature` asks for softmax."""

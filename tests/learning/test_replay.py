@@ -4,10 +4,9 @@ import pytest
 from rlrobot import BadInput
 from rlrobot.learning import replay
 from rlrobot.learning.discretizers import Grid
-from rlrobot.learning.learners import make_learner
+from rlrobot.learning.learners import learner_settings, make_learner
 from rlrobot.learning.protocol import Outcome
 from rlrobot.learning.replay import Experience
-from rlrobot.learning.settings import LearnerSettings
 
 LINE = Grid.with_edges([np.arange(-2.5, 3)])  # A cell for each of -3 to 3.
 LEFT, RIGHT = 0, 1
@@ -29,7 +28,7 @@ def walk_right(reward, missed=None):
 
 def replayed(experience, passes=1, mirror=False, **settings):
     settings = {"alpha": 1.0, "gamma": 0.5, "epsilon": 0.0, "lambda": 1.0} | settings
-    learner = make_learner(LearnerSettings(**settings), LINE.size, 2)
+    learner = make_learner(learner_settings(settings, {}, "a test"), LINE.size, 2)
     experience.replay(LINE, learner, passes, mirror, seed=0)
     return learner.table
 

@@ -31,7 +31,6 @@ LEARNERS: dict[str, type[Learner]] = {
     "bayes-adp": BayesAdp,
     "active-td": ActiveTd,
 }
-MODEL_LEARNERS = ("adp", "passive-adp", "bayes-adp", "active-td")  # These need a grid.
 # What these learners are called where there is one action: to follow a fixed policy.
 PREDICTORS = {"td0": "sarsa", "passive-adp": "adp"}
 
