@@ -6,9 +6,9 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import rlrobot
-from rlrobot.link.emulator.protocol_emu import Serial
-from rlrobot.link.emulator.world import CUE_PIN, World
-from rlrobot.physics.cart_pole import wrap
+from rlrobot.emulator.protocol_emu import Serial
+from rlrobot.robots.pendulum.emulation.emulated_rig import CUE_PIN, EmulatedRig
+from rlrobot.robots.pendulum.dynamics import wrap
 from rlrobot.workflows.deploy import Deployment
 
 AFTERMATH_S = 0.6
@@ -26,7 +26,7 @@ class Moment(NamedTuple):
 class Scope(list[Moment]):
     """The truth from now on, at the motor's pins and at the cart."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: EmulatedRig) -> None:
         self.world = world
         world.watch = self.note
         self.note()

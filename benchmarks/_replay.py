@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rlrobot.link.emulator.chip import HZ, Chip
+from rlrobot.emulator.chip import HZ, Chip
 from rlrobot.link.messages import FULL_DUTY
 
 SOURCE = Path(__file__).with_suffix(".c")

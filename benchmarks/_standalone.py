@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmarks._emulated import Scope
 from benchmarks._replay import READING
-from rlrobot.link.emulator.options import parse_address
-from rlrobot.link.emulator.world import CUE_PIN, World
+from rlrobot.robots.pendulum.emulation.options import parse_address
+from rlrobot.robots.pendulum.emulation.emulated_rig import CUE_PIN, EmulatedRig
 from rlrobot.link.frames import FrameReader
 from rlrobot.link.messages import Mode, Status, unpack
 
@@ -19,7 +19,7 @@ class Standalone:
 
     def __init__(self, firmware, keys=""):
         options = parse_address(f"emu://?{keys}").model_copy(update={"firmware": firmware})
-        self.world = World(options)
+        self.world = EmulatedRig(options)
         self.scope = Scope(self.world)
         self.statuses = []
         self.cycles = []  # from a sample to the policy's new duty at the pins

@@ -8,7 +8,7 @@ from random import Random
 import rlrobot
 from benchmarks._common import BUNDLED_RIGS, header, random_rig, row
 from rlrobot.devices.serial_cart import SerialCart
-from rlrobot.files.rigs import save_rig
+from rlrobot.robots.pendulum.rig_files import save_rig
 
 RUNS = 60
 FLAWS = [

@@ -6,9 +6,9 @@ from benchmarks._common import header, row
 from rlrobot.learning.learners import LEARNERS, make_learner, unused_settings
 from rlrobot.learning.loop import Budget, play, run
 from rlrobot.learning.player import Stage
-from rlrobot.streams import Stream
-from rlrobot.tasks.gait import path_of
-from rlrobot.workflows.experiment import Experiment
+from rlrobot.randomness import RandomGenerator
+from rlrobot.worlds.gait import path_of
+from rlrobot.training.experiment import Experiment
 
 SEEDS = range(100)
 MOST_FALLS = 2000
@@ -30,7 +30,7 @@ class Run:
         self.task, settings = experiment.task, experiment.settings.model_copy(update={"seed": seed})
         self.steps, self.discretizer = settings.steps, self.task.discretizer(settings)
         self.learner = make_learner(settings, self.discretizer.size, len(self.task.actions))
-        self.environment = self.task.training(Stream.seeded(seed))
+        self.environment = self.task.training(RandomGenerator.seeded(seed))
 
     def learn(self, *budget):
         return run(self.environment, self.discretizer, self.learner, Budget(*budget))
@@ -83,7 +83,7 @@ def cliff():
         for each in runs("cliff", algo=algo, epsilon=0.1, alpha=0.5):
             rewards.append(each.learn(500)["reward"][400:].mean())
             table = Stage.everywhere(each.discretizer, each.after(0), each.task.actions)
-            greedy = play(each.task.trial(Stream.seeded(0), 100), (table,), Budget(1))
+            greedy = play(each.task.trial(RandomGenerator.seeded(0), 100), (table,), Budget(1))
             paths.append(greedy.steps if greedy["success"][0] else np.inf)
         shares = (f"{np.mean(np.equal(paths, steps)):.0%}" for steps in (13, np.inf))
         row(f"`{algo}`", f"{np.mean(rewards):.1f}", f"{np.median(paths):.0f} steps", *shares)

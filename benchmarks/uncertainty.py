@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 
 import rlrobot
 from benchmarks._common import header, random_rig, row
-from rlrobot.files.rigs import save_rig
+from rlrobot.robots.pendulum.rig_files import save_rig
 from rlrobot.rig import Uncertainty
 
 SIMULATED = range(2000, 2100)

@@ -10,7 +10,7 @@ import rlrobot
 from benchmarks._common import header, random_rig, row
 from benchmarks.uncertainty import Silent
 from rlrobot import Rig
-from rlrobot.files.rigs import save_rig
+from rlrobot.robots.pendulum.rig_files import save_rig
 
 SEEDS = range(4000, 4020)
 FLIPS = ("", "motor", "cart", "pole", "motor,cart,pole")

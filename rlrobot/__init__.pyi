@@ -24,10 +24,10 @@ from .workflows.export import export as export
 from .workflows.flash import flash as flash
 from .workflows.identify import identify as identify
 from .workflows.margins import margins as margins
-from .workflows.monitor import Monitor as Monitor
+from .monitor import Monitor as Monitor
 from .workflows.ports import ports as ports
 from .workflows.record import record as record
 from .workflows.show import show as show
 from .workflows.solve import solve as solve
 from .workflows.train import train as train
-from .workflows.yardstick import lqr as lqr
+from .robots.pendulum.lqr import lqr as lqr

@@ -16,14 +16,15 @@ from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, Numbers
 from rlrobot.learning.protocol import Environment
 from rlrobot.plots.scene import Drawing
-from rlrobot.streams import Stream
-from rlrobot.tasks import TASKS, task_class
+from rlrobot.randomness import RandomGenerator
+from rlrobot.tasks import TASKS
+from rlrobot.tasks import task_class
 from rlrobot.tasks.environment import Observer, RobotEnvironment
-from rlrobot.tasks.gym_bridge import gymnasium, spaces
+from rlrobot.worlds.gym_bridge import gymnasium, spaces
 from rlrobot.tasks.task import RobotTask
 from rlrobot.workflows.drawings import drawings_for
-from rlrobot.workflows.experiment import given_settings
-from rlrobot.workflows.monitor import Monitor
+from rlrobot.training.experiment import given_settings
+from rlrobot.monitor import Monitor
 
 IDS = {
     name: f"rlrobot/{name.title().replace('-', '')}-v0"
@@ -96,8 +97,8 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
             plant = DevicePlant(self._device)
             self._environment = self._watched(self.task.environment(plant, self.seconds))
         elif seed is not None or self._environment is None:
-            stream = Stream.seeded(int(self.np_random.integers(2**63)))
-            self._environment = self._watched(self.task.trial(stream, self.seconds))
+            generator = RandomGenerator.seeded(int(self.np_random.integers(2**63)))
+            self._environment = self._watched(self.task.trial(generator, self.seconds))
         observation = self._environment.reset()
         self._running = True
         return self._seen(observation), {}

@@ -34,7 +34,7 @@ def is_kernel(part: object) -> bool:
     return isinstance(part, int | float | np.ndarray | np.number)
 
 
-def secluded(part: Any) -> Any:
+def cache_padded(part: Any) -> Any:
     """A deep copy. An array, alone or in named tuples, shares no cache line with anything else.
 
     NumPy allocates small arrays side by side, even for different threads. That false sharing slows
@@ -45,7 +45,7 @@ def secluded(part: Any) -> Any:
         inner = padded[PADDING:-PADDING].reshape(part.shape)
         inner[...] = part
         return inner
-    return part._make(map(secluded, part)) if hasattr(part, "_make") else deepcopy(part)
+    return part._make(map(cache_padded, part)) if hasattr(part, "_make") else deepcopy(part)
 
 
 def arrays_of(part: object, name: str = "") -> dict[str, NDArray[Any]]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlrobot.errors import BadInput
-from rlrobot.kernels import Floats, Numbers, secluded
+from rlrobot.kernels import Floats, Numbers, cache_padded
 from rlrobot.learning.player import Player, Stage
 from rlrobot.learning.protocol import Environment
 from rlrobot.rig import Rig
@@ -105,7 +105,7 @@ class Policy:
         """`environment`, seen through this policy's observer and driven by its commands."""
         if not isinstance(environment, RobotEnvironment):
             return environment
-        return environment._replace(observer=secluded(self.observer), commands=self.commands)
+        return environment._replace(observer=cache_padded(self.observer), commands=self.commands)
 
 
 class Controller:
@@ -114,7 +114,7 @@ class Controller:
     def __init__(self, policy: Policy) -> None:
         self.period_s = policy.period_s
         self._sensors = policy.sensors
-        self._observer = secluded(policy.observer)
+        self._observer = cache_padded(policy.observer)
         self._player = Player.of(policy.stages)
         self._commands = policy.commands
         self._command: Floats | None = None

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from rlrobot.devices.protocol import Channel, Device, DeviceSpec, Reading
 from rlrobot.errors import BadInput, DeviceFault
-from rlrobot.workflows.monitor import Monitor
+from rlrobot.monitor import Monitor
 
 HELD_PERIODS = 2  # A command may take a period to arrive.
 CLOCK_TOLERANCE = 0.25  # Of a period.

@@ -7,7 +7,7 @@ import pytest
 
 import rlrobot
 from rlrobot.cli import main
-from rlrobot.workflows.monitor import handle_interrupts
+from rlrobot.monitor import handle_interrupts
 
 
 def pytest_addoption(parser):

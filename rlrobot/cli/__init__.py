@@ -17,7 +17,7 @@ import typer
 from rlrobot.cli import board, comparing, identifying, running, solving, training, viewing
 from rlrobot.cli.terminal import Closable
 from rlrobot.errors import DeviceFault, RlrobotError
-from rlrobot.workflows.monitor import handle_interrupts
+from rlrobot.monitor import handle_interrupts
 
 app = typer.Typer(
     help="Reinforcement learning for small robots. Start with `rlrobot demo`.",
@@ -56,8 +56,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe's own encoding has no arrows.
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     sys.stdout, sys.stderr = (
-        Closable(stream) if stream and stream.isatty() else stream
-        for stream in (sys.stdout, sys.stderr)
+        Closable(generator) if generator and generator.isatty() else generator
+        for generator in (sys.stdout, sys.stderr)
     )
     try:
         app(prog_name="rlrobot")

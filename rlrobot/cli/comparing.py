@@ -15,7 +15,7 @@ from rlrobot.cli.training import INTERRUPTED
 from rlrobot.errors import BadInput
 
 if TYPE_CHECKING:
-    from rlrobot.workflows.compare.statistics import Estimate, Standing
+    from rlrobot.comparison.statistics import Estimate, Standing
 
 ROWS_SHOWN = 20
 

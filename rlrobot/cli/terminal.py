@@ -10,7 +10,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, Protocol, Self, TextIO
 
-from rlrobot.workflows.monitor import Monitor
+from rlrobot.monitor import Monitor
 
 REDRAW_EVERY_S = 0.1
 LOG_EVERY_S = 2.0
@@ -51,8 +51,8 @@ def _finite(value: Any) -> Any:
 class Closable:
     """A terminal's stream, which drops what it is given once the terminal has been closed."""
 
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+    def __init__(self, generator: TextIO) -> None:
+        self._stream = generator
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)

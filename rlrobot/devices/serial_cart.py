@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Thread
 
-from rlrobot.devices.board_faults import BoardFault
-from rlrobot.devices.cart import Start, cart_spec
+from rlrobot.robots.pendulum.hardware.faults import BoardFault
+from rlrobot.robots.pendulum.spec import Start, cart_spec
 from rlrobot.devices.deliveries import Deliveries
-from rlrobot.devices.drift import PoleDrift
+from rlrobot.robots.pendulum.hardware.drift import PoleDrift
 from rlrobot.devices.link_stats import LinkStats
 from rlrobot.devices.protocol import Device, Reading
-from rlrobot.devices.takeover import LIFT_PATIENCE_S, Takeover
+from rlrobot.robots.pendulum.hardware.takeover import LIFT_PATIENCE_S, Takeover
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.link.board import Board
-from rlrobot.link.limits import limits_of, span_m
+from rlrobot.robots.pendulum.hardware.limits import limits_of, span_m
 from rlrobot.link.messages import FULL_DUTY, Action, Configure, Drive, Fault, Flag, Mode, Status
 from rlrobot.link.ports import Port, is_emulated
 from rlrobot.rig import Rig

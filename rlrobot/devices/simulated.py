@@ -8,7 +8,7 @@ import numpy as np
 from rlrobot.devices.protocol import Device, DeviceSpec, Reading
 from rlrobot.errors import DeviceFault
 from rlrobot.kernels import Floats, Numbers
-from rlrobot.streams import Stream
+from rlrobot.randomness import RandomGenerator
 
 
 class Plant(Protocol):
@@ -31,7 +31,7 @@ class Simulator(Plant, Protocol):
     """A plant that is a named tuple of kernels, so that it can be fused with a learner."""
 
     @property
-    def stream(self) -> Stream: ...
+    def generator(self) -> RandomGenerator: ...
 
 
 class SimulatedDevice(Device):
@@ -48,7 +48,7 @@ class SimulatedDevice(Device):
 
     def reset(self, seed: int | None = None) -> Reading:
         if seed is not None:
-            self.simulator.stream.words[:] = Stream.seeded(seed).words
+            self.simulator.generator.words[:] = RandomGenerator.seeded(seed).words
         self._running = True
         return self._reading(self.simulator.restart(), (0.0,) * len(self.spec.commands))
 
@@ -105,11 +105,11 @@ class DevicePlant:
 
 
 class SeededPlant(DevicePlant):
-    """Makes a simulator of a device that simulates by itself: `stream` seeds each episode."""
+    """Makes a simulator of a device that simulates by itself: `generator` seeds each episode."""
 
-    def __init__(self, device: Device, stream: Stream) -> None:
+    def __init__(self, device: Device, generator: RandomGenerator) -> None:
         super().__init__(device)
-        self.stream = stream
+        self.generator = generator
 
     def advance(self, command: Floats) -> tuple[Numbers, int]:
         sensors, ticks = super().advance(command)
@@ -124,5 +124,5 @@ class SeededPlant(DevicePlant):
         return True  # What a simulator makes of a command is part of its physics.
 
     def _reset(self) -> Reading:
-        reading = self.device.reset(self.stream.word())
+        reading = self.device.reset(self.generator.word())
         return reading._replace(sensors=self.device.spec.sensed(reading.sensors))

@@ -15,18 +15,18 @@ from numpy.typing import NDArray
 from rlrobot.errors import BadInput
 from rlrobot.learning.discretizers import Grid
 from rlrobot.learning.player import Stage
-from rlrobot.learning.projection import Projection
+from rlrobot.files.projection import Projection
 from rlrobot.learning.tiles import TileCoding
 from rlrobot.paths import PathLike, check_writable, keep_copy, replacing
 from rlrobot.policy import Checkpoint, Effort, Policy, Training
-from rlrobot.tasks.cart_estimator import CartEstimator
+from rlrobot.robots.pendulum.observer import CartObserver
 from rlrobot.tasks.environment import AsSensed
 
 FORMAT = "rlrobot policy"
 VERSION = 1
 MAX_UNPACKED_BYTES = 2_000_000_000
 DISCRETIZERS: dict[str, type] = {"grid": Grid, "tiles": TileCoding, "projection": Projection}
-OBSERVERS: dict[str, type] = {"as-sensed": AsSensed, "cart-estimator": CartEstimator}
+OBSERVERS: dict[str, type] = {"as-sensed": AsSensed, "cart-estimator": CartObserver}
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 PolicyLike: TypeAlias = Policy | PathLike

@@ -29,8 +29,8 @@ class Discretizer(Protocol):
     def is_sound(self) -> bool:
         """Whether arrays read from a file fit together. Compiled code checks no index."""
 
-    def cells(self, observation: Numbers, room: Ints) -> Cells:
-        """The active cells. `room` has a place for each, and may be filled and returned."""
+    def cells(self, observation: Numbers, scratch: Ints) -> Cells:
+        """The active cells. `scratch` has a place for each, and may be filled and returned."""
 
 
 class Grid(NamedTuple):
@@ -74,7 +74,7 @@ class Grid(NamedTuple):
         )
 
     @kernel
-    def cells(self, observation: Numbers, room: Ints) -> Cells:
+    def cells(self, observation: Numbers, scratch: Ints) -> Cells:
         if len(observation) != len(self.bins):
             raise ValueError("the observation does not fit the grid")
         cell = 0

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrobot.kernels import Floats, Ints, kernel, secluded
+from rlrobot.kernels import Floats, Ints, kernel, cache_padded
 from rlrobot.learning.discretizers import Cells
 from rlrobot.learning.schedules import Schedule
 from rlrobot.learning.table import Table
@@ -26,7 +26,7 @@ class Eligibility(NamedTuple):
             kept=float(accumulating),
             traces=np.zeros((cells, actions)),
             alive=np.zeros((cells * actions, 2), dtype=np.int64),
-            length=secluded(np.zeros(1, dtype=np.int64)),
+            length=cache_padded(np.zeros(1, dtype=np.int64)),
         )
 
     @kernel

@@ -7,7 +7,7 @@ from rlrobot.kernels import kernel
 from rlrobot.learning.discretizers import Cells
 from rlrobot.learning.schedules import INVERSE, Schedule
 from rlrobot.learning.table import Table, greedy
-from rlrobot.streams import Stream
+from rlrobot.randomness import RandomGenerator
 
 
 class Judge(Protocol):
@@ -29,13 +29,13 @@ class EpsilonGreedy(NamedTuple):
     """Any action with probability epsilon, and otherwise the best."""
 
     epsilon: Schedule
-    stream: Stream
+    generator: RandomGenerator
 
     @kernel
     def choose(self, table: Table, cells: Cells) -> int:
-        if self.stream.fraction() < _in_state(self.epsilon, table, cells):
-            return self.stream.below(table.weights.shape[1])
-        return best_action(self, table, cells, self.stream)
+        if self.generator.fraction() < _in_state(self.epsilon, table, cells):
+            return self.generator.below(table.weights.shape[1])
+        return best_action(self, table, cells, self.generator)
 
     @kernel
     def best_value(self, table: Table, cells: Cells) -> float:
@@ -58,20 +58,20 @@ class Softmax(NamedTuple):
     """Each action with a probability in proportion to exp(value / temperature)."""
 
     temperature: Schedule
-    stream: Stream
+    generator: RandomGenerator
 
     @kernel
     def choose(self, table: Table, cells: Cells) -> int:
         temperature = _in_state(self.temperature, table, cells)
         if temperature <= 0.0:
-            return best_action(self, table, cells, self.stream)
+            return best_action(self, table, cells, self.generator)
         chosen, most = greedy(table.weights, cells)
         # Weighted reservoir sampling, which needs no array of probabilities.
         total = 0.0
         for action in range(table.weights.shape[1]):
             share = math.exp((table.value(cells, action) - most) / temperature)
             total += share
-            if self.stream.fraction() * total < share:
+            if self.generator.fraction() * total < share:
                 chosen = action
         return chosen
 
@@ -105,11 +105,11 @@ class Optimistic(NamedTuple):
 
     r_plus: float
     n_e: float
-    stream: Stream
+    generator: RandomGenerator
 
     @kernel
     def choose(self, table: Table, cells: Cells) -> int:
-        return best_action(self, table, cells, self.stream)
+        return best_action(self, table, cells, self.generator)
 
     @kernel
     def best_value(self, table: Table, cells: Cells) -> float:
@@ -135,17 +135,17 @@ def _in_state(schedule: Schedule, table: Table, cells: Cells) -> float:
 
 
 @kernel
-def best_action(judge: Judge, table: Table, cells: Cells, stream: Stream) -> int:
-    """The action of the highest worth. Tied ones are equally likely; only a tie uses `stream`."""
+def best_action(judge: Judge, table: Table, cells: Cells, generator: RandomGenerator) -> int:
+    """The action of the highest worth. Tied ones are equally likely; only a tie uses `generator`."""
     best, most, tied = 0, judge.worth(table, cells, 0), 1
     if table.weights.shape[1] == 2:  # The usual case is faster without a loop.
         other = judge.worth(table, cells, 1)
-        return 1 - stream.below(2) if other == most else int(other > most)
+        return 1 - generator.below(2) if other == most else int(other > most)
     for action in range(1, table.weights.shape[1]):
         worth = judge.worth(table, cells, action)
         if worth == most:
             tied += 1
-            if stream.below(tied) == 0:
+            if generator.below(tied) == 0:
                 best = action
         elif worth > most:
             best, most, tied = action, worth, 1

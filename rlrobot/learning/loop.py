@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from rlrobot.kernels import Floats, Ints, is_kernel, kernel, secluded
+from rlrobot.kernels import Floats, Ints, is_kernel, kernel, cache_padded
 from rlrobot.learning.discretizers import Discretizer
 from rlrobot.learning.player import Player, Stage, Undivided
 from rlrobot.learning.protocol import Environment, Learner, Transition
@@ -62,8 +62,8 @@ def run(
 
         loop = compiled(run_episodes)
     rows = np.full((budget.episodes, len(COLUMNS) + len(measures)), np.nan)
-    room = secluded(np.zeros((2, discretizer.active), dtype=np.int64))
-    return Episodes(rows[: loop(environment, discretizer, learner, budget, rows, room)], measures)
+    scratch = cache_padded(np.zeros((2, discretizer.active), dtype=np.int64))
+    return Episodes(rows[: loop(environment, discretizer, learner, budget, rows, scratch)], measures)
 
 
 def play(
@@ -84,19 +84,19 @@ def run_episodes(
     learner: Learner,
     budget: Budget,
     rows: Floats,
-    room: Ints,
+    scratch: Ints,
 ) -> int:
     """Fill a row for each episode, and return how many there were."""
     episode = steps = 0
     while episode < budget.episodes and steps < min(budget.enough_steps, budget.max_steps):
         first_step, total_reward = steps, 0.0
-        cells = discretizer.cells(environment.reset(), room[steps & 1])
+        cells = discretizer.cells(environment.reset(), scratch[steps & 1])
         action = learner.act(cells)
         while True:
             outcome = environment.step(action)
             steps += 1
             total_reward += outcome.reward
-            next_cells = discretizer.cells(outcome.observation, room[steps & 1])
+            next_cells = discretizer.cells(outcome.observation, scratch[steps & 1])
             next_action = learner.act(next_cells)
             if outcome.intact:
                 learner.update(

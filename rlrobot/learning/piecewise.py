@@ -17,9 +17,9 @@ class CompiledDiscretizer:
         self._discretizer = discretizer
         self._locate = _entry(locate, discretizer, np.zeros(0), _room(discretizer))
 
-    def cells(self, observation: Numbers, room: Ints) -> Cells:
-        self._locate(self._discretizer, np.array(observation, dtype=np.float64), room)
-        return room
+    def cells(self, observation: Numbers, scratch: Ints) -> Cells:
+        self._locate(self._discretizer, np.array(observation, dtype=np.float64), scratch)
+        return scratch
 
 
 class CompiledLearner:
@@ -34,10 +34,10 @@ class CompiledLearner:
 
 
 @kernel
-def locate(discretizer: Discretizer, observation: Numbers, room: Ints) -> None:
-    cells = discretizer.cells(observation, room)
+def locate(discretizer: Discretizer, observation: Numbers, scratch: Ints) -> None:
+    cells = discretizer.cells(observation, scratch)
     for place in range(len(cells)):
-        room[place] = cells[place]
+        scratch[place] = cells[place]
 
 
 def _room(discretizer: Discretizer) -> Ints:

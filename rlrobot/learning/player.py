@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrobot.kernels import Floats, Ints, Numbers, kernel, secluded
+from rlrobot.kernels import Floats, Ints, Numbers, kernel, cache_padded
 from rlrobot.learning.discretizers import Discretizer
 from rlrobot.learning.table import greedy
 
@@ -38,15 +38,15 @@ class Player(NamedTuple):
     """The last stage that applies is in charge. Actions are numbered on through the stages."""
 
     stages: tuple[Stage, ...]  # All with one kind of discretizer.
-    room: Ints
+    scratch: Ints
     memory: Ints
     last_watched: Floats  # One number.
 
     @classmethod
     def of(cls, stages: tuple[Stage, ...]) -> "Player":
-        room = np.zeros(stages[0].discretizer.active, dtype=np.int64)
-        written = room, np.zeros(4, dtype=np.int64), np.full(1, np.nan)
-        return cls(stages, *map(secluded, written))
+        scratch = np.zeros(stages[0].discretizer.active, dtype=np.int64)
+        written = scratch, np.zeros(4, dtype=np.int64), np.full(1, np.nan)
+        return cls(stages, *map(cache_padded, written))
 
     @kernel
     def choose(self, observation: Numbers, ticks: int) -> int:
@@ -65,7 +65,7 @@ class Player(NamedTuple):
         memory[TICKS_LEFT] -= ticks
         insists = 0 < stage.patience <= memory[STILL_TICKS]
         if not goes_on or (memory[TICKS_LEFT] <= 0 and not insists):
-            cells = stage.discretizer.cells(observation, self.room)
+            cells = stage.discretizer.cells(observation, self.scratch)
             memory[STAGE], memory[TICKS_LEFT] = chosen, stage.ticks
             memory[ACTION] = first_action + greedy(stage.weights, cells)[0]
         return int(memory[ACTION])
@@ -92,7 +92,7 @@ class Undivided(NamedTuple):
     active: int = 0
 
     @kernel
-    def cells(self, observation: Numbers, room: Ints) -> Numbers:
+    def cells(self, observation: Numbers, scratch: Ints) -> Numbers:
         return observation
 
 

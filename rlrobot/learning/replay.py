@@ -84,8 +84,8 @@ class Experience:
             for name, array in arrays_of(learner).items()
             if name.endswith(("clock", "visits"))
         ]
-        room = np.zeros((2, discretizer.active), dtype=np.int64)
-        compiler.compiled(relive)(rows, order, discretizer, learner, room)
+        scratch = np.zeros((2, discretizer.active), dtype=np.int64)
+        compiler.compiled(replay_steps)(rows, order, discretizer, learner, scratch)
         for array, before in counts:
             array[...] = before
 
@@ -108,14 +108,14 @@ def _shuffled_steps(rows: Floats, passes: int, random: np.random.Generator) -> I
 
 
 @kernel
-def relive(
-    rows: Floats, order: Ints, discretizer: Discretizer, learner: Learner, room: Ints
+def replay_steps(
+    rows: Floats, order: Ints, discretizer: Discretizer, learner: Learner, scratch: Ints
 ) -> None:
     for index in order:
         row = rows[index]
         before: Any = rows[index - 1, OBSERVATION:]
         after: Any = row[OBSERVATION:]
-        cells, next_cells = discretizer.cells(before, room[0]), discretizer.cells(after, room[1])
+        cells, next_cells = discretizer.cells(before, scratch[0]), discretizer.cells(after, scratch[1])
         next_action = learner.act(next_cells)
         terminated = row[ARRIVAL] == BY_LAST_STEP
         learner.update(

@@ -17,7 +17,7 @@ from rlrobot.learning.exploration import EpsilonGreedy, Exploration, Optimistic,
 from rlrobot.learning.schedules import Schedule
 from rlrobot.learning.table import Table
 from rlrobot.settings import Settings
-from rlrobot.streams import Stream, Use
+from rlrobot.randomness import RandomGenerator, Use
 
 DEFAULT_ALGO = "td-lambda"
 
@@ -114,23 +114,23 @@ class Parts(Generic[OwnSettings]):
     def schedule(self, text: float | str) -> Schedule:
         return Schedule.parse(text, self.settings.steps)
 
-    def stream(self) -> Stream:
-        return Stream.seeded(self.settings.seed, Use.LEARNER)
+    def generator(self) -> RandomGenerator:
+        return RandomGenerator.seeded(self.settings.seed, Use.LEARNER)
 
-    def second_stream(self) -> Stream:
+    def second_generator(self) -> RandomGenerator:
         """For a learner that draws numbers of its own, apart from its exploration's."""
-        return Stream.seeded(self.stream().word(), Use.LEARNER)
+        return RandomGenerator.seeded(self.generator().word(), Use.LEARNER)
 
     def exploration(self) -> Exploration:
         settings = self.settings
         match settings.exploration:
             case "epsilon-greedy":
-                return EpsilonGreedy(self.schedule(settings.epsilon), self.stream())
+                return EpsilonGreedy(self.schedule(settings.epsilon), self.generator())
             case "greedy":
-                return EpsilonGreedy(self.schedule(0.0), self.stream())
+                return EpsilonGreedy(self.schedule(0.0), self.generator())
             case "1/t":
-                return EpsilonGreedy(self.schedule("1/t:1"), self.stream())
+                return EpsilonGreedy(self.schedule("1/t:1"), self.generator())
             case "softmax":
-                return Softmax(self.schedule(settings.temperature), self.stream())
+                return Softmax(self.schedule(settings.temperature), self.generator())
             case "optimistic":
-                return Optimistic(settings.r_plus, float(settings.n_e), self.stream())
+                return Optimistic(settings.r_plus, float(settings.n_e), self.generator())

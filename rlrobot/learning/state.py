@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlrobot.errors import BadInput
-from rlrobot.streams import Stream
+from rlrobot.randomness import RandomGenerator
 
 
 class Role(Enum):
@@ -40,7 +40,7 @@ def saved_state(learner: object) -> dict[str, NDArray[Any]]:
 
 def restore_state(learner: object, stored: Mapping[str, NDArray[Any]], *, same_seed: bool) -> None:
     """Take over what `stored` has of the learner's state. A new seed keeps its own generators."""
-    generators = [part.words for _, part, _ in _parts(learner) if isinstance(part, Stream)]
+    generators = [part.words for _, part, _ in _parts(learner) if isinstance(part, RandomGenerator)]
     has_learned = False
     for name, array in saved_state(learner).items():
         is_generator = any(array is words for words in generators)

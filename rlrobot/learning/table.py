@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrobot.kernels import Floats, Ints, kernel, secluded
+from rlrobot.kernels import Floats, Ints, kernel, cache_padded
 from rlrobot.learning.discretizers import Cells
 from rlrobot.learning.state import Counter
 
@@ -18,7 +18,7 @@ class Table(NamedTuple):
     def filled(cls, cells: int, actions: int, value: float = 0.0) -> "Table":
         shape = (cells, actions)
         return cls(
-            np.full(shape, float(value)), np.zeros(shape), secluded(np.zeros(1, dtype=np.int64))
+            np.full(shape, float(value)), np.zeros(shape), cache_padded(np.zeros(1, dtype=np.int64))
         )
 
     @kernel

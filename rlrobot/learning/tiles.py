@@ -59,18 +59,18 @@ class TileCoding(NamedTuple):
         )
 
     @kernel
-    def cells(self, observation: Numbers, room: Ints) -> Cells:
+    def cells(self, observation: Numbers, scratch: Ints) -> Cells:
         if len(observation) != len(self.tiles):
             raise ValueError("the observation does not fit the tiles")
-        for tiling in range(len(room)):
-            room[tiling] = tiling
+        for tiling in range(len(scratch)):
+            scratch[tiling] = tiling
         for axis in range(len(observation)):
             place = (observation[axis] - self.low[axis]) / self.width[axis]
             if place != place:
                 raise ValueError("an observation is NaN")
             if self.tiles[axis]:
-                _narrow(room, place, self.tiles[axis], self.shifts[axis])
-        return room
+                _narrow(scratch, place, self.tiles[axis], self.shifts[axis])
+        return scratch
 
 
 @kernel
@@ -112,9 +112,9 @@ def weights_on(grid: Grid, discretizer: Discretizer, weights: Floats) -> Floats:
 
 @kernel
 def _sample(
-    points: Floats, discretizer: Discretizer, weights: Floats, room: Ints, values: Floats
+    points: Floats, discretizer: Discretizer, weights: Floats, scratch: Ints, values: Floats
 ) -> None:
     for point in range(len(points)):
-        cells = discretizer.cells(points[point], room)
+        cells = discretizer.cells(points[point], scratch)
         for action in range(weights.shape[1]):
             values[point, action] = mean_over(weights, cells, action)

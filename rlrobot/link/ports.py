@@ -14,13 +14,13 @@ from rlrobot.link.messages import BAUD
 from rlrobot.link.usb import find_board
 
 if TYPE_CHECKING:
-    from rlrobot.link.emulator.world import World
+    from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
 
 # Just over the usual period, and short enough that the board hears several pings in 100 ms.
 READ_TIMEOUT_S = 0.022
 WRITE_TIMEOUT_S = 0.5
 
-serial.protocol_handler_packages.append("rlrobot.link.emulator")
+serial.protocol_handler_packages.append("rlrobot.emulator")
 
 
 class Unplugged(DeviceFault):
@@ -59,9 +59,9 @@ class Port:
         self.sleep: Callable[[float], None] = getattr(self.serial, "sleep", time.sleep)
 
     @property
-    def world(self) -> "World":
+    def world(self) -> "EmulatedRig":
         """The truth behind an emulated port."""
-        world: World = self.serial.world
+        world: EmulatedRig = self.serial.world
         return world
 
     def read(self, *, wait: bool) -> bytes:

@@ -20,7 +20,7 @@ from rlrobot.kernels import Floats, Numbers
 from rlrobot.learning.discretizers import Grid, check_table_size
 from rlrobot.learning.protocol import Environment, Outcome
 from rlrobot.settings import Scope, Settings
-from rlrobot.streams import Stream
+from rlrobot.randomness import RandomGenerator
 from rlrobot.tasks import CUSTOM_PREFIX
 from rlrobot.tasks.task import Feature, RobotTask, Summary, Trial
 
@@ -117,16 +117,16 @@ class CustomTask(RobotTask[CustomOptions]):
             raise self._without_code()
         return CustomRules(self.options, self.options.failed)
 
-    def simulator(self, stream: Stream) -> SeededPlant:
+    def simulator(self, generator: RandomGenerator) -> SeededPlant:
         device = self._simulated()
-        plant = SeededPlant(device, stream)
+        plant = SeededPlant(device, generator)
         weakref.finalize(plant, device.close)
         return plant
 
-    def training(self, stream: Stream) -> Environment:
+    def training(self, generator: RandomGenerator) -> Environment:
         if self.options.simulator is None:
             raise BadInput("Cannot resume: this task differs from the policy's. Train anew.")
-        return self.trial(stream, self.options.episode_s)
+        return self.trial(generator, self.options.episode_s)
 
     def rank(self, summary: Summary) -> tuple[float, ...]:
         return summary["success_rate"], summary["mean_reward"], summary["mean_steps"]

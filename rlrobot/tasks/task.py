@@ -9,7 +9,7 @@ import numpy as np
 from rlrobot.devices.protocol import Device, DeviceSpec
 from rlrobot.devices.simulated import Plant, SimulatedDevice, Simulator
 from rlrobot.errors import BadInput
-from rlrobot.kernels import Floats, secluded
+from rlrobot.kernels import Floats, cache_padded
 from rlrobot.learning.discretizers import Discretizer, Grid
 from rlrobot.learning.loop import Episodes
 from rlrobot.learning.player import Stage
@@ -18,7 +18,7 @@ from rlrobot.learning.replay import Symmetry
 from rlrobot.learning.settings import LearnerSettings
 from rlrobot.learning.tiles import Span, TileCoding, spans_of
 from rlrobot.settings import Settings
-from rlrobot.streams import Stream
+from rlrobot.randomness import RandomGenerator
 from rlrobot.tasks.environment import AsSensed, Observer, RobotEnvironment, Rules
 
 Options = TypeVar("Options", bound=Settings)
@@ -47,7 +47,7 @@ class Task(ABC, Generic[Options]):
     options_model: ClassVar[type[Settings]]
     drawn_as = "general"  # A module of `rlrobot.workflows.drawings`.
     measures: tuple[str, ...] = ()  # What an environment's `conclude` writes.
-    retries = False  # Whether `remedy` may have settings to train again with.
+    retries = False  # Whether `retry_settings` may have settings to train again with.
     validation: Trial  # Picks the best table during training.
     evaluation: Trial  # Judges the finished policy.
 
@@ -126,10 +126,10 @@ class Task(ABC, Generic[Options]):
     def learner_defaults(self, algo: str) -> dict[str, Any]: ...
 
     @abstractmethod
-    def training(self, stream: Stream) -> Environment: ...
+    def training(self, generator: RandomGenerator) -> Environment: ...
 
     @abstractmethod
-    def trial(self, stream: Stream, seconds: float) -> Environment:
+    def trial(self, generator: RandomGenerator, seconds: float) -> Environment:
         """The environment in which a policy is judged."""
 
     def observer(self) -> Observer:
@@ -145,9 +145,9 @@ class Task(ABC, Generic[Options]):
         """Where there is no clock, a step counts as a second."""
         return 1.0
 
-    def validating(self, stream: Stream, seconds: float) -> Environment:
+    def validating(self, generator: RandomGenerator, seconds: float) -> Environment:
         """The environment in which the best table of a run is picked."""
-        return self.trial(stream, seconds)
+        return self.trial(generator, seconds)
 
     @property
     def is_small(self) -> bool:
@@ -182,7 +182,7 @@ class Task(ABC, Generic[Options]):
             f"short of {FIT_SUCCESS_RATE:.0%}."
         ]
 
-    def remedy(self, summary: Summary) -> dict[str, Any]:
+    def retry_settings(self, summary: Summary) -> dict[str, Any]:
         """Settings with which to train again after these results, if any would help."""
         return {}
 
@@ -198,7 +198,7 @@ class RobotTask(Task[Options]):
     def rules(self) -> Rules: ...
 
     @abstractmethod
-    def simulator(self, stream: Stream) -> Simulator:
+    def simulator(self, generator: RandomGenerator) -> Simulator:
         """The robot as described, at the start of an ordinary episode."""
 
     @property
@@ -209,8 +209,8 @@ class RobotTask(Task[Options]):
     def period_s(self) -> float:
         return self.spec.period_s
 
-    def trial(self, stream: Stream, seconds: float) -> Environment:
-        return self.environment(self.simulator(stream), seconds)
+    def trial(self, generator: RandomGenerator, seconds: float) -> Environment:
+        return self.environment(self.simulator(generator), seconds)
 
     def rank(self, summary: Summary) -> tuple[float, ...]:
         return summary["success_rate"], summary["mean_steps"]
@@ -225,7 +225,7 @@ class RobotTask(Task[Options]):
 
     def environment(self, plant: Plant, seconds: float) -> RobotEnvironment:
         limit = max(round(seconds / self.spec.period_s), 1)
-        elapsed = secluded(np.zeros(1, dtype=np.int64))
+        elapsed = cache_padded(np.zeros(1, dtype=np.int64))
         return RobotEnvironment(plant, self.observer(), self.rules(), self.actions, limit, elapsed)
 
     def device(self, port: str, notify: Callable[[str], None]) -> Device:
@@ -235,4 +235,4 @@ class RobotTask(Task[Options]):
                 f"This policy is for another robot, the {self.spec.robot}, "
                 f"but '{port}' leads to a motor-driven cart. Use --port sim."
             )
-        return SimulatedDevice(self.spec, self.simulator(Stream.seeded(0)))
+        return SimulatedDevice(self.spec, self.simulator(RandomGenerator.seeded(0)))

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rlrobot.devices.board_faults import BoardFault
-from rlrobot.devices.rocking import PERIOD_S, Rocking, coasts, fit_motor, fit_swing, rock
+from rlrobot.robots.pendulum.hardware.faults import BoardFault
+from rlrobot.robots.pendulum.hardware.step_test import PERIOD_S, StepTest, coasts, fit_motor, fit_swing, rock
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput, DeviceFault
-from rlrobot.files.rigs import check_rig_output, save_rig
-from rlrobot.link.limits import limits_of
+from rlrobot.robots.pendulum.rig_files import check_rig_output, save_rig
+from rlrobot.robots.pendulum.hardware.limits import limits_of
 from rlrobot.link.messages import Fault
 from rlrobot.paths import PathLike
 from rlrobot.rig import GRAVITY_M_S2, SWITCH_BEYOND_TRAVEL_M, Rig, RigLike, load_rig
-from rlrobot.workflows.monitor import Monitor
+from rlrobot.monitor import Monitor
 
 SHORTEST_SPAN_M, LONGEST_SPAN_M = 0.11, 10.0
 SEARCHED_SPAN_M = 2.5  # unless the tape or the rig says that it is longer
@@ -103,10 +103,10 @@ def _starting_rig(rig: RigLike | None) -> Rig:
     return given.model_copy(update={"cart": given.cart.model_copy(update={"max_load": None})})
 
 
-def _rough_rig(given: Rig, rocking: Rocking, rescale: bool) -> Rig:
-    if coasts(rocking):
+def _rough_rig(given: Rig, step_test: StepTest, rescale: bool) -> Rig:
+    if coasts(step_test):
         raise BoardFault(Fault.COASTS)
-    motor, swing = fit_motor(rocking), fit_swing(rocking)
+    motor, swing = fit_motor(step_test), fit_swing(step_test)
     if motor is None:
         raise DeviceFault(
             "The cart does not follow its motor evenly. Check the belt, the pulley's screws and "
@@ -131,7 +131,7 @@ def _rough_rig(given: Rig, rocking: Rocking, rescale: bool) -> Rig:
         **{name: figure * inertia for name, figure in motor._asdict().items()},
         frequency_rad_s=swing.frequency_rad_s,
         coupling_m=coupling_m,
-        delay_s=rocking.delay_s,
+        delay_s=step_test.delay_s,
     )
     return rough if is_scaled else _rescaled(rough, given.cart.counts_per_m / scale)
 

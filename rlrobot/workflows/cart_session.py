@@ -26,12 +26,12 @@ from rlrobot.learning.protocol import Learner, Outcome, Transition
 from rlrobot.learning.replay import Experience
 from rlrobot.paths import keep_copy
 from rlrobot.policy import Checkpoint, Policy
-from rlrobot.tasks.balance import Balance
+from rlrobot.robots.pendulum.balance import Balance
 from rlrobot.tasks.environment import RobotEnvironment
-from rlrobot.workflows.experiment import Experiment
+from rlrobot.training.experiment import Experiment
 from rlrobot.workflows.lifter import Lifter
-from rlrobot.workflows.monitor import Monitor, deferred_interrupt
-from rlrobot.workflows.punctuality import short_garbage_collections
+from rlrobot.monitor import Monitor, deferred_interrupt
+from rlrobot.control.realtime import short_garbage_collections
 from rlrobot.workflows.session import Session
 
 SOLVED_S = 60.0

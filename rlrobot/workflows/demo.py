@@ -9,8 +9,8 @@ from rlrobot.errors import BadInput
 from rlrobot.paths import PathLike, check_writable
 from rlrobot.rig import RigLike
 from rlrobot.workflows.deploy import Deployment, deploy
-from rlrobot.workflows.experiment import Experiment
-from rlrobot.workflows.monitor import Monitor
+from rlrobot.training.experiment import Experiment
+from rlrobot.monitor import Monitor
 from rlrobot.workflows.show import show
 from rlrobot.workflows.train import TrainResult, train
 

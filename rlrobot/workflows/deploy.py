@@ -15,12 +15,12 @@ from rlrobot.paths import PathLike
 from rlrobot.policy import Controller
 from rlrobot.rig import RigLike
 from rlrobot.tasks.environment import Rules
-from rlrobot.tasks.swing_rules import GetUpright
+from rlrobot.robots.pendulum.swing_rules import GetUpright
 from rlrobot.tasks.task import RobotTask, Task
-from rlrobot.workflows.cart_fit import fit_cart
-from rlrobot.workflows.monitor import Monitor
-from rlrobot.workflows.punctuality import short_garbage_collections
-from rlrobot.workflows.yardstick import policy_or_yardstick
+from rlrobot.robots.pendulum.connecting import fit_cart
+from rlrobot.monitor import Monitor
+from rlrobot.control.realtime import short_garbage_collections
+from rlrobot.robots.pendulum.lqr import policy_or_yardstick
 
 REPORT_EVERY_S = 0.25
 TAKEOVER_S = 3.0
@@ -84,7 +84,7 @@ def deploy(
         with ExitStack() as stack:
             device: Device
             if onboard:
-                from rlrobot.workflows.onboard import cart_holding
+                from rlrobot.robots.pendulum.hardware.onboard import cart_holding
 
                 device = cart_holding(policy, getattr(task, "rig", None), port, monitor)
             else:

@@ -4,25 +4,25 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from rlrobot.devices.checkup import Checkup
-from rlrobot.devices.rocking import PERIOD_S
+from rlrobot.robots.pendulum.hardware.self_test import SelfTest
+from rlrobot.robots.pendulum.hardware.step_test import PERIOD_S
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput, DeviceFault
-from rlrobot.link.limits import limits_of
+from rlrobot.robots.pendulum.hardware.limits import limits_of
 from rlrobot.rig import RigLike, load_rig
-from rlrobot.workflows.monitor import Monitor
+from rlrobot.monitor import Monitor
 
-CHECKS: dict[str, Callable[[Checkup], str]] = {
-    "port": lambda checkup: checkup.cart.port.name,
-    "firmware": Checkup.firmware,
-    "link": Checkup.link,
-    "delay": Checkup.delay,
-    "stop button": Checkup.stop_button,
-    "first switch": Checkup.switch,
-    "second switch": Checkup.switch,
-    "cart encoder": Checkup.cart_encoder,
-    "pole encoder": Checkup.pole_encoder,
-    "motor": Checkup.motor,
+CHECKS: dict[str, Callable[[SelfTest], str]] = {
+    "port": lambda self_test: self_test.cart.port.name,
+    "firmware": SelfTest.firmware,
+    "link": SelfTest.link,
+    "delay": SelfTest.delay,
+    "stop button": SelfTest.stop_button,
+    "first switch": SelfTest.switch,
+    "second switch": SelfTest.switch,
+    "cart encoder": SelfTest.cart_encoder,
+    "pole encoder": SelfTest.pole_encoder,
+    "motor": SelfTest.motor,
 }
 
 
@@ -65,7 +65,7 @@ def doctor(
 
 
 def _examine(cart: SerialCart, diagnosis: Diagnosis, yes: bool, monitor: Monitor) -> None:
-    checkup = Checkup(cart, monitor.instruct)
+    self_test = SelfTest(cart, monitor.instruct)
     for name, check in CHECKS.items():
         if name == "motor":
             if diagnosis.failed:
@@ -76,9 +76,9 @@ def _examine(cart: SerialCart, diagnosis: Diagnosis, yes: bool, monitor: Monitor
             diagnosis.checks.append(Check(name, "skipped"))
             continue
         try:
-            diagnosis.checks.append(Check(name, "ok", check(checkup)))
+            diagnosis.checks.append(Check(name, "ok", check(self_test)))
         except DeviceFault as fault:
             diagnosis.checks.append(Check(name, "failed", str(fault)))
         monitor.note(f"{name}: {diagnosis.checks[-1].result}")
-        if not cart.board.connected or checkup.is_held_back:
+        if not cart.board.connected or self_test.is_held_back:
             return

@@ -13,11 +13,11 @@ from rlrobot.learning.protocol import Environment
 from rlrobot.policy import Policy
 from rlrobot.rig import RigLike
 from rlrobot.settings import Settings
-from rlrobot.streams import Stream, Use
+from rlrobot.randomness import RandomGenerator, Use
 from rlrobot.tasks.task import Summary, Task
-from rlrobot.workflows.experiment import given_settings
-from rlrobot.workflows.monitor import Monitor
-from rlrobot.workflows.yardstick import policy_or_yardstick
+from rlrobot.training.experiment import given_settings
+from rlrobot.monitor import Monitor
+from rlrobot.robots.pendulum.lqr import policy_or_yardstick
 
 STEPS_BETWEEN_REPORTS = 500_000
 EPISODES_BETWEEN_REPORTS = 20_000
@@ -74,7 +74,7 @@ def evaluate(
     policy.check_fits(task)
     chosen = given_settings({"episodes": episodes, "seconds": seconds, "seed": seed})
     trial = TrialSettings.checked(task.evaluation._asdict() | chosen, "these options")
-    environment = task.trial(Stream.seeded(trial.seed, Use.EVALUATION), trial.seconds)
+    environment = task.trial(RandomGenerator.seeded(trial.seed, Use.EVALUATION), trial.seconds)
     with nullcontext() if task.is_small else (monitor or Monitor()).compiling():
         log = judge(policy, task, environment, trial.episodes, monitor)
     summary = task.knowing(policy.stages[-1]).summarize(log)

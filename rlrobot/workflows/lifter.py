@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from rlrobot.devices.cart import TAKEOVER_ANGLE_RAD
+from rlrobot.robots.pendulum.spec import TAKEOVER_ANGLE_RAD
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.kernels import Numbers
 from rlrobot.policy import Policy
-from rlrobot.tasks.balance import Balance
+from rlrobot.robots.pendulum.balance import Balance
 from rlrobot.tasks.environment import RobotEnvironment
-from rlrobot.tasks.swing_rules import SWING_LIMIT_S
-from rlrobot.tasks.swing_up import SwingUp
+from rlrobot.robots.pendulum.swing_rules import SWING_LIMIT_S
+from rlrobot.robots.pendulum.swing_up import SwingUp
 
 TRIES = 5
 STEADY_S = 1.5

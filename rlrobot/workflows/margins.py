@@ -14,11 +14,11 @@ from rlrobot.errors import BadInput
 from rlrobot.files.policies import PolicyLike, load_policy
 from rlrobot.paths import PathLike, check_writable
 from rlrobot.rig import Rig, RigLike
-from rlrobot.tasks.cart_task import CartTask
+from rlrobot.robots.pendulum.task import CartTask
 from rlrobot.tasks.task import FIT_SUCCESS_RATE
 from rlrobot.workflows.evaluate import Evaluation, evaluate
-from rlrobot.workflows.experiment import given_settings
-from rlrobot.workflows.monitor import Monitor
+from rlrobot.training.experiment import given_settings
+from rlrobot.monitor import Monitor
 from rlrobot.workflows.show import PICTURES, identity_of
 
 EPISODES = 100  # At each point.

@@ -14,10 +14,10 @@ from rlrobot.learning.loop import UNLIMITED, Budget, Episodes, run
 from rlrobot.learning.piecewise import CompiledDiscretizer, CompiledLearner
 from rlrobot.learning.player import Stage
 from rlrobot.policy import Checkpoint, Effort, Policy, Training
-from rlrobot.streams import Stream, Use
+from rlrobot.randomness import RandomGenerator, Use
 from rlrobot.tasks.task import Summary
 from rlrobot.workflows.evaluate import EPISODES_BETWEEN_REPORTS, judge
-from rlrobot.workflows.experiment import Experiment
+from rlrobot.training.experiment import Experiment
 
 ROUNDS = 10
 STEPS_BETWEEN_REPORTS = 100_000
@@ -39,7 +39,7 @@ class Session:
         if resumed and not task.subtasks():
             self.discretizer = resumed.stages[0].discretizer
         self.learner = make_learner(settings, self.discretizer.size, len(task.actions))
-        self.stream = Stream.seeded(settings.seed)
+        self.generator = RandomGenerator.seeded(settings.seed)
         self.best = Policy(
             task_name=task.name,
             options=task.options.model_dump(mode="json"),
@@ -49,7 +49,7 @@ class Session:
             stages=resumed.stages if resumed else self._stages(),
             training=Training(settings.model_dump(mode="json", by_alias=True)),
         )
-        self.environment = self.best.fitted(task.training(self.stream))
+        self.environment = self.best.fitted(task.training(self.generator))
         self.curve = list(resumed.training.curve) if resumed else []
         self.steps = self.curve[-1].steps if self.curve else 0
         self.episodes = 0  # Unlike `steps`, it leaves out those of a resumed policy.
@@ -67,7 +67,7 @@ class Session:
     def compile(self) -> None:
         """Do now what the first round would otherwise have to."""
         self._fuse_when_due()
-        judge(self.best, self.task, self.task.validating(Stream.seeded(0), 1e-9), episodes=1)
+        judge(self.best, self.task, self.task.validating(RandomGenerator.seeded(0), 1e-9), episodes=1)
 
     def learn(self, steps: int, keep_going: Callable[[], bool] = lambda: True) -> None:
         """Learn for exactly `steps`, or until the settings' `episodes` are over.
@@ -157,8 +157,8 @@ class Session:
     def _validate(self, policy: Policy) -> Summary:
         """Every table meets the same episodes."""
         episodes, seconds = self.task.validation
-        stream = Stream.seeded(self.settings.seed, Use.VALIDATION)
-        environment = self.task.validating(stream, seconds)
+        generator = RandomGenerator.seeded(self.settings.seed, Use.VALIDATION)
+        environment = self.task.validating(generator, seconds)
         return self.task.summarize(judge(policy, self.task, environment, episodes))
 
     def _stages(self) -> tuple[Stage, ...]:
@@ -166,7 +166,7 @@ class Session:
 
     def _state(self) -> dict[str, np.ndarray]:
         """All that lasts from one episode to the next."""
-        arrays = arrays_of(self.learner, "learner") | arrays_of(self.stream, "device.stream")
+        arrays = arrays_of(self.learner, "learner") | arrays_of(self.generator, "device.stream")
         return {
             name: array
             for name, array in arrays.items()

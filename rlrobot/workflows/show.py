@@ -14,7 +14,9 @@ from rlrobot.files.logs import Columns, Log, read_log
 from rlrobot.files.policies import PolicyLike, load_policy
 from rlrobot.paths import PathLike, check_writable
 from rlrobot.policy import Policy
-from rlrobot.workflows.drawings import Request, Shown, drawings_for
+from rlrobot.workflows.drawings import Request
+from rlrobot.workflows.drawings import Shown
+from rlrobot.workflows.drawings import drawings_for
 
 PICTURES = (".png", ".svg", ".pdf")
 ANIMATED_S = 10.0
@@ -83,8 +85,8 @@ def _as_a_cart(log: Log, path: Path, is_foreign: bool) -> Log:
         raise BadInput(f"No row of {path} has every signal. Draw a .png instead.")
     if not is_foreign:
         return log
-    from rlrobot.identification.motion import runs_of
-    from rlrobot.identification.pole import upright_angles
+    from rlrobot.robots.pendulum.identification.motion import runs_of
+    from rlrobot.robots.pendulum.identification.pole import upright_angles
 
     position_m = log.signals["position_m"]
     signals = {

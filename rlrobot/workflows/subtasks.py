@@ -5,8 +5,8 @@ from dataclasses import replace
 from rlrobot.errors import BadInput
 from rlrobot.learning.player import Stage
 from rlrobot.policy import Policy
-from rlrobot.workflows.experiment import Experiment
-from rlrobot.workflows.monitor import Monitor
+from rlrobot.training.experiment import Experiment
+from rlrobot.monitor import Monitor
 from rlrobot.workflows.session import Session
 
 

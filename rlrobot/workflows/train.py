@@ -19,8 +19,8 @@ from rlrobot.policy import Policy
 from rlrobot.rig import RigLike
 from rlrobot.workflows.cart_session import CartSession, is_physical
 from rlrobot.workflows.evaluate import Evaluation, evaluate
-from rlrobot.workflows.experiment import Experiment, TaskLike
-from rlrobot.workflows.monitor import Monitor, deferred_interrupt
+from rlrobot.training.experiment import Experiment, TaskLike
+from rlrobot.monitor import Monitor, deferred_interrupt
 from rlrobot.workflows.session import Session
 from rlrobot.workflows.subtasks import with_subtasks_learned
 
@@ -128,7 +128,7 @@ def train(
             trial = evaluate(sessions[-1].best, seed=seed, task=task, monitor=monitor)
             merits.append((not trial.objections, task.rank(trial.summary)))
             best = sessions[merits.index(max(merits))]
-            changes = task.remedy(trial.summary)
+            changes = task.retry_settings(trial.summary)
             if not changes or changes.keys() & experiment.given or len(sessions) == MAX_ATTEMPTS:
                 break
             described = ", ".join(f"{key} {value}" for key, value in changes.items())

@@ -8,12 +8,12 @@ from itertools import pairwise
 
 import pytest
 
-from rlrobot.devices.cart import TAKEOVER_ANGLE_RAD, TAKEOVER_RATE_RAD_S
+from rlrobot.robots.pendulum.spec import TAKEOVER_ANGLE_RAD, TAKEOVER_RATE_RAD_S
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.link import board
 from rlrobot.link.frames import frame
-from rlrobot.physics.cart_pole import motor_load, wrap
+from rlrobot.robots.pendulum.dynamics import motor_load, wrap
 from rlrobot.rig import load_rig
 from tests.hil.bench import balance, drive, emulated, rig_file, scope_on
 
@@ -137,7 +137,7 @@ def test_a_port_without_this_firmware_is_named_and_never_written_to(monkeypatch,
 
 def test_importing_it_is_light():
     code = (
-        "import sys, rlrobot.devices.serial_cart, rlrobot.link.emulator.protocol_emu;"
+        "import sys, rlrobot.devices.serial_cart, rlrobot.emulator.protocol_emu;"
         "sys.exit(any(name in sys.modules for name in ('numba', 'scipy', 'matplotlib')))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -2,7 +2,7 @@ import pytest
 
 import rlrobot
 from rlrobot import BadInput
-from rlrobot.devices.cart import cart_spec
+from rlrobot.robots.pendulum.spec import cart_spec
 from rlrobot.devices.simulated import SimulatedDevice
 from rlrobot.files.recordings import Recorder
 

@@ -1,7 +1,7 @@
 import pytest
 
 from rlrobot import BadInput, load_rig
-from rlrobot.files.rigs import check_rig_output, save_rig
+from rlrobot.robots.pendulum.rig_files import check_rig_output, save_rig
 from rlrobot.rig import Uncertainty
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from rlrobot.learning.player import Stage
 from rlrobot.policy import Policy, Training
 from rlrobot.tasks import task_class
-from rlrobot.tasks.cart_estimator import FEATURES
+from rlrobot.robots.pendulum.observer import FEATURES
 
 
 def _task(name, **options):

@@ -12,7 +12,7 @@ import pytest
 from rlrobot.link import messages
 from rlrobot.link.build import SKETCH
 from rlrobot.link.frames import FrameReader, frame
-from rlrobot.link.limits import limits_of
+from rlrobot.robots.pendulum.hardware.limits import limits_of
 from rlrobot.link.messages import Action, Drive, Request, Status, pack, unpack
 from rlrobot.rig import load_rig
 

@@ -9,7 +9,7 @@ import pytest
 import rlrobot
 from benchmarks._replay import READING, by_the_host, on_the_avr, on_this_computer, sensors
 from rlrobot.errors import BadInput
-from rlrobot.files.headers import ROOM_BYTES, header_of
+from rlrobot.robots.pendulum.hardware.c_export import ROOM_BYTES, header_of
 from rlrobot.link.build import harness_program
 from rlrobot.rig import load_rig
 from tests.firmware.policies import random_policy

@@ -12,7 +12,7 @@ from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.link.build import MissingToolchain
 from rlrobot.link.frames import FrameReader
 from rlrobot.link.messages import FULL_DUTY, Mode, Status, unpack
-from rlrobot.physics.cart_pole import wrap
+from rlrobot.robots.pendulum.dynamics import wrap
 from rlrobot.rig import GRAVITY_M_S2, Rig, load_rig
 
 

@@ -3,10 +3,10 @@
 import pytest
 
 import rlrobot
-from rlrobot.devices.board_faults import BoardFault
-from rlrobot.devices.rocking import PERIOD_S, coasts, rock
+from rlrobot.robots.pendulum.hardware.faults import BoardFault
+from rlrobot.robots.pendulum.hardware.step_test import PERIOD_S, coasts, rock
 from rlrobot.link.build import firmware_hex
-from rlrobot.link.emulator import mishaps
+from rlrobot.robots.pendulum.emulation import fault_injection
 from rlrobot.link.messages import BRIDGES, Fault, Flag
 from tests.hil.bench import drive, emulated, rig_file, scope_on, toolchain
 
@@ -45,7 +45,7 @@ def test_a_direction_wire_that_comes_off_at_full_duty_is_stopped_at_once(tmp_pat
     with emulated("", rig_file(tmp_path, travel_m=0.25), 0.05) as cart:
         cart.home()
         cart.reset()
-        mishaps.swap_bridge(cart.port.world)
+        fault_injection.swap_bridge(cart.port.world)
         assert refusal(cart, lambda: drive(cart, -1.0, 1.0)) == Fault.WRONG_WAY
         assert cart.port.world.state.position_m < 0.03
 

@@ -3,9 +3,9 @@
 import pytest
 
 import rlrobot
-from rlrobot.devices.board_faults import BoardFault
-from rlrobot.devices.checkup import Checkup
-from rlrobot.link.limits import span_m
+from rlrobot.robots.pendulum.hardware.faults import BoardFault
+from rlrobot.robots.pendulum.hardware.self_test import SelfTest
+from rlrobot.robots.pendulum.hardware.limits import span_m
 from rlrobot.link.messages import Drive, Fault
 from tests.hil.bench import drive, scope_on
 
@@ -21,7 +21,7 @@ def gentle(cart):
 
 def test_the_stop_button_latches(cart, person):
     try:
-        Checkup(cart, person.instruct).stop_button()
+        SelfTest(cart, person.instruct).stop_button()
     except rlrobot.DeviceFault as fault:
         pytest.exit(f"Nothing may move until the stop button works. {fault}", returncode=1)
     scope = scope_on(cart)

@@ -4,19 +4,19 @@ import pytest
 
 import rlrobot
 from benchmarks._emulated import Notes
-from rlrobot.devices import checkup
+from rlrobot.robots.pendulum.hardware import self_test
 from rlrobot.link.build import firmware_hex
-from rlrobot.link.emulator.world import World
+from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
 from tests.hil.bench import rig_file, toolchain
 
 
 @pytest.fixture
 def examine(monkeypatch):
     """The checks that failed, and whether the motor was ever driven."""
-    duties, run = [], World.run
-    monkeypatch.setattr(World, "run", lambda w, s: (duties.append(w.duty), run(w, s))[1])
+    duties, run = [], EmulatedRig.run
+    monkeypatch.setattr(EmulatedRig, "run", lambda w, s: (duties.append(w.duty), run(w, s))[1])
     for name, shorter in {"PATIENCE_S": 2.0, "LINK_TICKS": 50, "REST_S": 0.3}.items():
-        monkeypatch.setattr(checkup, name, shorter)
+        monkeypatch.setattr(self_test, name, shorter)
 
     def examine(keys):
         with toolchain():

@@ -7,16 +7,16 @@ import rlrobot
 from benchmarks._replay import by_the_host
 from benchmarks._standalone import Standalone
 from rlrobot.devices.serial_cart import SerialCart
-from rlrobot.files.headers import ROOM_BYTES, header_of
+from rlrobot.robots.pendulum.hardware.c_export import ROOM_BYTES, header_of
 from rlrobot.link.build import harness_program, program_bytes
-from rlrobot.link.emulator import mishaps
-from rlrobot.link.emulator.chip import HZ
-from rlrobot.link.emulator.world import LED_PIN
+from rlrobot.robots.pendulum.emulation import fault_injection
+from rlrobot.emulator.chip import HZ
+from rlrobot.robots.pendulum.emulation.emulated_rig import LED_PIN
 from rlrobot.link.messages import Fault, Flag, Hello, Mode
 from rlrobot.link.upload import BOARDS
 from rlrobot.rig import load_rig
 from rlrobot.workflows import flash as flashing
-from rlrobot.workflows import onboard
+from rlrobot.robots.pendulum.hardware import onboard
 from rlrobot.workflows.flash import firmware_with
 from tests.firmware.policies import balancing_policy, random_policy
 from tests.hil.bench import rig_file, toolchain
@@ -35,7 +35,7 @@ def firmware(policy):
 
 
 def click(cart, seconds=0.1):
-    mishaps.click_start(cart.world, seconds)
+    fault_injection.click_start(cart.world, seconds)
     cart.run(seconds + 0.1)
 
 
@@ -84,7 +84,7 @@ def test_a_click_runs_it_as_the_host_would_and_nothing_else_restarts_it(policy, 
         # And a reset.
         click(cart)
         cart.await_takeover()
-        mishaps.reboot(world)
+        fault_injection.reboot(world)
         cart.run(0.002)
         assert_stays_off(cart)
 
@@ -98,9 +98,9 @@ def test_only_a_click_starts_it(firmware):
         click(cart, 2.5)  # a short that comes and goes
         click(cart)  # too soon after it
         cart.run(0.6)
-        mishaps.click_start(cart.world, 1.0)
+        fault_injection.click_start(cart.world, 1.0)
         cart.run(0.2)
-        mishaps.reboot(cart.world)  # in mid-click
+        fault_injection.reboot(cart.world)  # in mid-click
         cart.run(2)
         assert not cart.statuses
         click(cart)
@@ -111,13 +111,13 @@ def test_a_host_stops_a_lone_board_and_then_the_button_does_nothing(firmware):
     with SerialCart(f"emu://?firmware={firmware}", load_rig(), 0.03) as cart:
         world = cart.port.world
         cart.port.sleep(0.6)
-        mishaps.click_start(world)
+        fault_injection.click_start(world)
         cart.port.sleep(2)
         assert world.duty
         cart.configure(cart.limits)
         assert not world.duty
         for _ in range(3):
-            mishaps.click_start(world)
+            fault_injection.click_start(world)
             assert {cart.board.watch().mode for _ in range(30)} == {Mode.IDLE}
 
 
@@ -168,7 +168,7 @@ def test_a_real_board_keeps_its_bridge_and_is_flashed_only_once(policy, firmware
     port, bridges = "emu://?bridge=two-pwm", []
 
     def upload(built, port, board):
-        monkeypatch.setattr("rlrobot.link.emulator.world.firmware_hex", lambda **_: built)
+        monkeypatch.setattr("rlrobot.robots.pendulum.emulation.emulated_rig.firmware_hex", lambda **_: built)
         return "uno", Hello(1, 1)
 
     for module in (flashing, onboard):

@@ -5,13 +5,13 @@ import pytest
 
 import rlrobot
 from benchmarks._emulated import Notes
-from rlrobot.devices import checkup
+from rlrobot.robots.pendulum.hardware import self_test
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.devices.simulated import DevicePlant
 from rlrobot.files.recordings import Recorder
 from rlrobot.link.board import Board
-from rlrobot.link.emulator.ftdi import Ftdi
-from rlrobot.link.emulator.world import World
+from rlrobot.emulator.ftdi import Ftdi
+from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
 from rlrobot.link.latency import latency_remedy
 from tests.hil.bench import toolchain
 
@@ -43,8 +43,8 @@ def test_the_bridge_holds_a_full_packet_until_its_timer_sends_a_short_one():
     ],
 )
 def test_the_default_timer_is_named_before_any_motion(cli, tmp_path, monkeypatch, command):
-    duties, run = [], World.run
-    monkeypatch.setattr(World, "run", lambda w, s: (duties.append(w.duty), run(w, s))[1])
+    duties, run = [], EmulatedRig.run
+    monkeypatch.setattr(EmulatedRig, "run", lambda w, s: (duties.append(w.duty), run(w, s))[1])
     finished = cli(*command.split(), "--port", FTDI)
     assert finished.status == 2
     assert "FTDI" in finished.err
@@ -55,7 +55,7 @@ def test_the_default_timer_is_named_before_any_motion(cli, tmp_path, monkeypatch
 
 @pytest.mark.parametrize("latency_s", [0.016, 0.032])
 def test_doctor_blames_the_timer_and_not_the_cable(monkeypatch, latency_s):
-    monkeypatch.setattr(checkup, "LINK_TICKS", 50)
+    monkeypatch.setattr(self_test, "LINK_TICKS", 50)
     failed = rlrobot.doctor(f"{FTDI}&latency_s={latency_s}", monitor=Notes()).failed
     assert "latency timer" in failed[0].detail
     assert not any("cable" in check.detail for check in failed)

@@ -11,8 +11,8 @@ from scipy.integrate import solve_ivp
 import rlrobot
 from benchmarks._common import random_rig
 from rlrobot import BadInput
-from rlrobot.files.rigs import save_rig
-from rlrobot.identification.findings import MOTOR, POLE
+from rlrobot.robots.pendulum.rig_files import save_rig
+from rlrobot.robots.pendulum.identification.findings import MOTOR, POLE
 from rlrobot.rig import Link
 from rlrobot.workflows.record import _open
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from rlrobot.kernels import kernel, secluded
+from rlrobot.kernels import kernel, cache_padded
 from rlrobot.learning import code_cache, compiler
 from rlrobot.learning.compiler import announcing, compiled
 from rlrobot.learning.table import greedy
-from rlrobot.streams import Stream
+from rlrobot.randomness import RandomGenerator
 
 
 @pytest.fixture
@@ -82,12 +82,12 @@ class Mine(NamedTuple):
 
 
 @kernel
-def use_both(mine, stream):
-    return mine.word(2) + mine.word(offset=3, scale=10) + stream.word()
+def use_both(mine, generator):
+    return mine.word(2) + mine.word(offset=3, scale=10) + generator.word()
 
 
 def test_a_users_own_parts_may_reuse_names_and_are_not_cached(cache):
-    assert compiled(use_both)(Mine(4), Stream.seeded(0)) == 9 + 43 + Stream.seeded(0).word()
+    assert compiled(use_both)(Mine(4), RandomGenerator.seeded(0)) == 9 + 43 + RandomGenerator.seeded(0).word()
     assert compiled(greedy)(np.eye(2), Mine(1)) == (1, 1.0)
     assert not cache.exists()
 
@@ -108,11 +108,11 @@ def test_ctrl_c_in_a_callback_from_llvm_is_not_lost(cache, monkeypatch, seconds_
 
 
 def test_a_secluded_copy_is_equal_and_has_a_cache_line_free_on_each_side():
-    stream = Stream.seeded(1)
-    words = secluded(stream).words
-    assert words.tolist() == stream.words.tolist()
-    assert not np.shares_memory(words, stream.words)
+    generator = RandomGenerator.seeded(1)
+    words = cache_padded(generator).words
+    assert words.tolist() == generator.words.tolist()
+    assert not np.shares_memory(words, generator.words)
     plain = {"memory": [0]}
-    assert secluded(plain)["memory"] is not plain["memory"]
+    assert cache_padded(plain)["memory"] is not plain["memory"]
     before = words.ctypes.data - words.base.ctypes.data
     assert min(before, words.base.nbytes - before - words.nbytes) >= 128

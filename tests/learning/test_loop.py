@@ -7,14 +7,14 @@ from rlrobot.learning.learners import learner_settings, make_learner
 from rlrobot.learning.loop import Budget, run
 from rlrobot.learning.player import Player, Stage
 from rlrobot.learning.protocol import Outcome
-from rlrobot.streams import Stream
-from rlrobot.workflows.experiment import Experiment
+from rlrobot.randomness import RandomGenerator
+from rlrobot.training.experiment import Experiment
 
 
 def table_after(task, *, stepwise, **settings):
     experiment = Experiment.of(task, {"steps": 1500, **settings})
     task = experiment.task
-    environment, grid = task.training(Stream.seeded(3)), task.grid()
+    environment, grid = task.training(RandomGenerator.seeded(3)), task.grid()
     if stepwise:
         device = SimulatedDevice(task.spec, environment.plant)
         environment = environment._replace(plant=DevicePlant(device))

@@ -20,8 +20,8 @@ from rlrobot.learning.loop import Budget, run
 from rlrobot.learning.protocol import Transition
 from rlrobot.learning.state import learns_a_model
 from rlrobot.learning.table import greedy
-from rlrobot.streams import Stream
-from rlrobot.workflows.experiment import Experiment
+from rlrobot.randomness import RandomGenerator
+from rlrobot.training.experiment import Experiment
 from rlrobot.workflows.session import Session
 
 
@@ -43,7 +43,7 @@ def learned(task, budget, *, fused=False, **settings):
     experiment = Experiment.of(task, settings)
     task, discretizer = experiment.task, experiment.task.discretizer(experiment.settings)
     agent = make_learner(experiment.settings, discretizer.size, len(task.actions))
-    run(task.training(Stream.seeded(0)), discretizer, agent, budget, task.measures, fused=fused)
+    run(task.training(RandomGenerator.seeded(0)), discretizer, agent, budget, task.measures, fused=fused)
     return agent.action_values()
 
 
@@ -121,8 +121,8 @@ def test_a_rare_outcome_makes_way_when_the_slots_are_full(monkeypatch):
 
 @pytest.mark.parametrize("shape", [0.3, 1.0, 7.0])
 def test_gamma_variates(shape):
-    stream = Stream.seeded(0)
-    drawn = [gamma_variate(stream, shape) for _ in range(2000)]
+    generator = RandomGenerator.seeded(0)
+    drawn = [gamma_variate(generator, shape) for _ in range(2000)]
     assert stats.kstest(drawn, stats.gamma(shape).cdf).pvalue > 0.01
 
 
@@ -174,7 +174,7 @@ def test_the_goal_of_the_dyna_maze_is_found_from_a_table_of_zeros(settings):
     experiment = Experiment.of("world", DYNA_MAZE | settings)
     task, grid = experiment.task, experiment.task.grid()
     agent = make_learner(experiment.settings, grid.size, len(task.actions))
-    log = run(task.training(Stream.seeded(0)), grid, agent, Budget(5), task.measures, fused=False)
+    log = run(task.training(RandomGenerator.seeded(0)), grid, agent, Budget(5), task.measures, fused=False)
     assert log["terminated"].all()
 
 
@@ -198,7 +198,7 @@ def balancing(algo, **chosen):
     cells = task.discretizer(settings)
     agent = make_learner(settings, cells.size, len(task.actions))
     budget = Budget(settings.steps, max_steps=settings.steps)
-    log = run(task.training(Stream.seeded(0)), cells, agent, budget, task.measures, fused=False)
+    log = run(task.training(RandomGenerator.seeded(0)), cells, agent, budget, task.measures, fused=False)
 
     right, scratch = [], np.zeros(cells.active, dtype=np.int64)
     for side, angle, rate in product((-1, 1), (0.01, 0.04, 0.08), (0.5, 1.0)):

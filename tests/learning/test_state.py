@@ -40,8 +40,8 @@ def test_a_new_seed_keeps_its_own_generators():
     agent, fresh = learner("double-q", seed=1), learner("double-q", seed=1)
     restore_state(agent, saved_state(taught("double-q")), same_seed=False)
     assert agent.lead.any()
-    assert agent.stream.word() == fresh.stream.word()
-    assert agent.exploration.stream.word() == fresh.exploration.stream.word()
+    assert agent.generator.word() == fresh.generator.word()
+    assert agent.exploration.generator.word() == fresh.exploration.generator.word()
 
 
 def test_state_that_cannot_be_resumed_is_refused():

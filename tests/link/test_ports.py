@@ -10,7 +10,7 @@ import serial
 
 from rlrobot.errors import BadInput
 from rlrobot.link.board import Board
-from rlrobot.link.limits import limits_of
+from rlrobot.robots.pendulum.hardware.limits import limits_of
 from rlrobot.link.messages import Action, Mode
 from rlrobot.link.ports import Port, Unplugged, is_emulated
 from rlrobot.rig import load_rig

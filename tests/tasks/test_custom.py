@@ -13,7 +13,7 @@ import pytest
 import rlrobot
 from rlrobot import BadInput, DeviceFault, DeviceTask
 from rlrobot.devices.modelled import ModelledDevice
-from rlrobot.tasks.classic import Classic, ClassicOptions
+from rlrobot.robots.textbook_cart.classic import Classic, ClassicOptions
 
 PAGE = Path(__file__).parents[2] / "docs" / "new-robot.md"
 

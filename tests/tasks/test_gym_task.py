@@ -9,8 +9,8 @@ import pytest
 from gymnasium import wrappers
 
 import rlrobot
-from rlrobot.streams import Stream
-from rlrobot.workflows.experiment import Experiment
+from rlrobot.randomness import RandomGenerator
+from rlrobot.training.experiment import Experiment
 
 WIND = (0, 0, 0, 1, 1, 1, 2, 2, 1, 0)
 MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))
@@ -126,7 +126,7 @@ def test_every_fare_of_the_best_taxi_is_a_success(make):
 )
 def test_success_is_to_end_well_or_to_last(name, act, rate):
     task = Experiment.of(name, {}).task
-    environment = task.trial(Stream.seeded(0), task.longest_episode)
+    environment = task.trial(RandomGenerator.seeded(0), task.longest_episode)
     outcome = environment.step(act(environment.reset()))
     while not (outcome.terminated or outcome.truncated):
         outcome = environment.step(act(outcome.observation))

@@ -10,7 +10,7 @@ import rlrobot
 from rlrobot import BadInput, DeviceFault, Monitor, load_policy, load_rig
 from rlrobot.devices.simulated import SimulatedDevice
 from rlrobot.paths import SIM
-from rlrobot.physics.cart_pole import State, advance, cart_pole_of
+from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of
 
 
 def test_a_recording_replays_through_the_controller(policy_file, tmp_path):

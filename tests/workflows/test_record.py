@@ -9,9 +9,9 @@ from PIL import Image
 import rlrobot
 from benchmarks._common import random_rig
 from rlrobot.files.logs import read_log
-from rlrobot.identification.excitation import Excitation, swing_of
-from rlrobot.link.emulator.world import World
-from rlrobot.physics.cart_pole import wrap
+from rlrobot.robots.pendulum.identification.excitation import Excitation, swing_of
+from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
+from rlrobot.robots.pendulum.dynamics import wrap
 from rlrobot.workflows.record import _open
 
 
@@ -42,7 +42,7 @@ def test_a_knocked_pole_ends_the_recording_and_keeps_it(cli, monkeypatch):
 
 
 def test_with_the_motor_off_nothing_drives_and_the_sensors_are_logged(tmp_path, monkeypatch):
-    duties, take = [], World._take
+    duties, take = [], EmulatedRig._take
 
     def watched(world, outputs):
         take(world, outputs)
@@ -52,9 +52,9 @@ def test_with_the_motor_off_nothing_drives_and_the_sensors_are_logged(tmp_path, 
         def progress(self, *_):
             worlds[0].state = worlds[0].state._replace(rate_rad_s=0.5)
 
-    worlds, run = [], World.run
-    monkeypatch.setattr(World, "_take", watched)
-    monkeypatch.setattr(World, "run", lambda world, at: worlds.append(world) or run(world, at))
+    worlds, run = [], EmulatedRig.run
+    monkeypatch.setattr(EmulatedRig, "_take", watched)
+    monkeypatch.setattr(EmulatedRig, "run", lambda world, at: worlds.append(world) or run(world, at))
     rlrobot.record("emu://", out=tmp_path / "run.csv", seconds=1, motor_off=True, monitor=Nudge())
     log = read_log(tmp_path / "run.csv")
     assert not any(duties)

@@ -5,7 +5,7 @@ import pytest
 
 import rlrobot
 from rlrobot import BadInput, Monitor, load_policy, load_rig
-from rlrobot.tasks.balance import Balance
+from rlrobot.robots.pendulum.balance import Balance
 
 
 def latest_table(result):

@@ -20,7 +20,7 @@ from rlrobot.learning.protocol import Transition
 from rlrobot.learning.settings import Parts
 from rlrobot.learning.state import Model
 from rlrobot.learning.table import Table, greedy
-from rlrobot.streams import Stream
+from rlrobot.randomness import RandomGenerator
 
 
 class BayesAdpSettings(AdpSettings):
@@ -38,7 +38,7 @@ class Draw(NamedTuple):
     episode: Ints  # One number.
     weights: Floats
     values: Floats
-    stream: Stream
+    generator: RandomGenerator
 
 
 class BayesAdp(NamedTuple):
@@ -66,7 +66,7 @@ class BayesAdp(NamedTuple):
             episode=np.ones(1, dtype=np.int64),
             weights=np.full((cells, actions), settings.r_plus),
             values=np.append(np.full(cells, settings.r_plus), 0.0),
-            stream=parts.second_stream(),
+            generator=parts.second_generator(),
         )
         values = np.append(np.full(cells, settings.initial_value), 0.0)
         planning = settings.gamma, settings.backups, counts, values
@@ -100,7 +100,7 @@ class BayesAdp(NamedTuple):
                 draw.fresh[cell, action] = draw.episode[0]
                 for slot in range(used + 1):
                     count = counts.counts[cell, action, slot] if slot < used else self.prior
-                    draw.shares[cell, action, slot] = gamma_variate(draw.stream, count)
+                    draw.shares[cell, action, slot] = gamma_variate(draw.generator, count)
             total, weight = counts.backup(draw.shares, draw.values, self.gamma, cell, action)
             unseen = draw.shares[cell, action, used]
             draw.weights[cell, action] = (total + unseen * self.r_plus) / (weight + unseen)
@@ -115,18 +115,18 @@ class BayesAdp(NamedTuple):
 
 
 @kernel
-def gamma_variate(stream: Stream, shape: float) -> float:
+def gamma_variate(generator: RandomGenerator, shape: float) -> float:
     """Marsaglia and Tsang (2000). A shape under 1 is drawn as shape + 1, then scaled down."""
     scale = 1.0
     if shape < 1.0:
-        scale, shape = math.pow(stream.fraction(), 1.0 / shape), shape + 1.0
+        scale, shape = math.pow(generator.fraction(), 1.0 / shape), shape + 1.0
     middle = shape - 1.0 / 3.0
     while True:
-        radius = math.sqrt(-2.0 * math.log(1.0 - stream.fraction()))
-        normal = radius * math.cos(2.0 * math.pi * stream.fraction())
+        radius = math.sqrt(-2.0 * math.log(1.0 - generator.fraction()))
+        normal = radius * math.cos(2.0 * math.pi * generator.fraction())
         root = 1.0 + normal / math.sqrt(9.0 * middle)
         if root > 0.0:
             cube = root * root * root
             bound = normal * normal / 2.0 + middle * (1.0 - cube + math.log(cube))
-            if math.log(1.0 - stream.fraction()) < bound:
+            if math.log(1.0 - generator.fraction()) < bound:
                 return scale * middle * cube

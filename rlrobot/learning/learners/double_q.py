@@ -16,7 +16,7 @@ from rlrobot.learning.protocol import Transition
 from rlrobot.learning.schedules import Schedule
 from rlrobot.learning.settings import Parts
 from rlrobot.learning.table import Table, mean_over
-from rlrobot.streams import Stream
+from rlrobot.randomness import RandomGenerator
 
 
 class Half(NamedTuple):
@@ -36,7 +36,7 @@ class DoubleQ(NamedTuple):
     alpha: Schedule
     gamma: float
     lead: Floats  # [cell, action]: the first table is this far above the mean, the second below.
-    stream: Stream
+    generator: RandomGenerator
 
     @staticmethod
     def settings_model() -> type[StepSettings]:
@@ -45,7 +45,7 @@ class DoubleQ(NamedTuple):
     @classmethod
     def create(cls, parts: Parts[StepSettings]) -> Self:
         lead = np.zeros((parts.cells, parts.actions))
-        return cls(*OneStep.create(parts), lead, parts.second_stream())
+        return cls(*OneStep.create(parts), lead, parts.second_generator())
 
     @kernel
     def act(self, cells: Cells) -> int:
@@ -53,8 +53,8 @@ class DoubleQ(NamedTuple):
 
     @kernel
     def update(self, step: Transition) -> None:
-        side = 1.0 - 2.0 * self.stream.below(2)
-        best = best_action(Half(self.lead, side), self.table, step.next_cells, self.stream)
+        side = 1.0 - 2.0 * self.generator.below(2)
+        best = best_action(Half(self.lead, side), self.table, step.next_cells, self.generator)
         future = Half(self.lead, -side).worth(self.table, step.next_cells, best)
         future += optimism(self.exploration, self.table, step.next_cells)
         # `correction` measures from the mean, and this table is off it by its lead.

@@ -19,7 +19,7 @@ SHORT = {"algo": "q-learning", "steps": 30_000, "seeds": 4}
 
 @pytest.fixture
 def no_report(monkeypatch):
-    monkeypatch.setattr("rlrobot.workflows.compare.report.report_of", lambda _: "")
+    monkeypatch.setattr("rlrobot.comparison.report.report_of", lambda _: "")
 
 
 def table(path):
@@ -74,7 +74,7 @@ def test_only_runs_of_the_same_settings_and_code_are_reused(tmp_path, no_report,
 
     assert [reused(), reused(seeds=6), reused(seed=5, seeds=2)] == [0, 4, 1]
     assert [reused(gamma=0.9), reused(steps=20_000), reused(episode_s=5), reused()] == [0, 0, 0, 4]
-    monkeypatch.setattr("rlrobot.workflows.compare.runs.source_digest", lambda: "another")
+    monkeypatch.setattr("rlrobot.comparison.runs.source_digest", lambda: "another")
     assert reused() == 0
 
 
@@ -126,7 +126,7 @@ def test_two_sweeps_that_end_together_in_one_folder_both_survive(tmp_path, monke
         return rlrobot.compare("classic", out=tmp_path, seed=seed, jobs=1, **SHORT)
 
     together = threading.Barrier(2)
-    monkeypatch.setattr("rlrobot.workflows.compare.report.report_of", report)
+    monkeypatch.setattr("rlrobot.comparison.report.report_of", report)
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(compared, (0, 10)))
     found = {
@@ -204,7 +204,7 @@ def test_the_report_stands_alone_keeps_names_as_text_and_can_be_reproduced(cli, 
     assert {row["rig"] for row in rows} == {f"'{name}", "ini"}
     assert float(rows[0]["mean_reward"]) < 0  # A number is left a number.
 
-    monkeypatch.setattr("rlrobot.workflows.compare.report.report_of", lambda _: "")
+    monkeypatch.setattr("rlrobot.comparison.report.report_of", lambda _: "")
     (command,) = (text for text in page.texts if text.startswith("rlrobot compare"))
     again = cli(*shlex.split(command)[1:], "--out", "again")
     assert "td-lambda, rig=ini" in again.out

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 from rlrobot.policy import Checkpoint
-from rlrobot.workflows.compare.runs import Run
-from rlrobot.workflows.compare.statistics import Standing, bootstrap, mean_rate, quartiles
+from rlrobot.comparison.runs import Run
+from rlrobot.comparison.statistics import Standing, bootstrap, mean_rate, quartiles
 
 
 def test_many_seeds_give_students_interval():

@@ -6,8 +6,8 @@ import pytest
 from rlrobot import BadInput, load_rig
 from rlrobot.cli.options import settings_from
 from rlrobot.paths import SIM
-from rlrobot.workflows.compare.runs import identity
-from rlrobot.workflows.compare.sweep import Sweep
+from rlrobot.comparison.runs import identity
+from rlrobot.comparison.sweep import Sweep
 
 FILE = """
 task = "classic"

@@ -1,0 +1,1 @@
+"""Sweeps of learners and settings over many seeds."""

@@ -1,0 +1,83 @@
+"""The finished runs of a sweep, kept on disk as they come, and their order of merit."""
+
+import math
+
+from rlrobot.errors import BadInput
+from rlrobot.files.comparisons import ComparisonFolder
+from rlrobot.policy import Policy
+from rlrobot.tasks.task import Summary
+from rlrobot.comparison.runs import Job, Run, identity, predicts
+from rlrobot.comparison.statistics import Standing, means_of
+from rlrobot.comparison.sweep import Sweep, Variant
+
+Merit = tuple[float, ...]
+
+
+class Ledger:
+    """Variants go by their number in the sweep."""
+
+    def __init__(self, sweep: Sweep, folder: ComparisonFolder | None) -> None:
+        self._sweep, self._folder = sweep, folder
+        self._identities = [identity(variant.experiment) for variant in sweep.variants]
+        self._runs: list[dict[int, Run]] = []
+        for name in self._identities:
+            kept = map(Run.from_record, folder.kept(name) if folder and name else ())
+            self._runs.append({run.seed: run for run in kept if run.seed in sweep.seeds})
+        self._merits: dict[int, Merit] = {}  # Of the variants that this call has completed.
+        self._policies: dict[int, tuple[Merit, Policy]] = {}  # The best of those that may win.
+
+    def pending(self) -> list[Job]:
+        return [
+            Job(number, variant.experiment, seed, self._sweep.repeats)
+            for number, variant in enumerate(self._sweep.variants)
+            for seed in self._sweep.seeds
+            if seed not in self._runs[number]
+        ]
+
+    def enter(self, number: int, run: Run, policy: Policy | None) -> None:
+        self._runs[number][run.seed] = run
+        if policy and self._folder and (name := self._identities[number]):
+            self._folder.keep(name, run.as_record())
+        merit = self._merit_of_run(number, run)
+        if policy and (number not in self._policies or merit > self._policies[number][0]):
+            self._policies[number] = merit, policy
+        if len(self._runs[number]) == len(self._sweep.seeds):
+            self._merits[number] = self._merit_of_variant(number)
+            for beaten in sorted(self._merits, key=self._merits.__getitem__)[:-1]:
+                del self._merits[beaten]
+                self._policies.pop(beaten, None)
+
+    def standings(self) -> tuple[Standing, ...]:
+        order = sorted(range(len(self._runs)), key=self._merit_of_variant, reverse=True)
+        return tuple(Standing.of(self._sweep.variants[n], self._in_order(n)) for n in order)
+
+    def best_policy(self, variant: Variant) -> Policy:
+        """Kept runs hold no tables: if one of them is the best, its seed gives the table again."""
+        number = self._sweep.variants.index(variant)
+        best = max(self._in_order(number), key=lambda run: self._merit_of_run(number, run))
+        merit, policy = self._policies.get(number, ((), None))
+        if merit != self._merit_of_run(number, best) and not best.problem:
+            _, policy = Job(number, variant.experiment, best.seed, self._sweep.repeats).perform()
+        if policy is None:
+            raise BadInput(f"No run gave a policy. {best.problem}")
+        return policy
+
+    def _in_order(self, number: int) -> list[Run]:
+        return [self._runs[number][seed] for seed in self._sweep.seeds]
+
+    def _merit_of_run(self, number: int, run: Run) -> Merit:
+        return *self._merit(number, run.summary), -run.seed
+
+    def _merit_of_variant(self, number: int) -> Merit:
+        return *self._merit(number, means_of(self._in_order(number))), -number
+
+    def _merit(self, number: int, summary: Summary) -> Merit:
+        """Success, then the task's own order. Worlds have none: there, reward and then accuracy."""
+        task = self._sweep.variants[number].experiment.task
+        if len(summary) == 1:
+            return (-math.inf,)  # No run gave a policy.
+        if predicts(task):
+            return (-summary["rms_error"],)
+        own = task.rank(summary)
+        others = own or (summary.get("mean_reward", 0.0), -summary.get("rms_error", 0.0))
+        return summary["success_rate"], *others

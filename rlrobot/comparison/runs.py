@@ -1,0 +1,147 @@
+"""One run of a sweep: a variant and a seed. It depends on nothing else, wherever it is made."""
+
+import copy
+import hashlib
+import json
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from rlrobot.errors import BadInput
+from rlrobot.kernels import is_kernel
+from rlrobot.paths import PACKAGE
+from rlrobot.policy import Checkpoint, Policy
+from rlrobot.tasks import GYM_PREFIX
+from rlrobot.tasks.custom import CustomTask
+from rlrobot.tasks.task import FIT_SUCCESS_RATE, Summary, Task
+from rlrobot.worlds.world import World
+from rlrobot.workflows.evaluate import evaluate
+from rlrobot.training.experiment import Experiment
+from rlrobot.workflows.session import Session
+from rlrobot.workflows.subtasks import with_subtasks_learned
+
+UNCOMPILED_STEPS = 200_000
+
+
+@dataclass(frozen=True)
+class Run:
+    seed: int
+    summary: Summary  # Of its policy, on fresh episodes.
+    curve: tuple[Checkpoint, ...]
+    problem: str = ""  # Why it gave no policy. Such a run counts as one that never succeeds.
+
+    @property
+    def steps(self) -> int:
+        return self.curve[-1].steps if self.curve else 0
+
+    @property
+    def to_solve(self) -> tuple[float, float]:
+        """Steps and falls until a table first passed validation. Infinite if none did."""
+        falls = 0
+        for point in self.curve:
+            falls += point.falls
+            if point.success_rate >= FIT_SUCCESS_RATE:
+                return point.steps, falls
+        return math.inf, math.inf
+
+    def as_record(self) -> dict[str, Any]:
+        return vars(self) | {"curve": [vars(point) for point in self.curve]}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Run":
+        curve = tuple(Checkpoint(**point) for point in record["curve"])
+        return cls(record["seed"], record["summary"], curve, record["problem"])
+
+
+class Job(NamedTuple):
+    variant: int  # Its number in the sweep.
+    experiment: Experiment
+    seed: int
+    repeats: int = 1  # How many runs share its compiled code.
+
+    def perform(self, keep_going: Callable[[], bool] = lambda: True) -> tuple[Run, Policy | None]:
+        """What `train` does for a given number of steps."""
+        try:
+            session = self._session(
+                with_subtasks_learned(self.experiment.with_settings(seed=self.seed))
+            )
+            session.learn(session.effort.steps, keep_going)
+        except BadInput as error:
+            return Run(self.seed, {"success_rate": 0.0}, (), str(error)), None
+        policy = session.policy()
+        summary = evaluate(policy, seed=self.seed, task=session.task).summary
+        policy = replace(policy, training=replace(policy.training, summary=summary))
+        return Run(self.seed, summary, policy.training.curve), policy
+
+    def rehearse(self, *, compiling: bool) -> bool:
+        """Refuse now what no run could use. Return whether a run is nearly all machine code."""
+        task = with_subtasks_learned(self.experiment.with_settings(steps=1)).task
+        session = self._session(replace(self.experiment, task=task))
+        if compiling:
+            session.compile()
+        return is_kernel(session.environment) and not session.task.is_small
+
+    def _session(self, experiment: Experiment) -> Session:
+        """One short run in a small world is not worth compiling, but many are."""
+        is_long = self.repeats * experiment.effort.steps > UNCOMPILED_STEPS
+        task = experiment.task
+        if is_long and task.is_small:
+            task = copy.copy(task)
+            vars(task)["is_small"] = False  # Its trials are compiled too.
+        return Session(replace(experiment, task=task), eager=is_long)
+
+
+def described(experiment: Experiment) -> dict[str, Any]:
+    """Every setting but the seed. Rigs and worlds are there in full, not by their files' names."""
+    return {
+        "task": experiment.task.name,
+        **experiment.settings.model_dump(mode="json", by_alias=True, exclude={"seed"}),
+        **experiment.task.options.model_dump(mode="json"),
+    }
+
+
+def identity(experiment: Experiment) -> str | None:
+    """A name for all that decides a run's result. A user's own code is out of sight: no name."""
+    task = experiment.task
+    is_ours = type(task).__module__.startswith("rlrobot.") and not isinstance(task, CustomTask)
+    if not is_ours or is_registered_here(task):
+        return None
+    gym = (version("gymnasium"), repr(spec)) if (spec := _gym_spec(task)) else None
+    text = json.dumps(
+        [source_digest(), gym, experiment.effort, described(experiment)], sort_keys=True
+    )
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def fingerprints(experiment: Experiment, runs: Iterable[Run]) -> list[str]:
+    """A name for each run, by its settings and its results, whatever code gave them."""
+    settings = json.dumps(described(experiment), sort_keys=True).encode()
+    start = hashlib.sha256(settings).digest()
+    records = (json.dumps(run.as_record(), sort_keys=True).encode() for run in runs)
+    return [hashlib.sha256(start + record).hexdigest()[:16] for record in records]
+
+
+def predicts(task: Task[Any]) -> bool:
+    """Whether its learners estimate a fixed policy's values, and so have no part in success."""
+    return isinstance(task, World) and task.options.policy is not None
+
+
+def is_registered_here(task: Task[Any]) -> bool:
+    """Whether it is a Gymnasium environment that another process may know nothing of."""
+    spec = _gym_spec(task)
+    return bool(spec) and not str(spec.entry_point).startswith("gymnasium.")
+
+
+def _gym_spec(task: Any) -> Any:
+    return task.env.spec if task.name.startswith(GYM_PREFIX) else None
+
+
+@cache
+def source_digest() -> str:
+    """Tells this rlrobot from any other, whatever its version number."""
+    paths = sorted(PACKAGE.rglob("*.py"), key=lambda path: path.parts)
+    source = "".join(path.read_text(encoding="utf-8") for path in paths)
+    return hashlib.sha256(source.encode()).hexdigest()

@@ -1,0 +1,177 @@
+"""A sweep: every combination of a grid of settings, each over the same seeds."""
+
+import itertools
+import math
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import tomlkit
+from pydantic import BaseModel, Field
+
+from rlrobot.errors import BadInput
+from rlrobot.settings import Settings
+from rlrobot.shell import command_line
+from rlrobot.tasks.task import Task
+from rlrobot.training.experiment import Choices, Experiment, TaskLike, given_settings, is_file
+
+USUAL_LEARNERS = ["q-learning", "sarsa", "td-lambda"]
+USUAL_SEEDS = 10
+MAX_VARIANTS = 1_000
+MAX_RUNS = 100_000
+
+Axes: TypeAlias = dict[str, list[Any]]
+
+
+class Repeats(Settings):
+    seeds: int = Field(ge=1, le=10_000)
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """One point of the grid."""
+
+    choices: Mapping[str, Any]  # The learner, and each axis: a number, text, or None if unused.
+    experiment: Experiment
+
+    @property
+    def name(self) -> str:
+        used = {key: value for key, value in self.choices.items() if value is not None}
+        others = (f"{key}={value}" for key, value in used.items() if key != "algo")
+        name = ", ".join([self.choices["algo"], *others])
+        return "".join(c if c.isprintable() else repr(c)[1:-1] for c in name)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    variants: tuple[Variant, ...]
+    seeds: range
+    command: str | None  # Gives the same results. A task made in Python has none.
+
+    @cached_property
+    def repeats(self) -> int:
+        """The runs of each learner, on average."""
+        learners = {variant.choices["algo"] for variant in self.variants}
+        return len(self.variants) * len(self.seeds) // len(learners)
+
+    @classmethod
+    def of(cls, task: TaskLike, options: Mapping[str, Any]) -> "Sweep":
+        named, values, _ = Choices.of(task, options)
+        fixed, axes = _divided(values)
+        repeats = {"seeds": fixed.pop("seeds", USUAL_SEEDS)}
+        count = Repeats.checked(repeats, "these settings").seeds
+        if not axes and "algo" not in fixed:
+            axes = {"algo": USUAL_LEARNERS}
+        _check_size(axes, count)
+
+        variants = _variants(named, fixed, axes)
+        first = variants[0].experiment.settings.seed
+        if isinstance(task, Task):
+            command = None
+        elif "map" in fixed and is_file(task):  # A world's file is too long to spell out.
+            command = _command(task, *_divided(given_settings(options)))
+        else:
+            command = _command(named, fixed | repeats, axes)
+        return cls(variants, range(first, first + count), command)
+
+
+def _variants(task: TaskLike, fixed: dict[str, Any], axes: Axes) -> tuple[Variant, ...]:
+    """Each combination once, with the settings that have an effect in it."""
+    variants: dict[str, Variant] = {}
+    for point in itertools.product(*axes.values()):
+        chosen = dict(zip(axes, point, strict=True))
+        experiment = Experiment.of(task, fixed | chosen, lenient=True)
+        shown = {key: None if key in experiment.unused else _shown(chosen[key]) for key in chosen}
+        shown.pop("algo", None)
+        variant = Variant({"algo": experiment.settings.algo, **shown}, experiment)
+        variants.setdefault(variant.name, variant)
+    if idle := set.intersection(*(each.experiment.unused for each in variants.values())):
+        used_elsewhere = experiment.unused - idle
+        last = {key: at for key, at in (fixed | chosen).items() if key not in used_elsewhere}
+        Experiment.of(task, last)  # Refuses them, and says why.
+    return tuple(variants.values())
+
+
+def _divided(values: dict[str, Any]) -> tuple[dict[str, Any], Axes]:
+    """The settings that all runs share, and those that vary."""
+    fixed, axes = dict(values), {}
+    grid = fixed.pop("grid", {})
+    if not isinstance(grid, Mapping):
+        raise BadInput("The grid should be a table: [grid], then lines like alpha = [0.1, 0.2].")
+    if isinstance(fixed.get("algo"), list | tuple):
+        axes["algo"] = list(fixed.pop("algo"))
+    for key, value in given_settings(grid).items():
+        if key in fixed or key in axes:
+            raise BadInput(f"'{key}' is given both in the grid and outside it. Remove one.")
+        if not isinstance(value, list | tuple | range | np.ndarray):
+            fixed[key] = value
+        elif key in ("seed", "seeds"):
+            raise BadInput("Seeds are no part of the grid. Give their number: seeds = 20.")
+        else:
+            axes[key] = value.tolist() if isinstance(value, np.ndarray) else list(value)
+    return fixed, axes
+
+
+def _check_size(axes: Axes, seeds: int) -> None:
+    for key, values in axes.items():
+        if not values:
+            raise BadInput(f"The grid gives no value for '{key}'. List one or more.")
+    variants = math.prod(map(len, axes.values()))
+    if variants > MAX_VARIANTS or variants * seeds > MAX_RUNS:
+        raise BadInput(
+            f"The grid has {variants:,} combinations, and so {variants * seeds:,} runs. The limits "
+            f"are {MAX_VARIANTS:,} combinations and {MAX_RUNS:,} runs. Split the sweep."
+        )
+
+
+def _command(task: object, fixed: Mapping[str, Any], axes: Axes) -> str:
+    words = ["rlrobot", "compare", str(task)]
+    for key, values in axes.items():
+        if key == "algo":
+            words += [word for algo in values for word in ("--algo", str(algo))]
+        else:
+            typed = list(map(_typed, values))
+            is_flat = not any(mark in text for text in typed for mark in ",[")
+            words += ["--grid", f"{key}={','.join(typed) if is_flat else _as_toml(values)}"]
+    for key, value in fixed.items():
+        is_option = key in ("algo", "steps", "seed", "seeds")
+        words += [f"--{key}", str(value)] if is_option else ["--set", f"{key}={_typed(value)}"]
+    return command_line(words)
+
+
+def _shown(value: Any) -> float | str:
+    value = _plain(value)
+    return value if isinstance(value, int | float | str) else _as_toml(value)
+
+
+def _typed(value: Any) -> str:
+    """Text goes bare where `--set` takes it for text: not every shell passes quotes on."""
+    if isinstance(text := _plain(value), str) and text == text.strip():
+        try:
+            tomllib.loads(f"value = {text}")
+        except tomllib.TOMLDecodeError:
+            return text
+    return _as_toml(value)
+
+
+def _as_toml(value: Any) -> str:
+    """On one line, as `--set` reads it."""
+    line = tomlkit.array()
+    line.append(_plain(value))
+    return line.as_string()[1:-1]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json", exclude_none=True)
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(each) for each in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value if isinstance(value, int | float | str | Mapping) else str(value)

@@ -1,1 +1,0 @@
-"""Finite models, and dynamic programming on them."""

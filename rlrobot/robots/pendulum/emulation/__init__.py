@@ -1,0 +1,1 @@
+"""The cart around the emulated chip, and the person at it."""

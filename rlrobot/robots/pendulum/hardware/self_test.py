@@ -1,0 +1,200 @@
+"""Checks of a cart's parts, one at a time. Each says what it found, or raises the likely cause."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from statistics import median_low
+
+from rlrobot.robots.pendulum.hardware.step_test import BOTH_WAYS_ALIKE, DUTIES, MOVED_M, step_test_limits
+from rlrobot.devices.serial_cart import SerialCart
+from rlrobot.errors import DeviceFault
+from rlrobot.link.latency import latency_remedy
+from rlrobot.link.messages import BRIDGES, FULL_DUTY, Action, Drive, Fault, Flag, Status
+
+PATIENCE_S = 30.0  # for a person to do as asked
+LINK_TICKS = 200
+WORST_BAD_SHARE = 0.01
+LONGEST_DELAY_S = 0.025
+DELAY_MARGIN_S = 0.004  # what training covers by default
+WORST_JITTER_S = 0.006  # a command outlasts its period by this much
+SLIDE_M = 0.03
+TURN_TOLERANCE = 0.02
+REST_S = 2.0
+PULSE_TICKS = 15
+
+PINS = {Flag.SWITCH_A: "A0", Flag.SWITCH_B: "A1", Flag.STOP_BUTTON: "A2"}
+SWITCHES = Flag.SWITCH_A | Flag.SWITCH_B
+
+
+class SelfTest:
+    """Only `motor` drives the cart."""
+
+    def __init__(self, cart: SerialCart, instruct: Callable[[str], None]) -> None:
+        self.cart, self.board, self._instruct = cart, cart.board, instruct
+        self._tested_switches = Flag(0)
+        self.is_held_back = False  # Then later checks could blame the wrong part.
+
+    def firmware(self) -> str:
+        hello = self.board.hello
+        return f"version {hello.version}, for a {BRIDGES[hello.two_pwm_inputs]} bridge"
+
+    def link(self) -> str:
+        before = self.board.bad_frames
+        self.board.delays_s(LINK_TICKS)
+        bad = self.board.bad_frames - before
+        found = f"{bad} of {2 * LINK_TICKS} frames were damaged"
+        if bad > WORST_BAD_SHARE * 2 * LINK_TICKS:
+            raise DeviceFault(
+                f"{found}. Try a shorter USB cable with no hub, away from the motor's wires."
+            )
+        return found
+
+    def delay(self) -> str:
+        if why := self.board.why_held_back():
+            self.is_held_back = True
+            raise DeviceFault(why)
+        delays = self.board.delays_s(LINK_TICKS)
+        median, jitter = delays[len(delays) // 2], delays[int(0.98 * len(delays))] - delays[0]
+        found = f"{median * 1000:.1f} ms, with {jitter * 1000:.1f} ms of jitter"
+        if median > LONGEST_DELAY_S or jitter > WORST_JITTER_S:
+            raise DeviceFault(
+                f"{found}, which is too slow or uneven. Close busy programs and leave out any USB "
+                "hub. An FTDI bridge's latency timer may also be the cause. "
+                + latency_remedy(self.cart.port.name)
+            )
+        if median > (expected := self.cart.rig.link.delay_s) + DELAY_MARGIN_S:
+            return f"{found}. The rig says {expected * 1000:.1f} ms: run `rlrobot calibrate`"
+        return found
+
+    def stop_button(self) -> str:
+        self._tap(Flag.STOP_BUTTON, "the stop button", "stop")
+        return "it opens A2, and the board latches the stop"
+
+    def switch(self) -> str:
+        """Either switch, and at the second call the other."""
+        untested = SWITCHES & ~self._tested_switches
+        name = "the switch at the other end" if self._tested_switches else "one end switch"
+        flag = self._tap(untested, name, "switch-a" if Flag.SWITCH_A in untested else "switch-b")
+        self._tested_switches |= flag
+        return f"it opens {PINS[flag]}"
+
+    def cart_encoder(self) -> str:
+        self._ask("Slide the cart 10 cm by hand, and leave it near mid-rail.", "slide")
+        start, widest = self.board.status.position, 0
+        for status in self._statuses():
+            widest = max(widest, abs(status.position - start))
+            if widest >= SLIDE_M * self.cart.rig.cart.counts_per_m:
+                return f"it counted {abs(self._rest(lambda now: now.position, 2) - start):,}"
+        raise DeviceFault(_silent_encoder("D2 and D3", widest, "counts_per_m"))
+
+    def pole_encoder(self) -> str:
+        turn = self.cart.rig.pole.counts_per_rev
+        self._instruct("Let the pole hang still.")
+        start, widest = self._rest(lambda now: now.angle, turn / 100), 0
+        self._ask("Turn the pole once right round by hand, and steady it hanging.", "turn")
+        for status in self._statuses():
+            if (widest := max(widest, abs(status.angle - start))) > turn / 12:
+                break
+        else:
+            raise DeviceFault(_silent_encoder("D4 and D5", widest, "counts_per_rev"))
+        counted = abs(self._rest(lambda now: now.angle, turn / 100) - start)
+        if abs(counted - turn) > TURN_TOLERANCE * turn:
+            raise DeviceFault(
+                f"One turn gave {counted:,} counts, and the rig's counts_per_rev is {turn:,}. "
+                "Set that to four times the encoder's lines. If the count differs from turn to "
+                "turn, check the shaft's coupling and the pull-ups on D4 and D5."
+            )
+        return f"one turn gave {counted:,} counts"
+
+    def motor(self) -> str:
+        self.cart.configure(step_test_limits(self.cart.rig))
+        forward, backward = self._breakaway(1), self._breakaway(-1)
+        if forward is None or backward is None:
+            raise DeviceFault(
+                "The cart does not move. Check the motor's supply and fuse, the stop button's "
+                "power contact, the bridge's ground and its input from D9, and the belt."
+                if forward is backward
+                else f"The cart moves one way only. {BOTH_WAYS_ALIKE}"
+            )
+        if forward * backward > 0:
+            raise DeviceFault(f"The cart goes the same way at either duty. {BOTH_WAYS_ALIKE}")
+        return f"it moves the cart both ways from a duty of {max(abs(forward), abs(backward)):.2f}"
+
+    def _breakaway(self, direction: int) -> float | None:
+        """The least duty that moves the cart, with the sign of its encoder's change."""
+        for duty in DUTIES:
+            before = status = self.cart.checked(self.board.request(Action.CLEAR))
+            for push in [duty] * PULSE_TICKS + [0.0] * PULSE_TICKS:
+                self.board.send(Drive(status.sequence, round(direction * push * FULL_DUTY)))
+                if (status := self.board.next_status()).fault == Fault.STALL:
+                    return None
+                self.cart.checked(status)
+            moved_m = (status.position - before.position) / self.cart.rig.cart.counts_per_m
+            if abs(moved_m) >= 2 * MOVED_M:
+                return math.copysign(duty, moved_m)
+        return None
+
+    def _tap(self, expected: Flag, name: str, chore: str) -> Flag:
+        """Have a person press and release a contact. Returns the one that opened."""
+        already = Flag(self.board.request(Action.CLEAR).flags) & ~(Flag.HOMED | Flag.HOT)
+        if already & expected:
+            raise DeviceFault(
+                f"{_pins(already & expected)} is open with nothing pressed. Release it, or move "
+                "the cart off it. Otherwise a wire is broken or on the normally open contact."
+            )
+        self._ask(f"Press {name} for a moment, and release it.", chore)
+        opened, latched = Flag(0), False
+        for status in self._statuses():
+            now = Flag(status.flags) & ~(already | Flag.HOMED | Flag.HOT)
+            opened, latched = opened | now, bool(status.fault)
+            if opened and not now:
+                break
+        if not opened:
+            raise DeviceFault(
+                f"{_pins(expected, 'or')} never opened. Its wire is shorted to ground, or the "
+                "contact is not the one that was pressed."
+            )
+        if now:
+            raise DeviceFault(f"{_pins(now)} stayed open. Release it, and check that it closes.")
+        if len(opened) > 1 or opened not in expected or not latched:
+            raise DeviceFault(
+                f"It opened {_pins(opened)}, where {_pins(expected, 'or')} alone was due. "
+                "Each contact needs its own pin: A0 and A1 for the switches, A2 for the stop."
+            )
+        return opened
+
+    def _rest(self, count_of: Callable[[Status], int], wobble: float) -> int:
+        """The count at which an encoder comes to rest."""
+        counts: deque[int] = deque(maxlen=round(REST_S * 1000 / self.cart.limits.period_ms))
+        for status in self._statuses():
+            counts.append(count_of(status))
+            if len(counts) == counts.maxlen and max(counts) - min(counts) <= 2 * wobble:
+                return median_low(counts)
+        raise DeviceFault(
+            "It never came to rest. Steady it by hand. If it is still and yet counts, its lines "
+            "pick up noise: check their pull-ups and the ground."
+        )
+
+    def _statuses(self) -> Iterator[Status]:
+        deadline_s = self.cart.port.clock_s() + PATIENCE_S
+        while self.cart.port.clock_s() < deadline_s:
+            yield self.board.watch()
+
+    def _ask(self, message: str, chore: str) -> None:
+        self._instruct(message)
+        if not self.cart.is_physical:
+            from rlrobot.robots.pendulum.emulation.fault_injection import do_chore
+
+            do_chore(self.cart.port.world, chore)
+
+
+def _pins(flags: Flag, joint: str = "and") -> str:
+    return f" {joint} ".join(PINS[flag] for flag in flags)
+
+
+def _silent_encoder(pins: str, widest: int, figure: str) -> str:
+    if widest == 0:
+        return f"It gave no counts. Check its 5 V, its ground, its shaft and its lines on {pins}."
+    if widest <= 2:
+        return f"It only flickered by a count, so one of its lines, on {pins}, is dead."
+    return f"It gave only {widest:,} counts. Its shaft slips, or the rig's {figure} is too high."

@@ -1,0 +1,224 @@
+"""A first look at a cart of which only the encoders are known: rock it in place, ever harder.
+
+The cart moves a few centimetres at creep speed, so this is safe before homing.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rlrobot.robots.pendulum.hardware.faults import BoardFault
+from rlrobot.devices.serial_cart import SerialCart
+from rlrobot.kernels import Floats
+from rlrobot.robots.pendulum.hardware.limits import FASTEST_CREEP_M_S, limits_of
+from rlrobot.link.messages import FULL_DUTY, Action, Configure, Drive, Fault, Status
+from rlrobot.rig import GRAVITY_M_S2, Rig
+
+PERIOD_S = 0.01
+DUTIES = np.geomspace(0.03, 0.7, 15).tolist()
+WIDEST_DEAD_BAND = 0.35
+PUSH_TICKS = 22
+ENOUGH_M_S = 0.11
+MOVED_M = 0.002
+OVERRUN_M = 0.02
+FRICTION_RULES_M_S = 0.35  # With a bridge that brakes, drag outweighs friction by this speed.
+KICKS, KICK_M_S = 4, 0.2
+SLIDE_TICKS, SLIDING_M_S = 8, 0.03
+SWING_TICKS = 150
+BOTH_WAYS_ALIKE = (
+    "Check the bridge's input from D8, or from D10 if it has two PWM inputs, "
+    "and that `rlrobot flash` was given this bridge's --bridge."
+)
+
+
+class StepTest(NamedTuple):
+    """A sample each period, in the encoders' own senses."""
+
+    position_m: Floats
+    angle_rad: Floats
+    duty: Floats  # the mean over the period that ends at the sample
+    moving: slice  # the samples in which the cart kept moving
+    delay_s: float
+
+
+class Swing(NamedTuple):
+    """A hanging pole obeys a'' = -frequency^2 a + frequency^2 x'' / g."""
+
+    frequency_rad_s: float
+    response: float  # 1 or -1, by the encoders' senses, if both have the right scale
+
+
+class Motor(NamedTuple):
+    drag_per_s: float
+    gain_m_s2: float
+    friction_m_s2: float
+    bias_m_s2: float
+
+
+def step_test_limits(rig: Rig) -> Configure:
+    """Limits that trust the encoders alone. The board holds an unhomed cart to creep speed."""
+    return limits_of(rig, PERIOD_S)._replace(
+        late_ms=150,
+        creep_duty=round(DUTIES[-1] * FULL_DUTY),
+        stall_duty=round(WIDEST_DEAD_BAND * FULL_DUTY),
+        stall_ms=300,
+        max_load=0,
+        creep_speed=FASTEST_CREEP_M_S * rig.cart.counts_per_m,
+    )
+
+
+def rock(cart: SerialCart) -> StepTest:
+    rig = cart.rig
+    # With room for the kicks: what the board cuts between two samples, the log does not show.
+    cart.configure(step_test_limits(rig)._replace(creep_speed=KICK_M_S * rig.cart.counts_per_m))
+    rocker, first = _Rocker(cart), None
+    for duty in DUTIES:
+        began = len(rocker.log)
+        speed_m_s = rocker.out_and_back(duty)
+        if speed_m_s and first is None:
+            first = began + PUSH_TICKS
+        if first and abs(speed_m_s) >= ENOUGH_M_S and len(rocker.log) - first > 3 * PUSH_TICKS:
+            break
+    if first is None:
+        cart.board.request(Action.STOP)
+        raise BoardFault(Fault.STALL)
+    for _ in range(KICKS):
+        rocker.kick(-math.copysign(min(1.5 * duty, DUTIES[-1]), rocker.sense * rocker.position_m))
+    last = len(rocker.log)
+    for _ in range(SWING_TICKS):
+        rocker.push(0.0)
+    cart.board.request(Action.STOP)
+    return _sampled(rocker.log, rig, first, last - 1)
+
+
+class _Rocker:
+    def __init__(self, cart: SerialCart) -> None:
+        self._cart = cart
+        self.log = [cart.checked(cart.board.watch())]
+        self.sense = 1.0  # of the encoder's count under a positive duty
+        self.position_m = self._velocity_m_s = 0.0
+
+    @property
+    def _outward_m_s(self) -> float:
+        return self.sense * self._velocity_m_s
+
+    def push(self, duty: float) -> float:
+        cart, log, before_m = self._cart, self.log, self.position_m
+        cart.board.send(Drive(log[-1].sequence, round(duty * FULL_DUTY)))
+        log.append(cart.checked(cart.board.next_status()))
+        self.position_m = (log[-1].position - log[0].position) / cart.rig.cart.counts_per_m
+        self._velocity_m_s = (self.position_m - before_m) / PERIOD_S
+        return self.position_m
+
+    def out_and_back(self, duty: float) -> float:
+        """The speed that the cart reached on its way out, or 0 if it hardly moved."""
+        out = [self.push(duty) for _ in range(PUSH_TICKS)]
+        if abs(moved_m := out[-1] - out[PUSH_TICKS // 2]) < MOVED_M:
+            for _ in range(PUSH_TICKS):
+                self.push(-duty)
+            return 0.0
+        self.sense = math.copysign(1.0, moved_m)
+        speed_m_s, turn_m = abs(out[-1] - out[-5]) / (4 * PERIOD_S), self.sense * out[-1]
+        try:
+            for tick in range(2 * PUSH_TICKS):
+                back_m = self.sense * self.push(-duty)
+                runs_on = back_m > turn_m + OVERRUN_M and self._outward_m_s >= 0.8 * speed_m_s
+                if runs_on or (back_m < 0 and tick > PUSH_TICKS // 2):
+                    break
+        except BoardFault as error:
+            raise BoardFault(Fault.WRONG_WAY) if error.fault == Fault.STALL else error from None
+        # A cart on a tilted rail may well stay out under a gentle push.
+        is_telling = speed_m_s >= ENOUGH_M_S or back_m > 2 * OVERRUN_M
+        stayed_out = back_m > turn_m + (-MOVED_M if is_telling else 5 * MOVED_M)
+        if stayed_out and self._outward_m_s > -SLIDING_M_S:
+            self._cart.board.request(Action.STOP)
+            raise BoardFault(Fault.WRONG_WAY)
+        return speed_m_s
+
+    def kick(self, duty: float) -> None:
+        """Let the cart slide, which shows whether the bridge brakes, and halt it if it does not."""
+        heading = math.copysign(1.0, duty * self.sense)
+        for _ in range(PUSH_TICKS):
+            if heading * self._velocity_m_s < KICK_M_S:
+                self.push(duty)
+        for _ in range(SLIDE_TICKS):
+            self.push(0.0)
+        for _ in range(4 * PUSH_TICKS):
+            if heading * self._velocity_m_s > SLIDING_M_S:
+                self.push(-duty)
+                self.push(0.0)  # until the push shows in a reading
+                self.push(0.0)
+
+
+def _sampled(log: list[Status], rig: Rig, first: int, last: int) -> StepTest:
+    """The log on an even clock, with any missed tick filled in."""
+    columns = Status._make(np.array(log).T)
+    ticks = (np.asarray(columns.sequence) - log[0].sequence) % 2**16
+    delays_s = np.asarray(columns.delay_10us) / 100_000
+    duty = np.asarray(columns.duty) / FULL_DUTY
+    old_share = delays_s % PERIOD_S / PERIOD_S
+
+    def even(values: object) -> Floats:
+        return np.asarray(np.interp(np.arange(ticks[-1] + 1), ticks, np.asarray(values)))
+
+    return StepTest(
+        even(columns.position) / rig.cart.counts_per_m,
+        even(columns.angle) / rig.pole.counts_per_rev * math.tau,
+        even(old_share * np.roll(duty, 1) + (1 - old_share) * duty),
+        slice(ticks[first], ticks[last]),
+        float(np.median(delays_s[delays_s > 0])),
+    )
+
+
+def fit_swing(step_test: StepTest) -> Swing | None:
+    """None if the pole's encoder shows no swing."""
+    angle = step_test.angle_rad
+    causes = [angle[1:-1], _acceleration(step_test.position_m), np.ones(len(angle) - 2)]
+    (stiffness, response, _), unexplained = _regress(_acceleration(angle), causes, 45)
+    if not (stiffness < 0 and unexplained < 0.5):
+        return None
+    return Swing(math.sqrt(-stiffness), response * GRAVITY_M_S2 / -stiffness)
+
+
+def coasts(step_test: StepTest) -> bool:
+    """Whether the motor's drag comes only with the duty, as behind a bridge that does not brake."""
+    acceleration, causes = _motor_terms(step_test)
+    (drag, *_, driven_drag), _ = _regress(acceleration, [*causes, causes[0] * abs(causes[1])], 11)
+    # A sticky cart stops too soon to show that. It shows as one whose drag is next to nothing.
+    (mean_drag, _, friction, *_), _ = _regress(acceleration, causes, 11)
+    return drag < driven_drag / 3 or 0 < mean_drag * FRICTION_RULES_M_S < friction
+
+
+def fit_motor(step_test: StepTest) -> Motor | None:
+    """The cart with its pole hanging, or None if it does not move as a motor would move it."""
+    (drag, gain, friction, bias, _), unexplained = _regress(*_motor_terms(step_test), 11)
+    if not (drag > 0 and unexplained < 0.5 and max(friction, 0) + abs(bias) < 0.6 * abs(gain)):
+        return None
+    return Motor(drag, abs(gain), max(friction, 0.0), bias * math.copysign(1.0, gain))
+
+
+def _motor_terms(step_test: StepTest) -> tuple[Floats, list[Floats]]:
+    """The cart's acceleration, and its causes: drag, drive, friction, bias and the pole."""
+    position, angle, duty = (each[step_test.moving] for each in step_test[:3])
+    velocity = (position[2:] - position[:-2]) / (2 * PERIOD_S)
+    drive = (duty[1:-1] + duty[2:]) / 2
+    causes = [-velocity, drive, -np.sign(velocity), np.ones(len(drive)), angle[1:-1] - angle.mean()]
+    return _acceleration(position), causes
+
+
+def _acceleration(values: Floats) -> Floats:
+    return np.diff(values, 2) / PERIOD_S**2
+
+
+def _regress(effect: Floats, causes: list[Floats], ticks: int) -> tuple[list[float], float]:
+    """Least squares after smoothing, which hides the counts' steps and keeps a linear law.
+
+    Returns the causes' weights, and the share of the effect's spread that they leave.
+    """
+    window = np.hanning(ticks + 2)
+    target, *columns = (np.convolve(each, window, "valid") for each in (effect, *causes))
+    table = np.column_stack(columns)
+    weights = np.linalg.lstsq(table, target)[0]
+    spread = target.std()
+    return weights.tolist(), float((target - table @ weights).std() / spread) if spread else 1.0

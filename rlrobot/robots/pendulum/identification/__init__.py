@@ -1,0 +1,1 @@
+"""Finding a rig's parameters from how it moved. See docs/identification.md."""

@@ -1,0 +1,166 @@
+"""A rig's cart as a simulator: encoder counts, a delayed motor, and new figures each episode."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rlrobot.robots.pendulum.spec import (
+    TAKEOVER_ANGLE_RAD,
+    TAKEOVER_RATE_RAD_S,
+    TAKEOVER_SHARE_OF_TRAVEL,
+)
+from rlrobot.kernels import Floats, Numbers, kernel, cache_padded
+from rlrobot.robots.pendulum.dynamics import CartPole, State, advance, cart_pole_of, motor_load, wrap
+from rlrobot.rig import GRAVITY_M_S2, Rig
+from rlrobot.randomness import RandomGenerator
+
+# What is drawn for an episode: the fields of `CartPole`, then these, then those of `State`.
+DELAY, ZERO_ERROR, STATE = range(len(CartPole._fields), len(CartPole._fields) + 3)
+SQUARED_LOAD_S, SECONDS = range(2)
+
+
+class Randomization(NamedTuple):
+    """How far, either way, an episode's cart lies from the rig: as a share, or in a unit."""
+
+    motor: float = 0.0
+    frequency: float = 0.0
+    delay_s: float = 0.0
+    zero_rad: float = 0.0
+    covers_uncertainty: bool = False
+
+
+class Starts(NamedTuple):
+    """Episodes start anywhere within `spread` of `centre`."""
+
+    spread: State
+    centre: State = State(0.0, 0.0, 0.0, 0.0)
+
+    @classmethod
+    def from_a_hand(cls, rig: Rig) -> "Starts":
+        position_m = TAKEOVER_SHARE_OF_TRAVEL * rig.cart.travel_m
+        return cls(State(position_m, 0.0, TAKEOVER_ANGLE_RAD, TAKEOVER_RATE_RAD_S))
+
+
+class CartSimulator(NamedTuple):
+    period_s: float
+    counts_per_m: float
+    counts_per_rad: float
+    low: Floats
+    high: Floats
+    drawn: Floats
+    duties: Floats  # Newest first; the delay decides which of them drive the motor.
+    totals: Floats
+    generator: RandomGenerator
+
+    @classmethod
+    def create(
+        cls, rig: Rig, period_s: float, randomization: Randomization, starts: Starts, generator: RandomGenerator
+    ) -> "CartSimulator":
+        low, high = _ranges(rig, randomization, starts)
+        return cls(
+            period_s=period_s,
+            counts_per_m=rig.cart.counts_per_m,
+            counts_per_rad=rig.pole.counts_per_rev / math.tau,
+            low=low,
+            high=high,
+            drawn=cache_padded(np.zeros_like(low)),
+            duties=cache_padded(np.zeros(int(high[DELAY] / period_s) + 2)),
+            totals=cache_padded(np.zeros(2)),
+            generator=generator,
+        )
+
+    @kernel
+    def restart(self) -> Numbers:
+        for figure in range(len(self.drawn)):
+            self.drawn[figure] = self.generator.between(self.low[figure], self.high[figure])
+        for age in range(len(self.duties)):
+            self.duties[age] = 0.0
+        self.forget_load()
+        return self.sense(self.true_state())
+
+    @kernel
+    def advance(self, command: Floats) -> tuple[Numbers, int]:
+        drawn, duties = self.drawn, self.duties
+        duty = command[0]
+        for age in range(len(duties)):
+            duty, duties[age] = duties[age], duty
+
+        model = CartPole(*(_four(drawn, 0) + _four(drawn, 4)))
+        late_ticks = int(drawn[DELAY] / self.period_s)
+        seconds = float(drawn[DELAY]) - late_ticks * self.period_s
+        state = self.true_state()
+        for age in (late_ticks + 1, late_ticks):
+            before, driving = state, float(duties[age])
+            state = advance(model, before, driving, seconds)
+            self.totals[SQUARED_LOAD_S] += _squared_load(model, driving, before, state, seconds)
+            seconds = self.period_s - seconds
+        self.totals[SECONDS] += self.period_s
+        drawn[STATE], drawn[STATE + 1], drawn[STATE + 2], drawn[STATE + 3] = state
+        return self.sense(state), 1
+
+    @kernel
+    def was_obeyed(self) -> bool:
+        return True
+
+    @kernel
+    def finish(self, measures: Floats) -> None:
+        """The motor's RMS load."""
+        measures[0] = math.sqrt(self.totals[SQUARED_LOAD_S] / self.totals[SECONDS])
+
+    @kernel
+    def forget_load(self) -> None:
+        self.totals[SQUARED_LOAD_S] = self.totals[SECONDS] = 0.0
+
+    @kernel
+    def true_state(self) -> State:
+        return State(*_four(self.drawn, STATE))
+
+    @kernel
+    def sense(self, state: State) -> Numbers:
+        position = round(state.position_m * self.counts_per_m)
+        angle = round((state.angle_rad + self.drawn[ZERO_ERROR]) * self.counts_per_rad)
+        return position * (1 / self.counts_per_m), wrap(angle * (1 / self.counts_per_rad))
+
+
+@kernel
+def _four(row: Floats, at: int) -> tuple[float, float, float, float]:
+    """Uncompiled, arithmetic on Python's floats is much quicker than on NumPy's."""
+    return float(row[at]), float(row[at + 1]), float(row[at + 2]), float(row[at + 3])
+
+
+@kernel
+def _squared_load(
+    model: CartPole, duty: float, before: State, after: State, seconds: float
+) -> float:
+    """The integral of load squared: its exact mean, and the variance of a steady change."""
+    if seconds < 1e-9:
+        return 0.0
+    mean = motor_load(model, duty, (after.position_m - before.position_m) / seconds)
+    change = motor_load(model, 0.0, after.velocity_m_s - before.velocity_m_s)
+    return (mean * mean + change * change * (1 / 12)) * seconds
+
+
+def _ranges(rig: Rig, randomization: Randomization, starts: Starts) -> tuple[Floats, Floats]:
+    """The least and the most of everything that is drawn."""
+    figures = cart_pole_of(rig)._asdict() | {"delay_s": rig.link.delay_s, "zero_rad": 0.0}
+    spreads = {name: abs(figure) * randomization.motor for name, figure in figures.items()} | {
+        "frequency_rad_s": rig.pole.frequency_rad_s * randomization.frequency,
+        "bumper_m": 0.0,
+        "delay_s": randomization.delay_s,
+        "zero_rad": randomization.zero_rad,
+    }
+    if randomization.covers_uncertainty:
+        spreads |= {name: max(spread, spreads[name]) for name, spread in rig.uncertainty}
+
+    low = {name: figure - spreads[name] for name, figure in figures.items()}
+    high = {name: figure + spreads[name] for name, figure in figures.items()}
+    for name in ("friction_m_s2", "damping_per_s", "coupling_m", "delay_s"):
+        low[name] = max(low[name], 0.0)
+    heaviest_pole_m = 0.95 * GRAVITY_M_S2 / high["frequency_rad_s"] ** 2
+    for bound in (low, high):
+        bound["coupling_m"] = min(bound["coupling_m"], heaviest_pole_m)
+    return (
+        np.array([*low.values(), *np.subtract(starts.centre, starts.spread)]),
+        np.array([*high.values(), *np.add(starts.centre, starts.spread)]),
+    )

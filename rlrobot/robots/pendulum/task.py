@@ -1,0 +1,160 @@
+"""What the tasks of a rig's cart share: the device, the estimator and the trial."""
+
+import math
+import os
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, TypeVar
+
+import numpy as np
+from pydantic import BeforeValidator, Field, field_validator
+
+from rlrobot.robots.pendulum.spec import Start, cart_spec
+from rlrobot.devices.protocol import Device, DeviceSpec
+from rlrobot.robots.pendulum.simulator import CartSimulator, Starts, Randomization
+from rlrobot.kernels import Floats
+from rlrobot.learning.loop import Episodes
+from rlrobot.learning.protocol import Environment
+from rlrobot.learning.replay import Symmetry
+from rlrobot.rig import Rig, load_rig
+from rlrobot.settings import Scope, Settings
+from rlrobot.randomness import RandomGenerator
+from rlrobot.robots.pendulum.observer import FEATURES, CartObserver
+from rlrobot.tasks.task import Feature, RobotTask, Summary, Trial
+
+
+def _named_rig(rig: Any) -> Any:
+    return load_rig(rig) if isinstance(rig, str | os.PathLike) else rig
+
+
+def _period_s(settings: dict[str, Any]) -> float:
+    """About an eighth of the time in which a fall grows by a factor of e."""
+    return round(min(max(0.13 / float(settings["rig"].pole.frequency_rad_s), 0.01), 0.03), 3)
+
+
+def _filter_s(settings: dict[str, Any]) -> float:
+    """A coarser encoder needs more filtering."""
+    coarseness = math.sqrt(1000 / settings["rig"].pole.counts_per_rev)
+    return round(min(max(0.065 * coarseness, 0.04), 0.1), 3)
+
+
+class CartOptions(Settings):
+    rig: Annotated[Rig, BeforeValidator(_named_rig)] = Field(default_factory=load_rig)
+    period_s: Annotated[float, Scope.POLICY] = Field(default_factory=_period_s, ge=0.01, le=0.05)
+    duty: Annotated[float, Scope.POLICY] = Field(gt=0, le=1)
+    filter_s: Annotated[float, Scope.POLICY] = Field(default_factory=_filter_s, ge=0.001, le=1)
+    trim_s: Annotated[float, Scope.POLICY] = Field(default=2.0, ge=0, le=100)
+    vary_motor: float = Field(default=0.15, ge=0, le=0.9)
+    vary_frequency: float = Field(default=0.07, ge=0, le=0.5)
+    vary_delay_s: float = Field(default=0.004, ge=0, le=0.1)
+    vary_zero_deg: Annotated[float, Scope.TRAINING] = Field(default=1.0, ge=0, le=10)
+    eval_zero_deg: float = Field(default=0.5, ge=0, le=10)
+
+    @field_validator("period_s")
+    @classmethod
+    def _is_a_tick_of_the_board(cls, period_s: float) -> float:
+        if not math.isclose(period_s * 1000, round(period_s * 1000)):
+            raise ValueError("should be a whole number of milliseconds")
+        return period_s
+
+
+Options = TypeVar("Options", bound=CartOptions)
+
+
+class CartTask(RobotTask[Options]):
+    start: ClassVar[Start]
+    drawn_as = "cart"
+    measures: tuple[str, ...] = ("load",)
+    evaluation = Trial(episodes=500, seconds=60.0)
+
+    @property
+    def rig(self) -> Rig:
+        return self.options.rig
+
+    @property
+    def spec(self) -> DeviceSpec:
+        return cart_spec(self.rig, self.options.period_s)
+
+    @property
+    def actions(self) -> Floats:
+        return np.array([[-self.options.duty], [self.options.duty]])
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(map(Feature, FEATURES, ("m", "m/s", "rad", "rad/s", "rad", "")))
+
+    @property
+    def scales(self) -> Floats:
+        return np.array(self.observer().units(self.options.period_s))
+
+    def symmetry(self) -> Symmetry:
+        return Symmetry((-1,) * len(FEATURES), tuple(reversed(range(len(self.actions)))))
+
+    def observer(self) -> CartObserver:
+        options = self.options
+        return CartObserver.create(self.rig, options.period_s, options.filter_s, options.trim_s)
+
+    @abstractmethod
+    def ordinary_starts(self) -> Starts: ...
+
+    def simulator(self, generator: RandomGenerator) -> CartSimulator:
+        return self.randomized_simulator(generator, Randomization(), self.ordinary_starts())
+
+    def randomized_simulator(
+        self, generator: RandomGenerator, randomization: Randomization, starts: Starts
+    ) -> CartSimulator:
+        return CartSimulator.create(self.rig, self.options.period_s, randomization, starts, generator)
+
+    def randomization(self, zero_deg: float) -> Randomization:
+        options = self.options
+        return Randomization(
+            motor=options.vary_motor,
+            frequency=options.vary_frequency,
+            delay_s=options.vary_delay_s,
+            zero_rad=math.radians(zero_deg),
+            covers_uncertainty=True,
+        )
+
+    def trial(self, generator: RandomGenerator, seconds: float) -> Environment:
+        randomization = self.randomization(self.options.eval_zero_deg)
+        simulator = self.randomized_simulator(generator, randomization, self.ordinary_starts())
+        return self.environment(simulator, seconds)
+
+    def summarize(self, episodes: Episodes) -> Summary:
+        """Loads are RMS shares of stall current: over all the time, and in the hottest episode."""
+        loads, lasted = episodes["load"], episodes["success"] > 0
+        return super().summarize(episodes) | {
+            "motor_load": math.sqrt(np.average(loads**2, weights=episodes["steps"])),
+            "highest_motor_load": float(loads[lasted].max() if lasted.any() else loads.max()),
+        }
+
+    def overheats(self, summary: Summary) -> bool:
+        return summary["highest_motor_load"] > (self.rig.cart.max_load or math.inf)
+
+    def objections(self, summary: Summary) -> list[str]:
+        if (objections := super().objections(summary)) or not self.overheats(summary):
+            return objections
+        return [
+            f"It can balance only above the rig's max_load of {self.rig.cart.max_load}: "
+            f"the motor's load reaches {summary['highest_motor_load']:.3f}, "
+            "so the motor would overheat and the firmware will stop it. "
+            "If this motor bears more, raise max_load in the rig file, or delete that line."
+        ]
+
+    def device(self, port: str, notify: Callable[[str], None]) -> Device:
+        if port.lower() == "sim":
+            return super().device(port, notify)
+        from rlrobot.devices.serial_cart import SerialCart
+
+        hardest = max(float(np.abs(self.actions).max()), self.options.duty)
+        return SerialCart(
+            port, self.rig, self.period_s, start=self.start, max_command=hardest, notify=notify
+        )
+
+
+def symmetric_edges(bins: int, outermost: float, crowding: float = 1.0) -> Floats:
+    """Edges between integers around a middle bin. A `crowding` above 1 makes inner bins finer."""
+    side = bins // 2
+    shares = (np.arange(side) + 0.5) / (side - 0.5)
+    edges = np.unique(np.floor(outermost * shares**crowding)) + 0.5
+    return np.concatenate([-edges[::-1], edges])

@@ -1,0 +1,92 @@
+"""`compare`: run learners and settings over many seeds, and report how they stand."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from rlrobot.errors import BadInput
+from rlrobot.files.comparisons import ComparisonFolder
+from rlrobot.paths import PathLike
+from rlrobot.comparison.ledger import Ledger
+from rlrobot.comparison.results import Comparison
+from rlrobot.comparison.runs import Job, fingerprints
+from rlrobot.comparison.sweep import Sweep
+from rlrobot.comparison.workers import on_cluster, on_cores
+from rlrobot.training.experiment import TaskLike
+from rlrobot.monitor import Monitor
+
+MAX_JOBS = 1_024
+
+
+def compare(
+    task: TaskLike,
+    algo: str | Sequence[str] | None = None,
+    *,
+    grid: Mapping[str, Any] | None = None,
+    seeds: int | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    out: PathLike | None = None,
+    monitor: Monitor | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Train every learner in `algo` with every combination in `grid`, once for each seed.
+
+    Any other keyword is a setting that all runs share. The folder `out` gets a CSV, a report and
+    the best policy, and keeps finished runs for the next call. Those of another sweep move to a
+    folder within it, which the result names as `backup`.
+    """
+    monitor = monitor or Monitor()
+    if jobs is not None and (cluster is not None or not 1 <= jobs <= MAX_JOBS):
+        raise BadInput(f"--jobs takes a number from 1 to {MAX_JOBS:,}, and no --cluster.")
+    if cluster is not None and not cluster.strip():
+        raise BadInput("--cluster takes the address of a Dask scheduler: tcp://HOST:8786.")
+    sweep = Sweep.of(task, {"algo": algo, "grid": grid, "seeds": seeds, **settings})
+    with monitor.compiling():
+        compiled = [
+            Job(number, variant.experiment, 0, sweep.repeats).rehearse(compiling=not cluster)
+            for number, variant in enumerate(sweep.variants)
+        ]
+        folder = None if out is None else ComparisonFolder(Path(out))
+        ledger = Ledger(sweep, folder)
+        pending, total = ledger.pending(), len(sweep.variants) * len(sweep.seeds)
+        if reused := total - len(pending):
+            monitor.note(f"{reused:,} of {total:,} runs are finished already.")
+        if pending:
+            monitor.progress(reused, total, "runs")
+            with closing(
+                on_cluster(pending, cluster, monitor)
+                if cluster
+                else on_cores(pending, jobs, all(compiled))
+            ) as arriving:
+                for done, finished in enumerate(arriving, start=reused + 1):
+                    ledger.enter(*finished)
+                    monitor.progress(done, total, "runs")
+        standings = ledger.standings()
+        best = ledger.best_policy(standings[0].variant)
+
+    name = standings[0].variant.experiment.task.name
+    comparison = Comparison(name, sweep.seeds, standings, best, reused, sweep.command)
+    return _written(comparison, folder, monitor) if folder else comparison
+
+
+def _written(comparison: Comparison, folder: ComparisonFolder, monitor: Monitor) -> Comparison:
+    from rlrobot.comparison.report import report_of
+
+    runs = {
+        fingerprint
+        for standing in comparison.standings
+        for fingerprint in fingerprints(standing.variant.experiment, standing.runs)
+    }
+    backup = folder.write(comparison.rows(), report_of(comparison), comparison.best_policy, runs)
+    if backup:
+        monitor.note(f"The earlier results, report and policy are now in {backup}.")
+    return replace(
+        comparison,
+        results=folder.results,
+        report=folder.report,
+        policy=folder.policy,
+        backup=backup,
+    )

@@ -1,0 +1,1 @@
+"""Finite MDPs, their planners and drawings, and Gymnasium's environments as tasks."""

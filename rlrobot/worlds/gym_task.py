@@ -1,0 +1,285 @@
+"""`gym:ID`: any Gymnasium environment with discrete actions and a small observation.
+
+One that publishes its model, as the toy-text environments do in `P`, is a world like any other,
+provided that its `step` keeps to that model.
+"""
+
+import math
+from collections.abc import Collection
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, JsonValue, field_validator
+
+from rlrobot.errors import BadInput
+from rlrobot.kernels import Floats, Numbers
+from rlrobot.learning.discretizers import Grid, check_table_size
+from rlrobot.learning.loop import Episodes
+from rlrobot.learning.protocol import Environment, Outcome
+from rlrobot.learning.tiles import Span
+from rlrobot.worlds.mdp import FiniteMdp
+from rlrobot.settings import Scope
+from rlrobot.randomness import RandomGenerator
+from rlrobot.tasks import GYM_PREFIX
+from rlrobot.worlds import gym_bridge
+from rlrobot.worlds import gym_model
+from rlrobot.worlds.gym_survey import Stakes, Step, random_steps
+from rlrobot.tasks.task import Feature, Summary, Task, Trial
+from rlrobot.worlds.world import World, WorldOptions, tabular_defaults
+
+DEFAULT_STEPS = 200_000
+DEFAULT_TIME_LIMIT = 1000
+UNBOUNDED = 1e6  # Environments write "no bound" as infinity, or as the largest float.
+OPTIMISTS = ("td-lambda", "q-lambda", "q-learning", "sarsa", "expected-sarsa", "active-td")
+MAX_OPTIMISTIC_GAMMA = 0.999  # Only a discount wears down the hope of a move that leads nowhere.
+HEADINGS = {"FrozenLakeEnv": "LDRU", "CliffWalkingEnv": "URDL"}
+
+
+class GymOptions(WorldOptions):
+    id: Annotated[str, Scope.POLICY]
+    make: dict[str, JsonValue] = Field(default_factory=dict)  # Keywords for `gymnasium.make`.
+    gamma: float = Field(default=0.99, ge=0, le=1)
+    bins: Annotated[int | None, Scope.BINS] = Field(default=None, ge=2, le=10_000)  # On each axis.
+    ranges: Annotated[tuple[tuple[float, float], ...] | None, Scope.BINS] = None
+
+    @field_validator("make")
+    @classmethod
+    def _moves_nothing(cls, keywords: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if "port" in keywords:
+            raise ValueError("should name no port. Learn on a cart with `train balance --port`")
+        return keywords
+
+
+class GymEnvironment:
+    def __init__(self, task: "GymTask", generator: RandomGenerator, time_limit: int) -> None:
+        self.env = gym_bridge.make(task.options.id, task.options.make, time_limit)
+        self.actions, self.policy, self.generator = task.action_names, task.options.policy, generator
+        self.task, self.seeded = task, False
+
+    def reset(self) -> Numbers:
+        seed, self.seeded = None if self.seeded else self.generator.word(), True
+        self.observation, self.total = self.env.reset(seed=seed)[0], 0.0
+        return gym_bridge.numbers_of(self.observation)
+
+    def step(self, action: int) -> Outcome:
+        if isinstance(self.policy, str):
+            action = self.generator.below(len(self.actions))
+        elif self.policy:
+            action = self.policy[self.observation]
+        self.observation, reward, ended, cut, self.info = self.env.step(self.actions[action])
+        self.total += float(reward)
+        seen = gym_bridge.numbers_of(self.observation)
+        return Outcome(seen, float(reward), bool(ended), bool(cut and not ended), True)
+
+    def conclude(self, last: Outcome, measures: Floats) -> bool:
+        if "is_success" in self.info:
+            return bool(self.info["is_success"])
+        stakes = self.task.stakes
+        return stakes.ended_well(last.reward) if last.terminated else stakes.lasted_well(self.total)
+
+
+class GymTask(World[GymOptions]):
+    options_model = GymOptions
+    is_small = False
+
+    def __init__(self, options: GymOptions) -> None:
+        self.name = GYM_PREFIX + options.id
+        self.env = gym_bridge.make(options.id, options.make)
+        self.axes = gym_bridge.axes_of(self.env.observation_space)
+        self._actions = tuple(gym_bridge.actions_of(self.env))
+        self.is_discrete = all(axis.whole for axis in self.axes)
+        super().__init__(options)
+        if not self.is_discrete:
+            ranges = self._surveyed_ranges() if options.ranges is None else options.ranges
+            if len(ranges) != len(self.axes) or any(low >= high for low, high in ranges):
+                raise BadInput(f"ranges takes {len(self.axes)} pairs of [low, high], low first.")
+            bins = options.bins or {1: 32, 2: 18, 3: 12, 4: 12, 5: 8, 6: 8}.get(len(ranges), 4)
+            self.options = options.model_copy(update={"ranges": ranges, "bins": bins})
+        check_table_size(math.prod(bins for _, _, bins in self._boxes()), len(self._actions))
+        if options.policy is not None:
+            self.driven  # noqa: B018  It refuses a policy that does not fit.
+
+    def check_given(self, keys: Collection[str]) -> None:
+        options = self.options
+        if self.is_discrete and (idle := {"bins", "ranges"}.intersection(keys)):
+            raise BadInput(
+                f"{options.id} has discrete observations, with a cell for each. "
+                f"Leave out '{min(idle)}', which divides a Box."
+            )
+        if {"episode_steps", "make"} <= set(keys) and "max_episode_steps" in options.make:
+            raise BadInput("Give either episode_steps or make's max_episode_steps, not both.")
+        for index, (low, high) in enumerate(options.ranges or () if "ranges" in keys else ()):
+            axis = self.axes[index]
+            overlaps = low < axis.high and axis.low < high
+            if not ((low, high) == axis[:2] if axis.whole else overlaps):
+                raise BadInput(
+                    f"ranges gives [{low:g}, {high:g}] for observation {index}, but that takes "
+                    f"{'the whole ' * axis.whole}numbers from {axis.low:g} to {axis.high:g}."
+                )
+
+    @cached_property
+    def model(self) -> FiniteMdp:
+        """As published. `check_model` tells whether it is true."""
+        if not self._publishes_model:
+            raise BadInput(
+                f"{self.options.id} publishes no model, so there are no exact values. "
+                "Train on it, or choose one with a table P, such as gym:FrozenLake-v1."
+            )
+        with self._unwatched() as env:
+            return gym_model.published_model(env)
+
+    def check_model(self) -> None:
+        if departure := gym_model.departure_from(self.model, self._survey):
+            raise BadInput(
+                f"The model P of {self.options.id} is not what its step does: {departure}. "
+                "So there are no exact values. Train on it instead."
+            )
+
+    @cached_property
+    def has_model(self) -> bool:
+        try:
+            self.check_model()
+        except BadInput:
+            return False
+        return True
+
+    @cached_property
+    def stakes(self) -> Stakes:
+        return Stakes.of(self._survey)
+
+    @property
+    def drawn_as(self) -> str:  # type: ignore[override]
+        return "world" if self.has_model else "general"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        env = self.env.unwrapped
+        if type(env).__name__ not in HEADINGS:
+            return round(self.axes[0].high) + 1, 1
+        rows, columns = env.desc.shape if hasattr(env, "desc") else env.shape
+        return rows, columns
+
+    @property
+    def layout(self) -> object:
+        return [axis.whole and axis for axis in self.axes], self._actions
+
+    @property
+    def marks(self) -> list[str] | None:
+        env = self.env.unwrapped
+        if type(env).__name__ not in HEADINGS:
+            return None
+        if hasattr(env, "desc"):
+            return [letter.decode().strip("F") for letter in env.desc.flat]
+        return [""] * math.prod(self.shape)
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        return tuple(HEADINGS[type(self.env.unwrapped).__name__])
+
+    @property
+    def action_names(self) -> tuple[int, ...]:
+        return self._actions
+
+    @property
+    def actions(self) -> Floats:
+        return super().actions + self._actions[0]
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(Feature(f"observation {index}") for index in range(len(self.axes)))
+
+    @property
+    def longest_episode(self) -> int:
+        return self.options.episode_steps or self.env.spec.max_episode_steps or DEFAULT_TIME_LIMIT
+
+    @property
+    def validation(self) -> Trial:  # type: ignore[override]
+        return Trial(10 if self.is_discrete else 5, self.longest_episode)
+
+    @property
+    def evaluation(self) -> Trial:  # type: ignore[override]
+        return Trial(200 if self.is_discrete else 30, self.longest_episode)
+
+    def grid(self) -> Grid:
+        boxes = self._boxes()
+        return Grid.with_edges([np.linspace(low, high, n + 1)[1:-1] for low, high, n in boxes])
+
+    def spans(self) -> list[Span]:
+        """Tiles are wider than boxes, but whole numbers need not be alike for being near."""
+        return [
+            Span(low, high, bins if axis.whole else bins // 2)
+            for (low, high, bins), axis in zip(self._boxes(), self.axes, strict=True)
+        ]
+
+    def learner_defaults(self, algo: str) -> dict[str, Any]:
+        common = {"steps": DEFAULT_STEPS, "gamma": self.options.gamma}
+        if not self.is_discrete:
+            schedules = {"alpha": "decay:0.3:0.02", "epsilon": "decay:0.1:0"}
+            return common | schedules | {"discretizer": "tiles", "tilings": 8}
+        predicts = self.options.policy is not None
+        own = super().learner_defaults(algo) if self.has_model else tabular_defaults(algo, predicts)
+        may_hope = algo in OPTIMISTS and self.options.gamma <= MAX_OPTIMISTIC_GAMMA
+        if predicts or not (may_hope and self.stakes.is_sparse):
+            return own | common | {"epsilon": "decay:1:0"}
+        # Random actions seldom reach a far prize. High first values lead to all that is untried.
+        prize = self.stakes.best_ending if self.stakes.best_ending > 0 else 1.0
+        schedules = {"alpha": "1/t:0.3:300", "epsilon": "decay:0.02:0"}
+        return own | common | schedules | {"initial_value": prize, "lambda": 0.2}
+
+    def steps_for(self, episodes: int) -> int:
+        return max(super().steps_for(episodes), DEFAULT_STEPS)
+
+    def environment(self, generator: RandomGenerator, time_limit: int) -> Environment:
+        return GymEnvironment(self, generator, time_limit)
+
+    def training(self, generator: RandomGenerator) -> Environment:
+        if self.has_model:
+            return super().training(generator)
+        return self.environment(generator, self.longest_episode)
+
+    def summarize(self, episodes: Episodes) -> Summary:
+        summary = super().summarize(episodes) if self.has_model else Task.summarize(self, episodes)
+        threshold = self.env.spec.reward_threshold
+        return summary if threshold is None else summary | {"reward_threshold": float(threshold)}
+
+    def rank(self, summary: Summary) -> tuple[float, ...]:
+        return () if self.is_discrete else (summary["mean_reward"],)
+
+    @property
+    def _publishes_model(self) -> bool:
+        space = self.env.observation_space
+        is_numbered = isinstance(space, gym_bridge.spaces.Discrete) and space.start == 0
+        return bool(is_numbered and self.env.has_wrapper_attr("P"))
+
+    def _unwatched(self) -> Any:
+        """Another of the environment, which opens no window and waits for no frame."""
+        keywords = {key: value for key, value in self.options.make.items() if key != "render_mode"}
+        return gym_bridge.make(self.options.id, keywords, self.longest_episode)
+
+    @cached_property
+    def _survey(self) -> list[Step]:
+        with self._unwatched() as env:
+            try:
+                model = self.model
+            except BadInput:
+                return random_steps(env)
+            return gym_model.searching_steps(env, model)
+
+    def _boxes(self) -> list[tuple[float, float, int]]:
+        """Each axis's range, and the boxes across it."""
+        ranges, bins = self.options.ranges or (), self.options.bins or 0
+        return [
+            (low - 0.5, high + 0.5, round(high - low) + 1) if whole else (*ranges[index], bins)
+            for index, (low, high, whole) in enumerate(self.axes)
+        ]
+
+    def _surveyed_ranges(self) -> tuple[tuple[float, float], ...]:
+        """The space's bounds, and where it has none, as far as random actions get."""
+        lows, highs = np.array([axis[:2] for axis in self.axes]).T
+        if max(-lows.min(), highs.max()) >= UNBOUNDED:
+            numbers = np.array([(step.before, step.after) for step in self._survey])
+            lows = np.where(-lows < UNBOUNDED, lows, numbers.min(axis=(0, 1)))
+            highs = np.where(highs < UNBOUNDED, highs, numbers.max(axis=(0, 1)))
+        highs = np.where(highs > lows, highs, lows + 1)
+        return tuple(zip(lows.tolist(), highs.tolist(), strict=True))

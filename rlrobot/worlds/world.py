@@ -1,0 +1,249 @@
+"""Worlds: tasks with a finite model, which planners read and learners only get to sample."""
+
+import copy
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeAlias, TypeVar, cast
+
+import numpy as np
+from pydantic import Field
+
+from rlrobot.errors import BadInput
+from rlrobot.kernels import Floats, Ints, cache_padded
+from rlrobot.learning.discretizers import Grid
+from rlrobot.learning.loop import Episodes
+from rlrobot.learning.player import Stage
+from rlrobot.learning.protocol import Environment
+from rlrobot.learning.tiles import Span, weights_on
+from rlrobot.worlds.mdp import FiniteMdp
+from rlrobot.settings import Settings
+from rlrobot.randomness import RandomGenerator
+from rlrobot.tasks.task import Summary, Task, Trial
+from rlrobot.worlds.environment import WorldEnvironment
+
+if TYPE_CHECKING:
+    from rlrobot.worlds.answers import Answers
+
+SMALL_STATES = 100
+
+Reward: TypeAlias = Annotated[float, Field(ge=-1e9, le=1e9)]
+
+
+class WorldOptions(Settings):
+    gamma: float = Field(default=1.0, ge=0, le=1)
+    episode_steps: int | None = Field(default=None, ge=1, le=10**9)
+    policy: str | tuple[int, ...] | None = None  # To follow: "random", or each state's action.
+
+
+Options = TypeVar("Options", bound=WorldOptions)
+
+
+class World(Task[Options]):
+    """Under a fixed policy a world has one action, to follow it: any learner then predicts."""
+
+    drawn_as = "world"
+    _table: Stage | None = None
+
+    @property
+    @abstractmethod
+    def model(self) -> FiniteMdp: ...
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]:
+        """States are numbered row by row, and observed as (row, column)."""
+
+    @property
+    @abstractmethod
+    def action_names(self) -> tuple[str | int, ...]: ...
+
+    def under(self, conditions: Mapping[str, Any]) -> Self:
+        world = super().under(conditions)
+        world.check_given(conditions)
+        if world.layout != self.layout:
+            raise BadInput(
+                "These settings make a world with other states or actions than the policy has. "
+                "Train or solve again with them."
+            )
+        return world
+
+    @property
+    def layout(self) -> object:
+        """Equal for worlds that one table fits."""
+        return self.shape, self.action_names
+
+    def check_model(self) -> None:
+        """Refuse a model that is not what the world does."""
+
+    def progress(self, model: FiniteMdp, time_limit: int) -> tuple[Ints, int]:
+        """What each outcome adds toward success, and how much an episode needs.
+
+        Here, success is leaving by an exit that is no loss, or else by the least bad.
+        """
+        _, _, target, _, ends = model.outcomes
+        enough = min(np.nanmax(model.worth[~model.live], initial=-np.inf), 0.0)
+        return (ends & (model.worth[target] >= enough)).astype(np.int64), 1
+
+    @property
+    def marks(self) -> list[str] | None:
+        """Where the states lie on a map: a letter or nothing for each."""
+        return None
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        """On a map, which of U, R, D and L each action is."""
+        return tuple(map(str, self.action_names))
+
+    @cached_property
+    def driven(self) -> FiniteMdp:
+        """The model as a learner or a planner meets it."""
+        model, policy = self.model, self.options.policy
+        if policy is None:
+            return model
+        if policy == "random":
+            return model.following(np.full((model.states, model.actions), 1 / model.actions))
+        if isinstance(policy, str) or len(policy) != model.states:
+            raise BadInput(f"The policy should be 'random', or fit the {model.states} states.")
+        if not all(0 <= action < model.actions for action in policy):
+            raise BadInput(f"The policy's actions should be from 0 to {model.actions - 1}.")
+        return model.taking(np.array(policy))
+
+    @cached_property
+    def answers(self) -> "Answers":
+        from rlrobot.worlds.answers import Answers
+
+        return Answers(self.driven, self.options.gamma)
+
+    @property
+    def actions(self) -> Floats:
+        count = len(self.action_names) if self.options.policy is None else 1
+        return np.arange(count, dtype=np.float64)[:, None]
+
+    @property
+    def longest_episode(self) -> int:
+        return self.options.episode_steps or max(100, 10 * math.prod(self.shape))
+
+    @property
+    def longest_training_episode(self) -> int:
+        return self.longest_episode
+
+    def steps_for(self, episodes: int) -> int:
+        return min(episodes * self.longest_training_episode, 10**12)
+
+    @cached_property
+    def is_small(self) -> bool:
+        return math.prod(self.shape) <= SMALL_STATES
+
+    @property
+    def validation(self) -> Trial:  # type: ignore[override]
+        return Trial(1 if self._is_certain else 10, self.longest_episode)
+
+    @property
+    def evaluation(self) -> Trial:  # type: ignore[override]
+        return Trial(1 if self._is_certain else 200, self.longest_episode)
+
+    @property
+    def _is_certain(self) -> bool:
+        return bool(self.driven.start.max() == 1 == self.driven.outcomes.chance.min())
+
+    def grid(self) -> Grid:
+        return Grid.with_edges([np.arange(0.5, count - 1, dtype=float) for count in self.shape])
+
+    def spans(self) -> list[Span]:
+        return [Span(-0.5, count - 0.5, math.ceil(count / 1.5)) for count in self.shape]
+
+    def learner_defaults(self, algo: str) -> dict[str, Any]:
+        model, gamma = self.driven, self.options.gamma
+        steps = min(max(20_000, 300 * int(model.live.sum()) * model.actions), 50_000_000)
+        best_step = max(model.outcomes.reward[~model.outcomes.ends].max(initial=0.0), 0.0)
+        best_end = np.nanmax(model.worth, initial=model.payments(1.0).max(initial=0.0))
+        lifetime = min(1 / max(1 - gamma, 1e-9), self.longest_episode)
+        return tabular_defaults(algo, self.options.policy is not None) | {
+            "steps": steps,
+            "gamma": gamma,
+            "r_plus": min(float(2 * best_end + best_step * lifetime), 1e12),
+        }
+
+    def training(self, generator: RandomGenerator) -> Environment:
+        self.answers  # noqa: B018  A world that never ends is refused before any learning.
+        return self.environment(generator, self.longest_training_episode)
+
+    def trial(self, generator: RandomGenerator, seconds: float) -> Environment:
+        environment = self.environment(generator, max(round(seconds), 1))
+        if not self.is_small:
+            return environment
+        # The loop does not compile what is no tuple.
+        methods = {name: getattr(environment, name) for name in ("reset", "step", "conclude")}
+        return cast(Environment, SimpleNamespace(**methods))
+
+    def environment(self, generator: RandomGenerator, time_limit: int) -> Environment:
+        model = self.driven
+        _, chance, target, _, ends = model.outcomes
+        return WorldEnvironment(
+            model.actions,
+            model.first,
+            chance,
+            target,
+            model.payments(self.options.gamma),
+            ends,
+            *self.progress(model, time_limit),
+            starts=np.cumsum(model.start),
+            places=np.indices(self.shape, dtype=np.float64).reshape(2, -1).T.copy(),
+            time_limit=time_limit,
+            memory=cache_padded(np.zeros(3, dtype=np.int64)),
+            generator=generator,
+        )
+
+    def table_of(self, stage: Stage) -> Floats:
+        """A learned table, by state and action."""
+        if isinstance(stage.discretizer, Grid):
+            return stage.weights
+        return weights_on(self.grid(), stage.discretizer, stage.weights)
+
+    def choices(self, table: Floats) -> list[str | int | None]:
+        """The action of each state that has one: the fixed policy's, or the table's best."""
+        policy = self.options.policy
+        if isinstance(policy, str):
+            return [None] * len(table)
+        actions = zip(policy or table.argmax(axis=1).tolist(), self.model.live, strict=True)
+        return [self.action_names[action] if live else None for action, live in actions]
+
+    def knowing(self, table: Stage) -> Self:
+        known = copy.copy(self)
+        known._table = table
+        return known
+
+    def summarize(self, episodes: Episodes) -> Summary:
+        summary = super().summarize(episodes)
+        return summary | self.appraise(self.table_of(self._table)) if self._table else summary
+
+    def appraise(self, table: Floats) -> Summary:
+        return self.answers.appraise(table)
+
+    def rank(self, summary: Summary) -> tuple[float, ...]:
+        """All tables tie, so that the last is kept: it shows what the method arrives at."""
+        return ()
+
+    def objections(self, summary: Summary) -> list[str]:
+        return []
+
+
+def tabular_defaults(algo: str, predicts: bool) -> dict[str, Any]:
+    """Schedules that follow each state's visits, and so suit a run of any length."""
+    if predicts:
+        alpha = {"monte-carlo": "1/t:1", "td-lambda": "1/t:1:5"}.get(algo, "1/t:1:15")
+        return {"alpha": alpha}
+    own: dict[str, dict[str, Any]] = {
+        "double-q": {"alpha": "1/t:0.5:200"},  # Each table learns from half the steps.
+        "monte-carlo": {"epsilon": "1/t:1:50"},
+        "actor-critic": {
+            "alpha": 0.05,
+            "exploration": "softmax",
+            "temperature": 1.0,
+            "actor_lambda": 0.0,
+        },
+    }
+    return {"alpha": "1/t:0.2:50", "epsilon": "1/t:1:200", "lambda": 0.5} | own.get(algo, {})

@@ -1,0 +1,74 @@
+import math
+
+import numpy as np
+import pytest
+
+import rlrobot
+from rlrobot.learning.discretizers import Grid
+from rlrobot.learning.protocol import Outcome
+from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of, wrap
+from rlrobot.robots.pendulum.swing_rules import GetUpright
+
+
+@pytest.mark.parametrize(
+    ("angles", "succeeded"),
+    [
+        ([3.0] * 15 + [0.0] * 45, True),
+        ([3.0] * 16 + [0.0] * 44, False),
+        ([3.0] * 5 + [0.0] * 30 + [0.3] + [0.0] * 24, False),
+        ([3.0] * 10, False),
+    ],
+    ids=["in time", "late", "dropped once", "never up"],
+)
+def test_success_is_to_be_up_in_time_and_stay_up(angles, succeeded):
+    rules = GetUpright(end_m=0.3, period_s=1.0, clock=np.zeros(2))
+    assert not any(rules.judge((0.0, angle))[1] for angle in angles)
+    assert rules.succeeded(Outcome((), 0.0, False, True, True)) == succeeded
+    assert rules.judge((0.3, 0.0))[1]
+
+
+def test_every_stage_is_one_grid(swing_up_file):
+    assert [type(stage.discretizer) for stage in rlrobot.load_policy(swing_up_file).stages] == [
+        Grid
+    ] * 3
+
+
+def test_one_file_swings_up_holds_coolly_and_mends_a_knock(swing_up_file):
+    policy = rlrobot.load_policy(swing_up_file)
+    controller, model = policy.controller(), cart_pole_of(policy.rig)
+    state = State(0.0, 0.0, math.pi, 0.0)
+    for _ in range(2):
+        for _ in range(round(15 / policy.period_s)):
+            (duty,) = controller.step((state.position_m, wrap(state.angle_rad)))
+            state = advance(model, state, duty, policy.period_s)
+            assert abs(state.position_m) < 0.35
+        assert abs(wrap(state.angle_rad)) < 0.05
+        assert abs(duty) == policy.options["hold_duty"] < 0.3
+        state = state._replace(rate_rad_s=4.0)
+
+
+def test_resuming_keeps_the_later_stages(swing_up_file):
+    before = rlrobot.load_policy(swing_up_file)
+    after = rlrobot.train("swing-up", resume=before, steps=1).policy
+    assert after.training.steps == before.training.steps + 1
+    assert np.array_equal(after.stages[2].weights, before.stages[2].weights)
+
+
+def test_as_a_helper_it_lifts_the_pole_after_every_fall(swing_up_file):
+    result = rlrobot.train("balance", port="sim", helper=swing_up_file, replay=0, episodes=3)
+    curve = result.policy.training.curve
+    assert len(curve) == 3
+    assert result.falls >= 2
+    assert all(episode.mean_steps >= 5 for episode in curve), "each starts upright"
+
+
+def test_a_helper_must_be_able_to_swing_up(policy_file):
+    with pytest.raises(rlrobot.BadInput, match="takes a swing-up policy"):
+        rlrobot.train("balance", port="sim", helper=policy_file)
+
+
+def test_deploy_counts_only_the_time_upright(swing_up_file):
+    assert rlrobot.deploy(swing_up_file, "sim", seconds=1).outcome == "fell"
+    run = rlrobot.deploy(swing_up_file, "emu://", seconds=20)
+    assert run.outcome == "completed"
+    assert 5 < run.balanced_seconds < 19
