@@ -7,8 +7,8 @@ from unittest.mock import patch
 
 import rlrobot
 from rlrobot.emulator.protocol_emu import Serial
-from rlrobot.robots.pendulum.emulation.emulated_rig import CUE_PIN, EmulatedRig
 from rlrobot.robots.pendulum.dynamics import wrap
+from rlrobot.robots.pendulum.emulation.emulated_rig import CUE_PIN, EmulatedRig
 from rlrobot.workflows.deploy import Deployment
 
 AFTERMATH_S = 0.6

@@ -6,10 +6,10 @@ import numpy as np
 
 from benchmarks._emulated import Scope
 from benchmarks._replay import READING
-from rlrobot.robots.pendulum.emulation.options import parse_address
-from rlrobot.robots.pendulum.emulation.emulated_rig import CUE_PIN, EmulatedRig
 from rlrobot.link.frames import FrameReader
 from rlrobot.link.messages import Mode, Status, unpack
+from rlrobot.robots.pendulum.emulation.emulated_rig import CUE_PIN, EmulatedRig
+from rlrobot.robots.pendulum.emulation.options import parse_address
 
 HOMING_PATIENCE_S = 120.0
 

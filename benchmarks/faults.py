@@ -23,9 +23,9 @@ import rlrobot
 from benchmarks._common import BUNDLED_RIGS, header, row
 from benchmarks._emulated import AFTERMATH_S, Scope
 from rlrobot.devices.serial_cart import SerialCart
-from rlrobot.robots.pendulum.rig_files import save_rig
 from rlrobot.emulator.chip import Upset
 from rlrobot.robots.pendulum.emulation.emulated_rig import DIRECTION_PIN
+from rlrobot.robots.pendulum.rig_files import save_rig
 
 BOARDS = 100
 PHASES = ["homing"] * 3 + ["policy"] * 3 + ["reckless"] * 4

@@ -13,8 +13,8 @@ from benchmarks._common import header, row
 from benchmarks._emulated import Notes
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.emulator.protocol_emu import Serial
-from rlrobot.robots.pendulum.emulation.emulated_rig import CUE_PIN
 from rlrobot.robots.pendulum.dynamics import wrap
+from rlrobot.robots.pendulum.emulation.emulated_rig import CUE_PIN
 from rlrobot.robots.pendulum.upright import FALLEN_RAD
 
 MINUTES = 75

@@ -9,9 +9,9 @@ import rlrobot
 from benchmarks._common import BUNDLED_RIGS, header, row
 from benchmarks._replay import by_the_host, on_the_avr
 from benchmarks._standalone import Standalone
-from rlrobot.robots.pendulum.hardware.c_export import header_of
-from rlrobot.link.build import program_bytes
 from rlrobot.emulator.chip import HZ
+from rlrobot.link.build import program_bytes
+from rlrobot.robots.pendulum.hardware.c_export import header_of
 from rlrobot.workflows.flash import firmware_with
 
 STANDING_S = 600.0

@@ -8,7 +8,7 @@ import numpy as np
 import rlrobot
 from benchmarks._common import header, random_rig, row
 from rlrobot.devices.simulated import SimulatedDevice
-from rlrobot.workflows.cart_session import SOLVED_S
+from rlrobot.robots.pendulum.balance import Balance
 
 SEEDS = range(10)
 RANDOM_RIGS = range(2000, 2020)
@@ -25,7 +25,9 @@ def learn(port, **settings):
 
 
 def report(name, runs):
-    before = [run.driven_seconds - SOLVED_S if run.solved else np.inf for run in runs]
+    before = [
+        run.driven_seconds - Balance.evaluation.seconds if run.solved else np.inf for run in runs
+    ]
     rates = [run.success_rate for run in runs]
     row(
         name,

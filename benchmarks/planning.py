@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks._common import header, row, run_command
+from rlrobot.training.experiment import Experiment
+from rlrobot.worlds.answers import compile_late
 from rlrobot.worlds.equations import Equations
 from rlrobot.worlds.solvers import policy_iteration, value_iteration
-from rlrobot.worlds.answers import compile_late
-from rlrobot.training.experiment import Experiment
 
 SIDE, GAMMA, TOLERANCE = 300, 0.99, 1e-6
 

@@ -57,7 +57,7 @@ def one_learner():
         rates.setdefault("Gymnasium", []).append(GYMNASIUM_STEPS / seconds)
         for algo in algos:
             results = {
-                "Python": rlrobot.train("classic", algo=algo, seed=seed).as_json(),
+                "Python": rlrobot.train("classic", algo=algo, seed=seed).model_dump(),
                 "command": command("train", "classic", "--algo", algo, "--seed", seed).result,
             }
             for interface, result in results.items():

@@ -3,12 +3,15 @@
 import numpy as np
 
 from benchmarks._common import header, row
+from rlrobot.control.loop import control
+from rlrobot.controllers import TableLaw
+from rlrobot.learning.episodes import Budget
 from rlrobot.learning.learners import LEARNERS, make_learner, unused_settings
-from rlrobot.learning.loop import Budget, play, run
+from rlrobot.learning.loop import learn
 from rlrobot.learning.player import Stage
 from rlrobot.randomness import RandomGenerator
-from rlrobot.worlds.gait import path_of
 from rlrobot.training.experiment import Experiment
+from rlrobot.worlds.gait import path_of
 
 SEEDS = range(100)
 MOST_FALLS = 2000
@@ -33,7 +36,7 @@ class Run:
         self.environment = self.task.training(RandomGenerator.seeded(seed))
 
     def learn(self, *budget):
-        return run(self.environment, self.discretizer, self.learner, Budget(*budget))
+        return learn(self.environment, self.discretizer, self.learner, Budget(*budget))
 
     def after(self, *budget):
         self.learn(*budget)
@@ -83,7 +86,11 @@ def cliff():
         for each in runs("cliff", algo=algo, epsilon=0.1, alpha=0.5):
             rewards.append(each.learn(500)["reward"][400:].mean())
             table = Stage.everywhere(each.discretizer, each.after(0), each.task.actions)
-            greedy = play(each.task.trial(RandomGenerator.seeded(0), 100), (table,), Budget(1))
+            greedy = control(
+                each.task.trial(RandomGenerator.seeded(0), 100),
+                TableLaw.of(each.task.observer(), (table,)),
+                Budget(1),
+            )
             paths.append(greedy.steps if greedy["success"][0] else np.inf)
         shares = (f"{np.mean(np.equal(paths, steps)):.0%}" for steps in (13, np.inf))
         row(f"`{algo}`", f"{np.mean(rewards):.1f}", f"{np.median(paths):.0f} steps", *shares)

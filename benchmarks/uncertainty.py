@@ -8,8 +8,8 @@ from scipy.signal import lfilter
 
 import rlrobot
 from benchmarks._common import header, random_rig, row
-from rlrobot.robots.pendulum.rig_files import save_rig
 from rlrobot.rig import Uncertainty
+from rlrobot.robots.pendulum.rig_files import save_rig
 
 SIMULATED = range(2000, 2100)
 EMULATED = range(5000, 5030)

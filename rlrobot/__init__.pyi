@@ -1,4 +1,5 @@
 from . import testing as testing
+from .controllers import Controller as Controller
 from .devices.modelled import ModelledDevice as ModelledDevice
 from .devices.protocol import Channel as Channel
 from .devices.protocol import Device as Device
@@ -9,10 +10,13 @@ from .errors import DeviceFault as DeviceFault
 from .errors import RlrobotError as RlrobotError
 from .files.policies import load_policy as load_policy
 from .files.policies import save_policy as save_policy
-from .policy import Controller as Controller
+from .monitor import Monitor as Monitor
 from .policy import Policy as Policy
 from .rig import Rig as Rig
 from .rig import load_rig as load_rig
+from .robot import Robot as Robot
+from .robot import register as register
+from .robots.pendulum.lqr import lqr as lqr
 from .tasks.custom import DeviceTask as DeviceTask
 from .workflows.calibrate import calibrate as calibrate
 from .workflows.compare import compare as compare
@@ -24,10 +28,8 @@ from .workflows.export import export as export
 from .workflows.flash import flash as flash
 from .workflows.identify import identify as identify
 from .workflows.margins import margins as margins
-from .monitor import Monitor as Monitor
 from .workflows.ports import ports as ports
 from .workflows.record import record as record
 from .workflows.show import show as show
 from .workflows.solve import solve as solve
 from .workflows.train import train as train
-from .robots.pendulum.lqr import lqr as lqr

@@ -10,26 +10,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rlrobot.control.operation import confirm_motion, is_simulated, open_device
 from rlrobot.devices.protocol import Device
 from rlrobot.devices.simulated import DevicePlant
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, Numbers
 from rlrobot.learning.protocol import Environment
+from rlrobot.monitor import Monitor
 from rlrobot.plots.scene import Drawing
 from rlrobot.randomness import RandomGenerator
-from rlrobot.tasks import TASKS
-from rlrobot.tasks import task_class
-from rlrobot.tasks.environment import Observer, RobotEnvironment
-from rlrobot.worlds.gym_bridge import gymnasium, spaces
+from rlrobot.registry import robots, task_class
+from rlrobot.robot import Connection
+from rlrobot.settings import given_settings
+from rlrobot.tasks.environment import Observer, Scenario
 from rlrobot.tasks.task import RobotTask
 from rlrobot.workflows.drawings import drawings_for
-from rlrobot.training.experiment import given_settings
-from rlrobot.monitor import Monitor
+from rlrobot.worlds.gym_bridge import gymnasium, spaces
 
 IDS = {
-    name: f"rlrobot/{name.title().replace('-', '')}-v0"
-    for name in TASKS
-    if issubclass(task_class(name), RobotTask)
+    task.name: f"rlrobot/{task.name.title().replace('-', '')}-v0"
+    for robot in robots()
+    for task in robot.tasks
 }
 RENDER_MODES = ["rgb_array"]  # From this, `gymnasium.make` offers "human" and "rgb_array_list".
 
@@ -95,7 +96,7 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
         if self._connect:
             self._device = self._device or self._connect()
             plant = DevicePlant(self._device)
-            self._environment = self._watched(self.task.environment(plant, self.seconds))
+            self._environment = self._watched(self.task.scenario(plant, self.seconds))
         elif seed is not None or self._environment is None:
             generator = RandomGenerator.seeded(int(self.np_random.integers(2**63)))
             self._environment = self._watched(self.task.trial(generator, self.seconds))
@@ -140,8 +141,8 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
     def _drawing(self) -> Drawing:
         return drawings_for(self.task.drawn_as).drawing(self.task)
 
-    def _watched(self, environment: Environment) -> Environment:
-        assert isinstance(environment, RobotEnvironment)
+    def _watched(self, scenario: Scenario) -> Environment:
+        environment = self.task.environment(scenario)
         self._onlooker = Onlooker(environment.observer)
         return environment._replace(observer=self._onlooker)
 
@@ -172,16 +173,15 @@ def make_env(
     person = monitor or Monitor()
 
     def connect() -> Device:
-        device = robot.device(port, person.instruct)
+        device = open_device(robot, Connection(port, person, robot.actions))
         try:
-            if device.is_physical and not yes:
-                person.confirm("The robot is about to move. Clear the space that it sweeps.")
+            confirm_motion(device, person, yes)
         except BaseException:
             device.close()
             raise
         return device
 
-    return RobotEnv(robot, seconds, None if port.lower() == "sim" else connect, render_mode)
+    return RobotEnv(robot, seconds, None if is_simulated(port) else connect, render_mode)
 
 
 make_env.metadata = {"render_modes": RENDER_MODES}  # type: ignore[attr-defined]

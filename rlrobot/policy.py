@@ -1,21 +1,21 @@
-"""A trained policy, and the controller that runs it inside any loop."""
+"""A trained policy: an observer and tables, and how they came about."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rlrobot.controllers import LawController, TableLaw
 from rlrobot.errors import BadInput
-from rlrobot.kernels import Floats, Numbers, cache_padded
-from rlrobot.learning.player import Player, Stage
-from rlrobot.learning.protocol import Environment
-from rlrobot.rig import Rig
-from rlrobot.tasks import stored_task_class
-from rlrobot.tasks.environment import Observer, RobotEnvironment
+from rlrobot.kernels import Floats
+from rlrobot.learning.player import Stage
+from rlrobot.registry import stored_task_class
+from rlrobot.tasks.environment import Observer
 from rlrobot.tasks.task import Summary, Task
+
+USUAL_EPISODE_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,10 @@ class Effort(NamedTuple):
 
     steps: int
     episodes: int | None = None
+
+    @property
+    def likely_steps(self) -> int:
+        return min(self.steps, USUAL_EPISODE_STEPS * (self.episodes or self.steps))
 
 
 @dataclass(frozen=True)
@@ -65,10 +69,9 @@ class Policy:
     training: Training = field(repr=False)
 
     @property
-    def rig(self) -> Rig | None:
-        """The cart that it was trained for."""
-        rig = getattr(self.task().options, "rig", None)
-        return rig if isinstance(rig, Rig) else None
+    def rig(self) -> Any:
+        """The parameters of the robot that it was trained for, if its task has any."""
+        return getattr(self.task().options, "rig", None)
 
     @property
     def commands(self) -> Floats:
@@ -80,15 +83,6 @@ class Policy:
         values = {**self.options, **changes}
         return kind(kind.options_model.checked(values, f"the settings of {self.task_name}"))
 
-    def check_fits(self, task: Task[Any]) -> None:
-        if task.sensors != self.sensors:
-            raise BadInput(
-                f"The policy reads ({', '.join(self.sensors)}), but the task '{task.name}' has "
-                f"({', '.join(task.sensors)}). Pass the task that it was trained on."
-            )
-        if task.period_s != self.period_s:
-            raise BadInput(f"The policy acts every {self.period_s} s. Train for another period.")
-
     def check_fit_to_deploy(self) -> None:
         """Refuse a policy that `train` called unfit, with the reason."""
         summary = self.training.summary
@@ -98,45 +92,8 @@ class Policy:
                 "Train it further, or run it all the same with --allow-unfit."
             )
 
-    def controller(self) -> "Controller":
-        return Controller(self)
+    def law(self) -> TableLaw:
+        return TableLaw.of(self.observer, self.stages)
 
-    def fitted(self, environment: Environment) -> Environment:
-        """`environment`, seen through this policy's observer and driven by its commands."""
-        if not isinstance(environment, RobotEnvironment):
-            return environment
-        return environment._replace(observer=cache_padded(self.observer), commands=self.commands)
-
-
-class Controller:
-    """Turns readings into commands. Call `step` every `period_s`, and `reset` between runs."""
-
-    def __init__(self, policy: Policy) -> None:
-        self.period_s = policy.period_s
-        self._sensors = policy.sensors
-        self._observer = cache_padded(policy.observer)
-        self._player = Player.of(policy.stages)
-        self._commands = policy.commands
-        self._command: Floats | None = None
-
-    def reset(self) -> None:
-        self._player.end_episode()
-        self._command = None
-
-    def step(self, sensors: Sequence[float], ticks: int = 1) -> Numbers:
-        """The command for this reading. After a missed reading, pass `ticks=2`."""
-        reading = tuple(map(float, sensors))
-        if len(reading) != len(self._sensors) or not all(map(math.isfinite, reading)):
-            names = ", ".join(self._sensors)
-            raise BadInput(f"A reading is a finite number for each of ({names}), not {reading}.")
-        if ticks < 1 or ticks != int(ticks):
-            raise BadInput(
-                f"ticks counts the periods since the last reading; it cannot be {ticks}."
-            )
-
-        if self._command is None:
-            observation = self._observer.begin(reading)
-        else:
-            observation = self._observer.observe(reading, int(ticks), self._command)
-        self._command = self._commands[self._player.choose(observation, int(ticks))]
-        return tuple(self._command.tolist())
+    def controller(self) -> LawController:
+        return LawController(self.law(), self.sensors, self.period_s)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrobot.kernels import Ints, kernel, cache_padded
+from rlrobot.kernels import Ints, cache_padded, kernel
 
 WORD = 0xFFFF_FFFF
 

@@ -5,9 +5,9 @@ from typing import Annotated, Self, TypeAlias
 from pydantic import Field, model_validator
 
 from rlrobot.paths import PathLike
+from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.settings import Settings, find_toml, read_toml
 
-GRAVITY_M_S2 = 9.81
 SWITCH_BEYOND_TRAVEL_M = 0.03
 BUMPER_BEYOND_TRAVEL_M = 0.05
 

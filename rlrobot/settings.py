@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from enum import Enum
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from pydantic_core import ErrorDetails
@@ -90,6 +90,9 @@ class Settings(BaseModel):
         return keys
 
 
+ParametersLike: TypeAlias = Settings | PathLike  # A robot's parameters, their name or their file.
+
+
 def find_toml(name: PathLike, folder: str, kind: str) -> Path:
     """The file that `name` means: one bundled in `sim/<folder>`, or the user's own."""
     bundled = {path.stem: path for path in sorted((SIM / folder).glob("*.toml"))}
@@ -130,3 +133,12 @@ def _lower_keys(table: dict[str, Any], path: Path, depth: int = 1) -> dict[str, 
         is_table = isinstance(value, dict)
         lowered[key.lower()] = _lower_keys(value, path, depth + 1) if is_table else value
     return lowered
+
+
+def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Options under the names that files use. `None` stands for the default."""
+    return {
+        key.lower().replace("-", "_").rstrip("_"): value
+        for key, value in options.items()
+        if value is not None
+    }

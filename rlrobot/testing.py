@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 
+from rlrobot.control.operation import confirm_motion
 from rlrobot.devices.protocol import Channel, Device, DeviceSpec, Reading
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.monitor import Monitor
@@ -26,8 +27,7 @@ def check_device(device: Device, *, yes: bool = False) -> None:
     try:
         spec = getattr(device, "spec", None)
         _require(isinstance(spec, DeviceSpec), "A device needs a `spec`, which is a DeviceSpec.")
-        if device.is_physical and not yes:
-            Monitor().confirm("The robot is about to move, briefly at full power. Stand clear.")
+        confirm_motion(device, Monitor(), yes, "It is briefly at full power: stand clear.")
         _check_stopped(device, "before the first reset()")
         _check_driving(device)
         _check_bad_commands(device)

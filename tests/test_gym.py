@@ -5,7 +5,6 @@ from gymnasium.utils.env_checker import check_env
 
 import rlrobot
 import rlrobot.gym
-from rlrobot.workflows.session import Session
 
 
 def test_each_robot_is_registered():
@@ -89,11 +88,14 @@ class Needle(gymnasium.Env):
 gymnasium.register("Needle-v0", Needle, reward_threshold=1)
 
 
-def test_learning_on_an_unbounded_box_is_the_same_compiled_or_not(monkeypatch):
+def test_learning_on_an_unbounded_box_is_the_same_compiled_or_not():
     policies = []
-    for spent_s in (-100.0, 100.0):
-        monkeypatch.setattr(Session, "_uncompiled_s", spent_s)
-        policies.append(rlrobot.train("gym:Needle-v0", steps=600, epsilon=0.5, algo="sarsa").policy)
+    for compiled in (False, True):
+        policies.append(
+            rlrobot.train(
+                "gym:Needle-v0", steps=600, epsilon=0.5, algo="sarsa", compiled=compiled
+            ).policy
+        )
     assert np.array_equal(*(policy.stages[0].weights for policy in policies))
     controller = policies[0].controller()
     assert [controller.step([number]) for number in (-20, 30)] == [(5,), (6,)]

@@ -56,8 +56,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe's own encoding has no arrows.
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     sys.stdout, sys.stderr = (
-        Closable(generator) if generator and generator.isatty() else generator
-        for generator in (sys.stdout, sys.stderr)
+        Closable(stream) if stream and stream.isatty() else stream
+        for stream in (sys.stdout, sys.stderr)
     )
     try:
         app(prog_name="rlrobot")

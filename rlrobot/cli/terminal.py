@@ -1,14 +1,12 @@
 """Results go to standard output; progress and everything else to standard error."""
 
-import json
-import math
 import sys
 import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import Any, Protocol, Self, TextIO
+from typing import Any, Self, TextIO
 
 from rlrobot.monitor import Monitor
 
@@ -17,12 +15,13 @@ LOG_EVERY_S = 2.0
 SWITCH_INTERVAL_S = 0.0002  # Python's own would let a redraw hold up a command for 5 ms.
 
 
-class Result(Protocol):
-    def as_json(self) -> Mapping[str, Any]: ...
+def report(result: Any, as_json: bool, *lines: str) -> None:
+    if as_json:
+        from pydantic_core import to_json
 
-
-def report(result: Result, as_json: bool, *lines: str) -> None:
-    print(json.dumps(_finite(result.as_json())) if as_json else "\n".join(lines))
+        result = result.as_json() if hasattr(result, "as_json") else result
+        lines = (to_json(result, inf_nan_mode="null").decode(),)
+    print("\n".join(lines))
 
 
 def figure_lines(figures: Mapping[str, float]) -> list[str]:
@@ -39,20 +38,11 @@ def _label(name: str) -> str:
     return name.replace("_", " ")
 
 
-def _finite(value: Any) -> Any:
-    """JSON has no NaN or infinity."""
-    if isinstance(value, Mapping):
-        return {key: _finite(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 class Closable:
     """A terminal's stream, which drops what it is given once the terminal has been closed."""
 
-    def __init__(self, generator: TextIO) -> None:
-        self._stream = generator
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)

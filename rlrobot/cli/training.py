@@ -23,8 +23,8 @@ from rlrobot.errors import BadInput
 from rlrobot.shell import command_line
 
 if TYPE_CHECKING:
-    from rlrobot.workflows.evaluate import Evaluation
-    from rlrobot.workflows.train import CartTrainResult, TrainResult
+    from rlrobot.control.evaluation import Evaluation
+    from rlrobot.workflows.train import DeviceTrainResult, TrainResult
 
 INTERRUPTED = 130
 
@@ -83,7 +83,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Learn a policy, judge it on fresh episodes, and save it. Ctrl-C saves too."""
-    from rlrobot.workflows.train import CartTrainResult
+    from rlrobot.workflows.train import DeviceTrainResult
 
     settings = settings_from(
         assignments,
@@ -115,8 +115,8 @@ def train(
             monitor=terminal,
             **settings,
         )
-    if isinstance(result, CartTrainResult):
-        _report_cart(result, str(port), as_json)
+    if isinstance(result, DeviceTrainResult):
+        _report_device(result, str(port), as_json)
         return
     learned = result.policy
     duty = learned.options.get("duty")
@@ -136,16 +136,19 @@ def train(
 
 
 def _saved(result: "TrainResult") -> str:
-    kept = f" The file that was there is kept as {result.backup}." if result.backup else ""
-    return f"Saved {result.path}.{kept}"
+    return f"Saved {result.path}.{kept_as(result.backup)}"
 
 
-def _report_cart(result: "CartTrainResult", port: str, as_json: bool) -> None:
+def kept_as(backup: Path | None) -> str:
+    return f" The file that was there is kept as {backup}." if backup else ""
+
+
+def _report_device(result: "DeviceTrainResult", port: str, as_json: bool) -> None:
     lines = ["Nothing was learned, and no file was written."]
     if result.path:
         effort = f"{result.driven_seconds:.1f} s driven in all, falls: {result.falls}."
         lines = [
-            f"{'Balanced for 60 s' if result.solved else 'No 60 s balance yet'}. {effort}",
+            f"{'Solved' if result.solved else 'Not solved yet'}. {effort}",
             "In the simulator of its rig, with learning off:",
             *describe(result.evaluation),
             _saved(result),
@@ -209,7 +212,7 @@ def evaluate(
         *describe(swept.evaluation),
         "Ranges with 95% success or more:",
         *(f"  {margin}" for margin in swept.margins.values()),
-        f"Drew {margins}.",
+        f"Drew {margins}.{kept_as(swept.backup)}",
     ]
     report(swept, as_json, *lines)
 

@@ -2,13 +2,13 @@
 
 import math
 
+from rlrobot.comparison.runs import Job, Run, identity, predicts
+from rlrobot.comparison.statistics import Standing, means_of
+from rlrobot.comparison.sweep import Sweep, Variant
 from rlrobot.errors import BadInput
 from rlrobot.files.comparisons import ComparisonFolder
 from rlrobot.policy import Policy
 from rlrobot.tasks.task import Summary
-from rlrobot.comparison.runs import Job, Run, identity, predicts
-from rlrobot.comparison.statistics import Standing, means_of
-from rlrobot.comparison.sweep import Sweep, Variant
 
 Merit = tuple[float, ...]
 
@@ -28,7 +28,7 @@ class Ledger:
 
     def pending(self) -> list[Job]:
         return [
-            Job(number, variant.experiment, seed, self._sweep.repeats)
+            Job(number, variant.experiment, seed)
             for number, variant in enumerate(self._sweep.variants)
             for seed in self._sweep.seeds
             if seed not in self._runs[number]
@@ -57,7 +57,7 @@ class Ledger:
         best = max(self._in_order(number), key=lambda run: self._merit_of_run(number, run))
         merit, policy = self._policies.get(number, ((), None))
         if merit != self._merit_of_run(number, best) and not best.problem:
-            _, policy = Job(number, variant.experiment, best.seed, self._sweep.repeats).perform()
+            _, policy = Job(number, variant.experiment, best.seed).perform()
         if policy is None:
             raise BadInput(f"No run gave a policy. {best.problem}")
         return policy

@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
+from rlrobot.comparison.results import Comparison
+from rlrobot.comparison.runs import described
+from rlrobot.comparison.statistics import CONFIDENCE, Standing
 from rlrobot.errors import BadInput
 from rlrobot.plots import comparison as plots
 from rlrobot.policy import Policy
 from rlrobot.tasks.task import FIT_SUCCESS_RATE
-from rlrobot.comparison.results import Comparison
-from rlrobot.comparison.runs import described
-from rlrobot.comparison.statistics import CONFIDENCE, Standing
-from rlrobot.workflows.drawings import Request
-from rlrobot.workflows.drawings import drawings_for
+from rlrobot.workflows.drawings import Request, drawings_for
 
 
 def report_of(comparison: Comparison) -> str:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rlrobot.policy import Policy
 from rlrobot.comparison.runs import predicts
 from rlrobot.comparison.statistics import Standing
+from rlrobot.policy import Policy
 
 
 @dataclass(frozen=True)

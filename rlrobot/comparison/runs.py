@@ -1,6 +1,5 @@
 """One run of a sweep: a variant and a seed. It depends on nothing else, wherever it is made."""
 
-import copy
 import hashlib
 import json
 import math
@@ -11,19 +10,15 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from rlrobot.errors import BadInput
-from rlrobot.kernels import is_kernel
 from rlrobot.paths import PACKAGE
 from rlrobot.policy import Checkpoint, Policy
-from rlrobot.tasks import GYM_PREFIX
+from rlrobot.registry import GYM_PREFIX
 from rlrobot.tasks.custom import CustomTask
 from rlrobot.tasks.task import FIT_SUCCESS_RATE, Summary, Task
-from rlrobot.worlds.world import World
-from rlrobot.workflows.evaluate import evaluate
 from rlrobot.training.experiment import Experiment
-from rlrobot.workflows.session import Session
-from rlrobot.workflows.subtasks import with_subtasks_learned
-
-UNCOMPILED_STEPS = 200_000
+from rlrobot.training.simulated import InSimulator, with_subtasks_learned
+from rlrobot.training.trainer import Trainer
+from rlrobot.worlds.world import World
 
 
 @dataclass(frozen=True)
@@ -60,38 +55,26 @@ class Job(NamedTuple):
     variant: int  # Its number in the sweep.
     experiment: Experiment
     seed: int
-    repeats: int = 1  # How many runs share its compiled code.
 
     def perform(self, keep_going: Callable[[], bool] = lambda: True) -> tuple[Run, Policy | None]:
         """What `train` does for a given number of steps."""
+        experiment = self.experiment.with_settings(seed=self.seed)
         try:
-            session = self._session(
-                with_subtasks_learned(self.experiment.with_settings(seed=self.seed))
-            )
-            session.learn(session.effort.steps, keep_going)
+            trainer = Trainer(with_subtasks_learned(experiment, keep_going=keep_going))
+            InSimulator(trainer).train(keep_going)
         except BadInput as error:
             return Run(self.seed, {"success_rate": 0.0}, (), str(error)), None
-        policy = session.policy()
-        summary = evaluate(policy, seed=self.seed, task=session.task).summary
-        policy = replace(policy, training=replace(policy.training, summary=summary))
-        return Run(self.seed, summary, policy.training.curve), policy
+        policy = trainer.judged(trainer.policy())[0]
+        return Run(self.seed, policy.training.summary, policy.training.curve), policy
 
-    def rehearse(self, *, compiling: bool) -> bool:
-        """Refuse now what no run could use. Return whether a run is nearly all machine code."""
-        task = with_subtasks_learned(self.experiment.with_settings(steps=1)).task
-        session = self._session(replace(self.experiment, task=task))
-        if compiling:
-            session.compile()
-        return is_kernel(session.environment) and not session.task.is_small
 
-    def _session(self, experiment: Experiment) -> Session:
-        """One short run in a small world is not worth compiling, but many are."""
-        is_long = self.repeats * experiment.effort.steps > UNCOMPILED_STEPS
-        task = experiment.task
-        if is_long and task.is_small:
-            task = copy.copy(task)
-            vars(task)["is_small"] = False  # Its trials are compiled too.
-        return Session(replace(experiment, task=task), eager=is_long)
+def rehearse(experiment: Experiment, *, compiling: bool) -> bool:
+    """Refuse now what no run could use. Return whether a run is nearly all machine code."""
+    task = with_subtasks_learned(experiment.with_settings(steps=1)).task
+    practice = InSimulator(Trainer(replace(experiment, task=task)))
+    if compiling:
+        practice.compile()
+    return practice.is_machine_code
 
 
 def described(experiment: Experiment) -> dict[str, Any]:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from rlrobot.kernels import Floats
-from rlrobot.tasks.task import Summary
 from rlrobot.comparison.runs import Run
 from rlrobot.comparison.sweep import Variant
-from rlrobot.workflows.session import ROUNDS
+from rlrobot.kernels import Floats
+from rlrobot.tasks.task import Summary
+from rlrobot.training.simulated import ROUNDS
 
 CONFIDENCE = 0.95
 TAIL = (1 - CONFIDENCE) / 2

@@ -6,7 +6,6 @@ import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,10 +13,10 @@ import tomlkit
 from pydantic import BaseModel, Field
 
 from rlrobot.errors import BadInput
-from rlrobot.settings import Settings
+from rlrobot.settings import Settings, given_settings
 from rlrobot.shell import command_line
 from rlrobot.tasks.task import Task
-from rlrobot.training.experiment import Choices, Experiment, TaskLike, given_settings, is_file
+from rlrobot.training.experiment import Choices, Experiment, TaskLike, is_file
 
 USUAL_LEARNERS = ["q-learning", "sarsa", "td-lambda"]
 USUAL_SEEDS = 10
@@ -52,12 +51,6 @@ class Sweep:
     seeds: range
     command: str | None  # Gives the same results. A task made in Python has none.
 
-    @cached_property
-    def repeats(self) -> int:
-        """The runs of each learner, on average."""
-        learners = {variant.choices["algo"] for variant in self.variants}
-        return len(self.variants) * len(self.seeds) // len(learners)
-
     @classmethod
     def of(cls, task: TaskLike, options: Mapping[str, Any]) -> "Sweep":
         named, values, _ = Choices.of(task, options)
@@ -68,7 +61,7 @@ class Sweep:
             axes = {"algo": USUAL_LEARNERS}
         _check_size(axes, count)
 
-        variants = _variants(named, fixed, axes)
+        variants = _variants(named, fixed, axes, count)
         first = variants[0].experiment.settings.seed
         if isinstance(task, Task):
             command = None
@@ -79,12 +72,13 @@ class Sweep:
         return cls(variants, range(first, first + count), command)
 
 
-def _variants(task: TaskLike, fixed: dict[str, Any], axes: Axes) -> tuple[Variant, ...]:
+def _variants(task: TaskLike, fixed: dict[str, Any], axes: Axes, seeds: int) -> tuple[Variant, ...]:
     """Each combination once, with the settings that have an effect in it."""
     variants: dict[str, Variant] = {}
+    runs = seeds * math.prod(len(values) for key, values in axes.items() if key != "algo")
     for point in itertools.product(*axes.values()):
         chosen = dict(zip(axes, point, strict=True))
-        experiment = Experiment.of(task, fixed | chosen, lenient=True)
+        experiment = Experiment.of(task, fixed | chosen, lenient=True, runs=runs)
         shown = {key: None if key in experiment.unused else _shown(chosen[key]) for key in chosen}
         shown.pop("algo", None)
         variant = Variant({"algo": experiment.settings.algo, **shown}, experiment)
@@ -100,8 +94,6 @@ def _divided(values: dict[str, Any]) -> tuple[dict[str, Any], Axes]:
     """The settings that all runs share, and those that vary."""
     fixed, axes = dict(values), {}
     grid = fixed.pop("grid", {})
-    if not isinstance(grid, Mapping):
-        raise BadInput("The grid should be a table: [grid], then lines like alpha = [0.1, 0.2].")
     if isinstance(fixed.get("algo"), list | tuple):
         axes["algo"] = list(fixed.pop("algo"))
     for key, value in given_settings(grid).items():

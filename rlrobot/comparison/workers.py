@@ -10,10 +10,10 @@ from concurrent.futures import BrokenExecutor, CancelledError
 from functools import cache, partial
 from typing import Any, TypeAlias
 
-from rlrobot.errors import BadInput, RlrobotError
-from rlrobot.policy import Policy
 from rlrobot.comparison.runs import Job, Run, is_registered_here, source_digest
+from rlrobot.errors import BadInput, RlrobotError
 from rlrobot.monitor import Monitor, end_with_parent
+from rlrobot.policy import Policy
 
 MOST_THREADS = 4  # Beyond this, they queue for the interpreter between their compiled stretches.
 CONNECT_S = 10

@@ -96,6 +96,7 @@ class Device(ABC):
 
     spec: DeviceSpec
     is_physical = True  # It could hurt someone, so motion is announced and confirmed first.
+    starts_by_hand = False  # A person sets up each episode, and so may spoil its start.
     is_seeded = False  # It repeats itself after `reset` with the same seed.
 
     @abstractmethod
@@ -120,6 +121,10 @@ class Device(ABC):
         Commands are accounted for once each and in order, but over a slow link some steps later.
         """
         return [reading.applied]
+
+    def status(self) -> str:
+        """A few words on its health, for a line of progress."""
+        return ""
 
     def diagnostics(self) -> dict[str, float]:
         """Figures on its health so far, such as `bad_frames`. It may be called after `close`."""

@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Thread
 
-from rlrobot.robots.pendulum.hardware.faults import BoardFault
-from rlrobot.robots.pendulum.spec import Start, cart_spec
 from rlrobot.devices.deliveries import Deliveries
-from rlrobot.robots.pendulum.hardware.drift import PoleDrift
 from rlrobot.devices.link_stats import LinkStats
 from rlrobot.devices.protocol import Device, Reading
-from rlrobot.robots.pendulum.hardware.takeover import LIFT_PATIENCE_S, Takeover
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.link.board import Board
-from rlrobot.robots.pendulum.hardware.limits import limits_of, span_m
 from rlrobot.link.messages import FULL_DUTY, Action, Configure, Drive, Fault, Flag, Mode, Status
 from rlrobot.link.ports import Port, is_emulated
 from rlrobot.rig import Rig
+from rlrobot.robots.pendulum.hardware.drift import PoleDrift
+from rlrobot.robots.pendulum.hardware.faults import BoardFault
+from rlrobot.robots.pendulum.hardware.limits import limits_of, span_m
+from rlrobot.robots.pendulum.hardware.takeover import LIFT_PATIENCE_S, Takeover
+from rlrobot.robots.pendulum.spec import Start, cart_spec
 
 SETTLING_HINT_S = 3.0
 NOTIFY_WAIT_S = 0.001
@@ -50,8 +50,9 @@ class SerialCart(Device):
     ) -> None:
         self.limits = limits_of(rig, period_s, max_duty, max_command)
         self.spec = cart_spec(rig, period_s)
-        self.rig, self.start, self._max_duty = rig, start, max_duty
+        self.rig, self.start = rig, start
         self.is_physical = not is_emulated(port)
+        self.starts_by_hand = start == "upright"
         self.stats = LinkStats()
         self._deliveries = Deliveries(period_s, rig.link.delay_s)
         self._drift = PoleDrift(period_s)
@@ -97,12 +98,6 @@ class SerialCart(Device):
         self.limits, self._last = limits, None
         self._connect()
 
-    def cap_commands(self, max_command: float) -> None:
-        """Have the firmware hold `step` to another duty. It forgets its homing, if that is news."""
-        limits = limits_of(self.rig, self.spec.period_s, self._max_duty, max_command)
-        if limits != self.limits:
-            self.configure(limits)
-
     def home(self) -> None:
         self._tell("Homing: the cart creeps to both ends. Let the pole hang freely.")
         self._drift.rezero()
@@ -137,6 +132,9 @@ class SerialCart(Device):
         if self.board.connected and not self._closed:
             with suppress(DeviceFault):  # a board that cannot be told brakes by itself
                 self.board.request(Action.STOP)
+
+    def status(self) -> str:
+        return f"bad {self.stats.bad_frames}  load {self.stats.motor_load:.2f}"
 
     def diagnostics(self) -> dict[str, float]:
         stats = self.stats

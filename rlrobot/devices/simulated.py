@@ -71,27 +71,29 @@ class SimulatedDevice(Device):
 
 
 class DevicePlant:
-    """Lets the learning loop drive any device."""
+    """Lets a loop drive any device."""
 
     def __init__(self, device: Device) -> None:
         self.device = device
         self._promptness = 0  # Below 0, `applied` has more often shown the command before the last.
 
     def restart(self) -> Numbers:
-        self._last = self._reset()
-        self._asked: list[Sequence[float]] = [self._last.applied]
-        return self._last.sensors
+        self.reading = self._reset()
+        self._asked: list[Sequence[float]] = [self.reading.applied]
+        return self.reading.sensors
 
     def advance(self, command: Floats) -> tuple[Numbers, int]:
         self._asked = [self._asked[-1], command.tolist()]
-        earlier, self._last = self._last, self.device.step(self._asked[-1])
-        return self._last.sensors, self.device.spec.ticks_between(earlier, self._last)
+        earlier, self.reading = self.reading, self.device.step(self._asked[-1])
+        return self.reading.sensors, self.device.spec.ticks_between(earlier, self.reading)
 
     def was_obeyed(self) -> bool:
         if (obeyed := self.device.was_obeyed()) is not None:
             return obeyed
         # A command may take a period to arrive.
-        lagging, prompt = (self.device.spec.agree(each, self._last.applied) for each in self._asked)
+        lagging, prompt = (
+            self.device.spec.agree(each, self.reading.applied) for each in self._asked
+        )
         self._promptness += prompt - lagging
         return prompt if self._promptness >= 0 else lagging
 

@@ -7,8 +7,8 @@ from typing import Any
 from serial import SerialBase, SerialException
 
 from rlrobot.emulator.ftdi import Ftdi
-from rlrobot.robots.pendulum.emulation.options import parse_address
 from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
+from rlrobot.robots.pendulum.emulation.options import parse_address
 
 # Of a rig's delay, what the firmware and the two frames' bytes take. USB takes the rest.
 BOARD_DELAY_S = 0.0011

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rlrobot.emulator.chip import Upset
-from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
 from rlrobot.link.upload import BAUDS
+from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
 
 PATIENCE_S = 1.0  # for a bootloader's first byte
 PAUSE_S = 0.001  # after its last

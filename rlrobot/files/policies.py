@@ -5,7 +5,7 @@ import math
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,20 +13,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlrobot.errors import BadInput
-from rlrobot.learning.discretizers import Grid
-from rlrobot.learning.player import Stage
 from rlrobot.files.projection import Projection
+from rlrobot.learning.discretizers import Grid
+from rlrobot.learning.player import STAGE_MEMORY
 from rlrobot.learning.tiles import TileCoding
 from rlrobot.paths import PathLike, check_writable, keep_copy, replacing
 from rlrobot.policy import Checkpoint, Effort, Policy, Training
-from rlrobot.robots.pendulum.observer import CartObserver
+from rlrobot.registry import stored_task_class
 from rlrobot.tasks.environment import AsSensed
+from rlrobot.tasks.task import Task
 
 FORMAT = "rlrobot policy"
 VERSION = 1
 MAX_UNPACKED_BYTES = 2_000_000_000
 DISCRETIZERS: dict[str, type] = {"grid": Grid, "tiles": TileCoding, "projection": Projection}
-OBSERVERS: dict[str, type] = {"as-sensed": AsSensed, "cart-estimator": CartObserver}
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 PolicyLike: TypeAlias = Policy | PathLike
@@ -43,6 +43,7 @@ def save_policy(policy: Policy, path: PathLike) -> None:
 
 def _arrays(policy: Policy) -> dict[str, NDArray[Any]]:
     training = policy.training
+    kind = Task if isinstance(policy.observer, AsSensed) else stored_task_class(policy.task_name)
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -50,7 +51,7 @@ def _arrays(policy: Policy) -> dict[str, NDArray[Any]]:
         "options": policy.options,
         "sensors": policy.sensors,
         "period_s": policy.period_s,
-        "observer": _kind(policy.observer, OBSERVERS),
+        "observer": kind.observer_name,
         "discretizers": [_kind(stage.discretizer, DISCRETIZERS) for stage in policy.stages],
         "settings": training.settings,
         "curve": [asdict(checkpoint) for checkpoint in training.curve],
@@ -70,6 +71,20 @@ def replace_policy(policy: Policy, path: Path, force: bool = False) -> Path | No
     backup = None if force or _holds(path, policy) else keep_copy(path)
     save_policy(policy, path)
     return backup
+
+
+@dataclass
+class PolicyOutput:
+    """Where a run saves its policy, perhaps many times. The first save keeps what was there."""
+
+    path: Path | None
+    force: bool
+    backup: Path | None = None
+
+    def save(self, policy: Policy) -> None:
+        if self.path:
+            self.backup = replace_policy(policy, self.path, self.force) or self.backup
+            self.force = True
 
 
 def _holds(path: Path, policy: Policy) -> bool:
@@ -134,12 +149,17 @@ def _check_format(header: Any, path: PathLike) -> None:
 
 
 def _assemble(header: Any, arrays: Arrays) -> Policy:
+    # Most policies open without their task, which may need a library that is not installed.
+    kind = Task if header["observer"] == Task.observer_name else stored_task_class(header["task"])
+    if header["observer"] != kind.observer_name:
+        raise ValueError("its observer is not its task's")
     stages = []
-    for index, kind in enumerate(header["discretizers"]):
-        discretizer = _rebuild(DISCRETIZERS[kind], arrays, f"stage{index}.discretizer")
-        stages.append(_rebuild(Stage, arrays, f"stage{index}", discretizer=discretizer))
+    for index, name in enumerate(header["discretizers"]):
+        discretizer = _rebuild(DISCRETIZERS[name], arrays, f"stage{index}.discretizer")
+        stages.append(_rebuild(kind.stage_type, arrays, f"stage{index}", discretizer=discretizer))
     state = {
-        name.removeprefix("resume."): array
+        # The first release called a random generator a stream.
+        name.removeprefix("resume.").replace("stream.words", "generator.words"): array
         for name, array in arrays.items()
         if name.startswith("resume.")
     }
@@ -148,7 +168,7 @@ def _assemble(header: Any, arrays: Arrays) -> Policy:
         options=dict(header["options"]),
         sensors=tuple(header["sensors"]),
         period_s=float(header["period_s"]),
-        observer=_rebuild(OBSERVERS[header["observer"]], arrays, "observer"),
+        observer=_rebuild(kind.observer_type, arrays, "observer"),
         stages=tuple(stages),
         training=_training(header, state),
     )
@@ -178,7 +198,7 @@ def _check_sound(policy: Policy) -> None:
     """Compiled code checks no index, and a motor takes any number: so check here."""
     if not 0 < policy.period_s < math.inf:
         raise ValueError("its period is impossible")
-    features = len(policy.observer.begin((0.0,) * len(policy.sensors)))
+    observation = policy.observer.begin((0.0,) * len(policy.sensors))
     for stage in policy.stages:
         tables = (stage.weights, stage.actions)
         if not (
@@ -186,10 +206,10 @@ def _check_sound(policy: Policy) -> None:
             and stage.weights.shape == (stage.discretizer.size, len(stage.actions))
             and all(table.ndim == 2 and table.size for table in tables)
             and all(table.dtype == np.float64 and np.isfinite(table).all() for table in tables)
-            and max(len(stage.enter), len(stage.stay)) <= features
-            and stage.watched in range(features)
+            and max(len(stage.enter), len(stage.stay)) <= len(observation)
         ):
             raise ValueError("its tables do not fit together, or hold no numbers")
+        stage.keeps_action(observation, 1, True, np.zeros(STAGE_MEMORY))
     controller = policy.controller()
     for _ in range(2):
         controller.step((0.0,) * len(policy.sensors))

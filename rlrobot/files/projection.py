@@ -1,4 +1,4 @@
-"""A discretizer along one direction, which lets a linear controller be stored as a table."""
+"""The discretizer with which the first release stored an LQR baseline as a table."""
 
 from typing import NamedTuple
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrobot.kernels import Floats, Ints, kernel, cache_padded
+from rlrobot.kernels import Floats, Ints, cache_padded, kernel
 from rlrobot.learning.discretizers import Cells
 from rlrobot.learning.schedules import Schedule
 from rlrobot.learning.table import Table

@@ -136,7 +136,7 @@ def _in_state(schedule: Schedule, table: Table, cells: Cells) -> float:
 
 @kernel
 def best_action(judge: Judge, table: Table, cells: Cells, generator: RandomGenerator) -> int:
-    """The action of the highest worth. Tied ones are equally likely; only a tie uses `generator`."""
+    """The action of the highest worth. Ties are broken at random; nothing else draws a number."""
     best, most, tied = 0, judge.worth(table, cells, 0), 1
     if table.weights.shape[1] == 2:  # The usual case is faster without a loop.
         other = judge.worth(table, cells, 1)

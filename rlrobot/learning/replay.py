@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlrobot.errors import BadInput
-from rlrobot.kernels import Floats, Ints, Numbers, arrays_of, kernel
+from rlrobot.kernels import Floats, Ints, Numbers, kernel
 from rlrobot.learning.discretizers import Discretizer
 from rlrobot.learning.protocol import Learner, Outcome, Transition
+from rlrobot.learning.state import counters_held
 
 MAX_ROWS = 100_000  # Older ones are forgotten.
 MAX_UPDATES = 100_000  # In one replay.
@@ -36,7 +37,6 @@ class Experience:
 
     def __init__(self, features: int, actions: int, state: Mapping[str, NDArray[Any]]) -> None:
         """It goes on from what `state` holds, if anything."""
-        self._actions = actions
         self._past = past = state.get(STORED_AS, np.zeros((0, OBSERVATION + features)))
         self._new: list[Numbers] = []
         if not (
@@ -63,11 +63,13 @@ class Experience:
         self._past[:1, ARRIVAL] = AFRESH
         return self._past
 
-    def state(self) -> dict[str, Floats]:
-        return {STORED_AS: self.rows()}
-
     def replay(
-        self, discretizer: Discretizer, learner: Learner, passes: int, mirror: bool, seed: int
+        self,
+        discretizer: Discretizer,
+        learner: Learner,
+        passes: int,
+        symmetry: Symmetry | None,
+        seed: int,
     ) -> None:
         """Learn from each episode `passes` times, in random order, within `MAX_UPDATES`.
 
@@ -76,25 +78,18 @@ class Experience:
         from rlrobot.learning import compiler
 
         rows = self.rows()
-        if mirror:
-            rows = np.vstack([rows, mirrored(rows, self._actions)])
+        if symmetry:
+            rows = np.vstack([rows, mirrored(rows, symmetry)])
         order = _shuffled_steps(rows, passes, np.random.default_rng([seed, len(rows)]))
-        counts = [
-            (array, array.copy())
-            for name, array in arrays_of(learner).items()
-            if name.endswith(("clock", "visits"))
-        ]
         scratch = np.zeros((2, discretizer.active), dtype=np.int64)
-        compiler.compiled(replay_steps)(rows, order, discretizer, learner, scratch)
-        for array, before in counts:
-            array[...] = before
+        with counters_held(learner):
+            compiler.compiled(replay_steps)(rows, order, discretizer, learner, scratch)
 
 
-def mirrored(rows: Floats, actions: int) -> Floats:
-    """Left for right, where that negates each feature and reverses the order of the actions."""
+def mirrored(rows: Floats, symmetry: Symmetry) -> Floats:
     image = rows.copy()
-    image[:, ACTION] = actions - 1 - rows[:, ACTION]
-    image[:, OBSERVATION:] *= -1
+    image[:, ACTION] = np.take(symmetry.actions, rows[:, ACTION].astype(int))
+    image[:, OBSERVATION:] *= symmetry.signs
     return image
 
 
@@ -115,7 +110,10 @@ def replay_steps(
         row = rows[index]
         before: Any = rows[index - 1, OBSERVATION:]
         after: Any = row[OBSERVATION:]
-        cells, next_cells = discretizer.cells(before, scratch[0]), discretizer.cells(after, scratch[1])
+        cells, next_cells = (
+            discretizer.cells(before, scratch[0]),
+            discretizer.cells(after, scratch[1]),
+        )
         next_action = learner.act(next_cells)
         terminated = row[ARRIVAL] == BY_LAST_STEP
         learner.update(

@@ -16,8 +16,8 @@ from pydantic import (
 from rlrobot.learning.exploration import EpsilonGreedy, Exploration, Optimistic, Softmax
 from rlrobot.learning.schedules import Schedule
 from rlrobot.learning.table import Table
-from rlrobot.settings import Settings
 from rlrobot.randomness import RandomGenerator, Use
+from rlrobot.settings import Settings
 
 DEFAULT_ALGO = "td-lambda"
 

@@ -1,6 +1,6 @@
-"""Success against each figure of a rig."""
+"""Success against each parameter of a rig."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
@@ -11,20 +11,27 @@ from rlrobot.plots.scene import ACCENT, INK, SECOND
 
 
 class Sweep(NamedTuple):
+    """Multiplied by `scale`, values are in `unit`."""
+
     label: str
     unit: str
-    success_rates: Mapping[float, float]
+    scale: float
     nominal: float
+    values: Sequence[float]
+    success_rates: Sequence[float]
     holds: tuple[float, float] | None
 
 
 def margins_figure(title: str, sweeps: Sequence[Sweep], fit_rate: float) -> Figure:
-    figure = new_figure(10, 6.5, title)
-    panels = figure.subplots(2, 2, sharey=True)
-    for axes, (label, unit, rates, nominal, holds) in zip(panels.flat, sweeps, strict=True):
+    rows = (len(sweeps) + 1) // 2
+    figure = new_figure(10, 0.5 + 3 * rows, title)
+    panels = figure.subplots(rows, 2, sharey=True, squeeze=False)
+    for axes, sweep in zip(panels.flat, sweeps, strict=False):
+        label, unit, scale, nominal, values, rates, holds = sweep
+        holds = holds and (holds[0] * scale, holds[1] * scale)
         unit = unit.replace("^2", "²")
-        axes.plot(list(rates), list(rates.values()), ".-", color=INK, linewidth=1)
-        axes.axvline(nominal, color=ACCENT, label="the rig")
+        axes.plot([value * scale for value in values], rates, ".-", color=INK, linewidth=1)
+        axes.axvline(nominal * scale, color=ACCENT, label="the rig")
         if holds:
             axes.axvspan(*holds, color=SECOND, alpha=0.15, label=f"{fit_rate:.0%} success or more")
         verdict = f"holds from {holds[0]:.3g} to {holds[1]:.3g} {unit}" if holds else "no margin"

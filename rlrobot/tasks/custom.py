@@ -19,10 +19,9 @@ from rlrobot.errors import BadInput, suggest
 from rlrobot.kernels import Floats, Numbers
 from rlrobot.learning.discretizers import Grid, check_table_size
 from rlrobot.learning.protocol import Environment, Outcome
-from rlrobot.settings import Scope, Settings
 from rlrobot.randomness import RandomGenerator
-from rlrobot.tasks import CUSTOM_PREFIX
-from rlrobot.tasks.task import Feature, RobotTask, Summary, Trial
+from rlrobot.settings import Scope, Settings
+from rlrobot.tasks.task import CUSTOM_PREFIX, Feature, RobotTask, Summary, Trial
 
 Sensors: TypeAlias = Any  # A named tuple, with a field for each sensor.
 Edges: TypeAlias = Annotated[tuple[float, ...], Field(max_length=1000)]
@@ -61,7 +60,7 @@ class CustomRules:
     def begin(self, sensors: Numbers) -> None:
         pass
 
-    def judge(self, sensors: Numbers) -> tuple[float, bool]:
+    def judge(self, sensors: Numbers, ticks: int, command: Floats) -> tuple[float, bool]:
         named = self._named(sensors)
         if self._failed(named):
             return -1.0, True
@@ -76,6 +75,7 @@ class CustomRules:
 
 class CustomTask(RobotTask[CustomOptions]):
     options_model = CustomOptions
+    is_small = True
 
     def __init__(self, options: CustomOptions) -> None:
         super().__init__(options)
@@ -85,7 +85,7 @@ class CustomTask(RobotTask[CustomOptions]):
 
     @property
     def spec(self) -> DeviceSpec:
-        with self._simulated() as device:
+        with self.simulated_device() as device:
             return device.spec
 
     @property
@@ -118,7 +118,7 @@ class CustomTask(RobotTask[CustomOptions]):
         return CustomRules(self.options, self.options.failed)
 
     def simulator(self, generator: RandomGenerator) -> SeededPlant:
-        device = self._simulated()
+        device = self.simulated_device()
         plant = SeededPlant(device, generator)
         weakref.finalize(plant, device.close)
         return plant
@@ -126,20 +126,19 @@ class CustomTask(RobotTask[CustomOptions]):
     def training(self, generator: RandomGenerator) -> Environment:
         if self.options.simulator is None:
             raise BadInput("Cannot resume: this task differs from the policy's. Train anew.")
-        return self.trial(generator, self.options.episode_s)
+        return self.environment(self.trial(generator, self.options.episode_s))
 
     def rank(self, summary: Summary) -> tuple[float, ...]:
         return summary["success_rate"], summary["mean_reward"], summary["mean_steps"]
 
-    def device(self, port: str, notify: Callable[[str], None]) -> Device:
-        if port.lower() == "sim" or self.options.simulator is None:
-            return self._simulated()
+    def own_device(self, port: str) -> Device:
+        expected = self.spec
         if self.options.robot is None:
             raise BadInput(
                 f"The task '{self.options.label}' has no robot for the port '{port}'. "
                 "Give it robot=, a function from a port to a Device, or use the port 'sim'."
             )
-        expected, device = self.spec, self.options.robot(port)
+        device = self.options.robot(port)
         if (found := _layout(device.spec)) != _layout(expected):
             device.close()
             raise BadInput(
@@ -148,7 +147,7 @@ class CustomTask(RobotTask[CustomOptions]):
             )
         return device
 
-    def _simulated(self) -> Device:
+    def simulated_device(self) -> Device:
         if self.options.simulator is None:
             raise self._without_code()
         return _simulated(self.options.simulator)

@@ -1,10 +1,10 @@
-"""A robot and the rules of a task, joined into what the learning loop drives."""
+"""A controller drives a scenario, by commands. A learner drives an environment, by actions."""
 
 from typing import NamedTuple, Protocol
 
 from rlrobot.devices.simulated import Plant
 from rlrobot.kernels import Floats, Ints, Numbers, kernel
-from rlrobot.learning.protocol import Outcome
+from rlrobot.learning.protocol import Environment, Outcome
 
 
 class Observer(Protocol):
@@ -19,10 +19,21 @@ class Observer(Protocol):
 class Rules(Protocol):
     def begin(self, sensors: Numbers) -> None: ...
 
-    def judge(self, sensors: Numbers) -> tuple[float, bool]:
-        """The reward for getting here, and whether the episode ends here."""
+    def judge(self, sensors: Numbers, ticks: int, command: Floats) -> tuple[float, bool]:
+        """The reward for getting here by `command`, and whether the episode ends here."""
 
     def succeeded(self, last: Outcome) -> bool: ...
+
+
+class Scenario(Protocol):
+    def reset(self) -> Numbers:
+        """Begin an episode, and return the sensors."""
+
+    def step(self, command: Floats) -> tuple[Outcome, int]:
+        """The outcome, whose observation is the sensors, and the ticks that passed."""
+
+    def conclude(self, last: Outcome, measures: Floats) -> bool:
+        """End the episode, write the task's own measures, and say whether it was a success."""
 
 
 class AsSensed(NamedTuple):
@@ -39,33 +50,78 @@ class AsSensed(NamedTuple):
         return sensors
 
 
-class RobotEnvironment(NamedTuple):
+class RobotScenario(NamedTuple):
+    """A robot under a task's rules, with a time limit."""
+
     plant: Plant
-    observer: Observer
     rules: Rules
-    commands: Floats  # A row for each action.
     time_limit_ticks: int
     elapsed_ticks: Ints  # One number.
 
     @kernel
     def reset(self) -> Numbers:
-        self.elapsed_ticks[0] = 0
-        sensors = self.plant.restart()
-        self.rules.begin(sensors)
-        return self.observer.begin(sensors)
+        return self.begin(self.plant.restart())
 
     @kernel
-    def step(self, action: int) -> Outcome:
-        command = self.commands[action]
+    def begin(self, sensors: Numbers) -> Numbers:
+        """Begin an episode where the robot is."""
+        self.elapsed_ticks[0] = 0
+        self.rules.begin(sensors)
+        return sensors
+
+    @kernel
+    def step(self, command: Floats) -> tuple[Outcome, int]:
         sensors, ticks = self.plant.advance(command)
         self.elapsed_ticks[0] += ticks
-        reward, terminated = self.rules.judge(sensors)
+        reward, terminated = self.rules.judge(sensors, ticks, command)
         truncated = not terminated and self.elapsed_ticks[0] >= self.time_limit_ticks
-        observation = self.observer.observe(sensors, ticks, command)
         intact = self.plant.was_obeyed() and ticks == 1
-        return Outcome(observation, reward, terminated, truncated, intact)
+        return Outcome(sensors, reward, terminated, truncated, intact), ticks
 
     @kernel
     def conclude(self, last: Outcome, measures: Floats) -> bool:
         self.plant.finish(measures)
         return self.rules.succeeded(last)
+
+
+class RobotEnvironment(NamedTuple):
+    """A scenario, seen through an observer and driven by a few commands."""
+
+    scenario: Scenario
+    observer: Observer
+    commands: Floats  # A row for each action.
+
+    @kernel
+    def reset(self) -> Numbers:
+        return self.observer.begin(self.scenario.reset())
+
+    @kernel
+    def step(self, action: int) -> Outcome:
+        command = self.commands[action]
+        outcome, ticks = self.scenario.step(command)
+        sensors, reward, terminated, truncated, intact = outcome
+        observation = self.observer.observe(sensors, ticks, command)
+        return Outcome(observation, reward, terminated, truncated, intact)
+
+    @kernel
+    def conclude(self, last: Outcome, measures: Floats) -> bool:
+        return self.scenario.conclude(last, measures)
+
+
+class ActionScenario(NamedTuple):
+    """An environment with no robot in it. A command is an action's number."""
+
+    environment: Environment
+    first_action: int = 0
+
+    @kernel
+    def reset(self) -> Numbers:
+        return self.environment.reset()
+
+    @kernel
+    def step(self, command: Floats) -> tuple[Outcome, int]:
+        return self.environment.step(int(command[0]) - self.first_action), 1
+
+    @kernel
+    def conclude(self, last: Outcome, measures: Floats) -> bool:
+        return self.environment.conclude(last, measures)

@@ -1,7 +1,7 @@
 """What training, evaluation and deployment ask of a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -11,20 +11,29 @@ from rlrobot.devices.simulated import Plant, SimulatedDevice, Simulator
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, cache_padded
 from rlrobot.learning.discretizers import Discretizer, Grid
-from rlrobot.learning.loop import Episodes
+from rlrobot.learning.episodes import UNLIMITED, Episodes
 from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment
 from rlrobot.learning.replay import Symmetry
 from rlrobot.learning.settings import LearnerSettings
 from rlrobot.learning.tiles import Span, TileCoding, spans_of
-from rlrobot.settings import Settings
 from rlrobot.randomness import RandomGenerator
-from rlrobot.tasks.environment import AsSensed, Observer, RobotEnvironment, Rules
+from rlrobot.settings import Settings
+from rlrobot.tasks.environment import (
+    AsSensed,
+    Observer,
+    RobotEnvironment,
+    RobotScenario,
+    Rules,
+    Scenario,
+)
 
 Options = TypeVar("Options", bound=Settings)
 Summary: TypeAlias = dict[str, float]
 
+CUSTOM_PREFIX = "custom:"  # Of a `DeviceTask`, which a policy can name but a command cannot.
 FIT_SUCCESS_RATE = 0.95
+UNCOMPILED_STEPS = 50_000  # These take about as long as loading compiled code.
 IGNORED = Span(0.0, 1.0, 0)
 
 
@@ -47,6 +56,11 @@ class Task(ABC, Generic[Options]):
     options_model: ClassVar[type[Settings]]
     drawn_as = "general"  # A module of `rlrobot.workflows.drawings`.
     measures: tuple[str, ...] = ()  # What an environment's `conclude` writes.
+    # A task with an observer of its own says what a policy file calls that, and reads it into.
+    observer_name = "as-sensed"
+    observer_type: ClassVar[Any] = AsSensed
+    stage_type: ClassVar[Any] = Stage
+    is_small = False  # Whether its trials gain nothing from being compiled.
     retries = False  # Whether `retry_settings` may have settings to train again with.
     validation: Trial  # Picks the best table during training.
     evaluation: Trial  # Judges the finished policy.
@@ -129,8 +143,8 @@ class Task(ABC, Generic[Options]):
     def training(self, generator: RandomGenerator) -> Environment: ...
 
     @abstractmethod
-    def trial(self, generator: RandomGenerator, seconds: float) -> Environment:
-        """The environment in which a policy is judged."""
+    def trial(self, generator: RandomGenerator, seconds: float) -> Scenario:
+        """The scenario in which a controller is judged."""
 
     def observer(self) -> Observer:
         return AsSensed()
@@ -145,14 +159,12 @@ class Task(ABC, Generic[Options]):
         """Where there is no clock, a step counts as a second."""
         return 1.0
 
-    def validating(self, generator: RandomGenerator, seconds: float) -> Environment:
-        """The environment in which the best table of a run is picked."""
+    def validating(self, generator: RandomGenerator, seconds: float) -> Scenario:
+        """The scenario in which the best table of a run is picked."""
         return self.trial(generator, seconds)
 
-    @property
-    def is_small(self) -> bool:
-        """Whether a run with default settings would be over before a compiler's is."""
-        return False
+    def is_worth_compiling(self, steps: int) -> bool:
+        return steps > UNCOMPILED_STEPS or not self.is_small
 
     def steps_for(self, episodes: int) -> int | None:
         """The steps to allow a user who asks for episodes, where the default is no limit."""
@@ -209,8 +221,8 @@ class RobotTask(Task[Options]):
     def period_s(self) -> float:
         return self.spec.period_s
 
-    def trial(self, generator: RandomGenerator, seconds: float) -> Environment:
-        return self.environment(self.simulator(generator), seconds)
+    def trial(self, generator: RandomGenerator, seconds: float) -> Scenario:
+        return self.scenario(self.simulator(generator), seconds)
 
     def rank(self, summary: Summary) -> tuple[float, ...]:
         return summary["success_rate"], summary["mean_steps"]
@@ -223,16 +235,47 @@ class RobotTask(Task[Options]):
         """How an episode's mirror image is made, if that is an episode too."""
         return None
 
-    def environment(self, plant: Plant, seconds: float) -> RobotEnvironment:
-        limit = max(round(seconds / self.spec.period_s), 1)
+    def scenario(self, plant: Plant, seconds: float, rules: Rules | None = None) -> RobotScenario:
+        ticks = max(round(min(seconds / self.period_s, UNLIMITED)), 1)
         elapsed = cache_padded(np.zeros(1, dtype=np.int64))
-        return RobotEnvironment(plant, self.observer(), self.rules(), self.actions, limit, elapsed)
+        return RobotScenario(plant, rules or self.rules(), ticks, elapsed)
 
-    def device(self, port: str, notify: Callable[[str], None]) -> Device:
-        """The robot on this port. Nothing moves until it is reset."""
-        if port.lower() != "sim":
-            raise BadInput(
-                f"This policy is for another robot, the {self.spec.robot}, "
-                f"but '{port}' leads to a motor-driven cart. Use --port sim."
-            )
+    def environment(self, scenario: Scenario) -> RobotEnvironment:
+        return RobotEnvironment(scenario, self.observer(), self.actions)
+
+    def at_least(self, seconds: float) -> float:
+        """`seconds`, rounded up to whole periods."""
+        return float(np.ceil(round(seconds / self.period_s, 6)) * self.period_s)
+
+    def held_s(self, rules: Any, seconds: float) -> float:
+        """For how long the goal has been held, `seconds` into an episode under `rules`."""
+        return seconds
+
+    def simulated_device(self) -> Device:
         return SimulatedDevice(self.spec, self.simulator(RandomGenerator.seeded(0)))
+
+    def own_device(self, port: str) -> Device | None:
+        """For a task that no robot lists: the device on `port`, if it can open one."""
+        return None
+
+    @property
+    def device_trial(self) -> Trial:
+        """It is solved on a device once this many episodes in a row succeed."""
+        return Trial(1, self.evaluation.seconds)
+
+    def on_device(self, plant: Plant) -> Environment:
+        return self.environment(self.scenario(plant, self.at_least(self.device_trial.seconds)))
+
+    def handover_from(self, helper: Task[Any]) -> "Handover":
+        """How a policy for the task `helper` brings the robot to an episode's start."""
+        raise BadInput(
+            f"No policy can bring the robot to a start of {self.name}. Leave out --helper."
+        )
+
+
+class Handover(NamedTuple):
+    """An episode of `task` under `rules`. If it succeeds within `seconds`, a learner takes over."""
+
+    task: RobotTask[Any]
+    rules: Rules
+    seconds: float

@@ -17,13 +17,10 @@ from rlrobot.learning.learners import PREDICTORS, learner_settings, setting_name
 from rlrobot.learning.settings import DEFAULT_ALGO, LearnerSettings
 from rlrobot.paths import PathLike
 from rlrobot.policy import Effort, Policy
-from rlrobot.settings import Scope, Settings, read_toml
+from rlrobot.registry import is_task, preset_of, task_class
+from rlrobot.settings import Scope, Settings, given_settings, read_toml
 from rlrobot.shell import command_line
-from rlrobot.tasks import is_task
-from rlrobot.tasks import preset_of
-from rlrobot.tasks import task_class
 from rlrobot.tasks.task import RobotTask, Task
-from rlrobot.worlds.fixed_policy import read_fixed_policy
 
 TaskLike: TypeAlias = Task[Any] | PathLike
 DEVICE_PATIENCE_S = 1800.0  # Of driven time, unless `steps` is given.
@@ -33,6 +30,10 @@ FIXED_ON_RESUMING = ("discretizer", "tilings", "tiles", "initial_value")
 class ReplaySettings(Settings):
     replay: int = Field(default=5, ge=0, le=1000)  # Passes over the past, after each episode.
     mirror: bool = True
+
+
+class RunSettings(Settings):
+    compiled: bool | None = None  # By default, if the run would otherwise take longer.
 
 
 class Choices(NamedTuple):
@@ -46,12 +47,13 @@ class Choices(NamedTuple):
     def of(cls, task: TaskLike, options: Mapping[str, Any]) -> Self:
         """An option replaces what the file says of that setting, in its `grid` or outside it."""
         given = given_settings(options)
+        grid = given_settings(_grid(given))
         if isinstance(task, Task):
             return cls(task, given)
         if not is_file(task):
             return cls(str(task), given)
         name, filed = read_experiment(Path(task))
-        grid, filed_grid = given_settings(_grid(given)), given_settings(_grid(filed))
+        filed_grid = given_settings(_grid(filed))
         values = {key: filed[key] for key in filed if key not in grid} | given
         if grid := {key: filed_grid[key] for key in filed_grid if key not in given} | grid:
             values["grid"] = grid
@@ -65,6 +67,7 @@ class Experiment:
     task: Task[Any]
     settings: LearnerSettings  # Its `steps` are the span of its schedules, whatever the effort.
     effort: Effort
+    compiled: bool  # The one decision on whether to compile. It changes no result.
     given: Mapping[str, Any]  # What the user chose, as against defaults.
     resumed: Policy | None = None
     replay: ReplaySettings | None = None  # On a device.
@@ -79,11 +82,15 @@ class Experiment:
         resumed: Policy | None = None,
         on_device: bool = False,
         lenient: bool = False,
+        runs: int = 1,
     ) -> Self:
-        """A setting that has no effect is refused or, if `lenient`, left out and named `unused`."""
+        """A setting that has no effect is refused or, if `lenient`, left out and named `unused`.
+
+        `runs` is how many like it are to be run, and so to share its compiled code.
+        """
         named, given, source = Choices.of(task, options)
         kind = type(named) if isinstance(named, Task) else task_class(named)
-        own, learning, replaying = _divided(given, kind, source)
+        own, learning, replaying, running = _divided(given, kind, source)
         task = _task(named, own, source)
         task.check_given(given)
         if resumed:
@@ -122,7 +129,10 @@ class Experiment:
                 )
             unused |= idle
         replay = ReplaySettings.checked(replaying, source) if on_device else None
-        return cls(task, settings, effort, given, resumed, replay, unused)
+        compiled = RunSettings.checked(running, source).compiled
+        if compiled is None:  # On a device, each command waits for the learner.
+            compiled = on_device or task.is_worth_compiling(runs * effort.likely_steps)
+        return cls(task, settings, effort, compiled, given, resumed, replay, unused)
 
     def with_settings(self, **settings: int) -> Self:
         """The same with another `seed`, or other `steps`."""
@@ -135,15 +145,6 @@ def is_file(task: PathLike) -> bool:
     return not (isinstance(task, str) and is_task(task)) and Path(task).is_file()
 
 
-def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Options under the names that files use. `None` stands for the default."""
-    return {
-        key.lower().replace("-", "_").rstrip("_"): value
-        for key, value in options.items()
-        if value is not None
-    }
-
-
 def _grid(values: Mapping[str, Any]) -> Mapping[str, Any]:
     if not isinstance(grid := values.get("grid", {}), Mapping):
         raise BadInput("The grid should be a table: [grid], then lines like alpha = [0.1, 0.2].")
@@ -153,11 +154,10 @@ def _grid(values: Mapping[str, Any]) -> Mapping[str, Any]:
 def read_experiment(path: Path) -> tuple[str, dict[str, Any]]:
     """The name of the file's task, and its settings. The files that it names lie beside it."""
     values = given_settings(read_toml(path))
-    if {"cart", "pole"} <= values.keys():
-        raise BadInput(f"{path} is a rig, not a task. Try: rlrobot train balance --rig {path}")
     if not isinstance(name := values.pop("task", "world" if "map" in values else None), str):
         raise BadInput(
-            f'{path} names no task and has no map. Begin it with a line such as: task = "balance"'
+            f'{path} names no task and has no map. Begin it with a line such as task = "balance", '
+            f"or if it is a rig, try: rlrobot train balance --rig {path}"
         )
 
     def beside(file: Any) -> Any:
@@ -173,9 +173,10 @@ def read_experiment(path: Path) -> tuple[str, dict[str, Any]]:
 
 
 def _divided(values: Mapping[str, Any], kind: type[Task[Any]], source: str) -> list[dict[str, Any]]:
-    """The settings of the task, of the learner and of replay."""
+    """The settings of the task, of the learner, of replay and of the run."""
     owners = [list(kind.options_model.model_fields), setting_names(), ReplaySettings.key_names()]
-    parts: list[dict[str, Any]] = [{}, {}, {}]
+    owners.append(RunSettings.key_names())
+    parts: list[dict[str, Any]] = [{} for _ in owners]
     for key, value in values.items():
         part = next((part for part, keys in zip(parts, owners, strict=True) if key in keys), None)
         if part is None:
@@ -197,6 +198,8 @@ def _task(named: Task[Any] | str, own: dict[str, Any], source: str) -> Task[Any]
         kind = task_class(named)
         task = kind(kind.options_model.checked(preset_of(named) | own, source))
     if followed is not None:
+        from rlrobot.worlds.fixed_policy import read_fixed_policy
+
         own["policy"] = read_fixed_policy(followed, task)
         task = task.changed({"policy": own["policy"]})
     return task

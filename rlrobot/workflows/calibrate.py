@@ -4,16 +4,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rlrobot.robots.pendulum.hardware.faults import BoardFault
-from rlrobot.robots.pendulum.hardware.step_test import PERIOD_S, StepTest, coasts, fit_motor, fit_swing, rock
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput, DeviceFault
-from rlrobot.robots.pendulum.rig_files import check_rig_output, save_rig
-from rlrobot.robots.pendulum.hardware.limits import limits_of
 from rlrobot.link.messages import Fault
-from rlrobot.paths import PathLike
-from rlrobot.rig import GRAVITY_M_S2, SWITCH_BEYOND_TRAVEL_M, Rig, RigLike, load_rig
 from rlrobot.monitor import Monitor
+from rlrobot.paths import PathLike
+from rlrobot.rig import SWITCH_BEYOND_TRAVEL_M, Rig, RigLike, load_rig
+from rlrobot.robots import GRAVITY_M_S2
+from rlrobot.robots.pendulum.hardware.faults import BoardFault
+from rlrobot.robots.pendulum.hardware.limits import limits_of
+from rlrobot.robots.pendulum.hardware.step_test import (
+    PERIOD_S,
+    StepTest,
+    coasts,
+    fit_motor,
+    fit_swing,
+    rock,
+)
+from rlrobot.robots.pendulum.rig_files import check_rig_output, save_rig
 
 SHORTEST_SPAN_M, LONGEST_SPAN_M = 0.11, 10.0
 SEARCHED_SPAN_M = 2.5  # unless the tape or the rig says that it is longer

@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rlrobot.errors import BadInput
-from rlrobot.files.comparisons import ComparisonFolder
-from rlrobot.paths import PathLike
 from rlrobot.comparison.ledger import Ledger
 from rlrobot.comparison.results import Comparison
-from rlrobot.comparison.runs import Job, fingerprints
+from rlrobot.comparison.runs import fingerprints, rehearse
 from rlrobot.comparison.sweep import Sweep
 from rlrobot.comparison.workers import on_cluster, on_cores
-from rlrobot.training.experiment import TaskLike
+from rlrobot.errors import BadInput
+from rlrobot.files.comparisons import ComparisonFolder
 from rlrobot.monitor import Monitor
+from rlrobot.paths import PathLike
+from rlrobot.training.experiment import TaskLike
 
 MAX_JOBS = 1_024
 
@@ -45,10 +45,7 @@ def compare(
         raise BadInput("--cluster takes the address of a Dask scheduler: tcp://HOST:8786.")
     sweep = Sweep.of(task, {"algo": algo, "grid": grid, "seeds": seeds, **settings})
     with monitor.compiling():
-        compiled = [
-            Job(number, variant.experiment, 0, sweep.repeats).rehearse(compiling=not cluster)
-            for number, variant in enumerate(sweep.variants)
-        ]
+        compiled = [rehearse(each.experiment, compiling=not cluster) for each in sweep.variants]
         folder = None if out is None else ComparisonFolder(Path(out))
         ledger = Ledger(sweep, folder)
         pending, total = ledger.pending(), len(sweep.variants) * len(sweep.seeds)

@@ -1,46 +1,48 @@
 """`demo`: train, run, record and plot, with nothing to choose."""
 
 import math
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
+from rlrobot.control.operation import open_device
 from rlrobot.errors import BadInput
-from rlrobot.paths import PathLike, check_writable
-from rlrobot.rig import RigLike
-from rlrobot.workflows.deploy import Deployment, deploy
-from rlrobot.training.experiment import Experiment
 from rlrobot.monitor import Monitor
+from rlrobot.paths import PathLike, check_writable
+from rlrobot.results import Result, Unprinted
+from rlrobot.robot import Connection, default_robot
+from rlrobot.settings import ParametersLike
+from rlrobot.training.experiment import Experiment
+from rlrobot.workflows.deploy import Deployment, deploy
 from rlrobot.workflows.show import show
 from rlrobot.workflows.train import TrainResult, train
 
 
-@dataclass(frozen=True)
-class DemoResult:
-    training: TrainResult
-    deployment: Deployment
-    files: tuple[Path, ...]
+class DemoResult(Result):
+    inlined: ClassVar[tuple[str, ...]] = ("deployment",)
 
-    def as_json(self) -> dict[str, Any]:
-        trained = {"success_rate": self.training.success_rate, "policy": str(self.training.path)}
-        return self.deployment.as_json() | trained | {"files": list(map(str, self.files))}
+    training: Unprinted[TrainResult]
+    deployment: Deployment
+    success_rate: float
+    policy: Path
+    files: tuple[Path, ...]
 
 
 def demo(
     port: str = "sim",
     *,
     out: PathLike = "demo",
-    rig: RigLike | None = None,
+    rig: ParametersLike | None = None,
     seconds: float = 30.0,
     yes: bool = False,
     monitor: Monitor | None = None,
 ) -> DemoResult:
     """Write a policy, a recording and their pictures to `out`. Earlier runs there are kept."""
     monitor = monitor or Monitor()
-    task: Any = Experiment.of("balance", {"rig": rig}).task
+    task: Any = Experiment.of(default_robot().tasks[0].name, {"rig": rig}).task
     if not seconds > 0:
         raise BadInput(f"--seconds must be above 0, not {seconds}.")
-    task.device(port, monitor.instruct).close()  # A wrong port shows before the training.
+    # A wrong port shows before the training.
+    open_device(task, Connection(port, monitor, task.actions)).close()
     policy, recording = _unused_names(Path(out))
 
     training = train(task, out=policy, monitor=monitor)
@@ -49,14 +51,19 @@ def demo(
     if objections := training.evaluation.objections:
         raise BadInput(f"The policy for this rig is unfit to deploy. {' '.join(objections)}")
     deployment = deploy(policy, port, seconds=seconds, record=recording, yes=yes, monitor=monitor)
-    if deployment.interrupted and math.isfinite(seconds):
-        return DemoResult(training, deployment, (policy, recording))
-    monitor.note("Drawing.")
-    files = [policy, show(policy).path]
-    if deployment.recording:
-        animation = show(recording, out=recording.with_suffix(".gif"))
-        files += [recording, show(recording).path, animation.path]
-    return DemoResult(training, deployment, tuple(files))
+    files = [policy, *filter(None, [deployment.recording])]
+    if not (deployment.interrupted and math.isfinite(seconds)):
+        monitor.note("Drawing.")
+        files.insert(1, show(policy).path)
+        if deployment.recording:
+            files += [show(recording).path, show(recording, out=recording.with_suffix(".gif")).path]
+    return DemoResult(
+        training=training,
+        deployment=deployment,
+        success_rate=training.success_rate,
+        policy=policy,
+        files=tuple(files),
+    )
 
 
 def _unused_names(folder: Path) -> tuple[Path, Path]:

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from rlrobot.robots.pendulum.hardware.self_test import SelfTest
-from rlrobot.robots.pendulum.hardware.step_test import PERIOD_S
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput, DeviceFault
-from rlrobot.robots.pendulum.hardware.limits import limits_of
-from rlrobot.rig import RigLike, load_rig
 from rlrobot.monitor import Monitor
+from rlrobot.rig import RigLike, load_rig
+from rlrobot.robots.pendulum.hardware.limits import limits_of
+from rlrobot.robots.pendulum.hardware.self_test import SelfTest
+from rlrobot.robots.pendulum.hardware.step_test import PERIOD_S
 
 CHECKS: dict[str, Callable[[SelfTest], str]] = {
     "port": lambda self_test: self_test.cart.port.name,

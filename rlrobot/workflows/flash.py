@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from rlrobot.errors import BadInput, DeviceFault, suggest
-from rlrobot.robots.pendulum.hardware.c_export import Header, header_of, save_header
 from rlrobot.files.policies import PolicyLike, load_policy
 from rlrobot.link.board import Board
 from rlrobot.link.build import firmware_hex, program_bytes
@@ -14,9 +13,10 @@ from rlrobot.link.messages import BRIDGES, Hello
 from rlrobot.link.ports import Port, is_emulated
 from rlrobot.link.upload import BOARDS, upload, which_nano
 from rlrobot.link.usb import UNO, find_board
+from rlrobot.monitor import Monitor
 from rlrobot.paths import PathLike
 from rlrobot.rig import RigLike, load_rig
-from rlrobot.monitor import Monitor
+from rlrobot.robots.pendulum.hardware.c_export import Header, header_of, save_header
 
 
 @dataclass(frozen=True)
@@ -126,8 +126,8 @@ def _onto_board(firmware: Path, port: str, board: str) -> tuple[str, Hello]:
 
 
 def _onto_emulator(firmware: Path, address: str, board: str) -> tuple[str, Hello]:
-    from rlrobot.robots.pendulum.emulation.options import parse_address
     from rlrobot.emulator.terminal import bootloader_port
+    from rlrobot.robots.pendulum.emulation.options import parse_address
 
     given, needed = parse_address(address), {"blank": "true", "bootloader": "optiboot"}
     keys = "&".join(f"{key}={value}" for key, value in needed.items() if not getattr(given, key))

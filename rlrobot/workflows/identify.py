@@ -13,14 +13,14 @@ import numpy as np
 from rlrobot.errors import BadInput
 from rlrobot.files.logs import Columns, read_log
 from rlrobot.files.recordings import MOST_MISSED
-from rlrobot.robots.pendulum.rig_files import check_rig_output, save_rig
+from rlrobot.identification.shooting import Estimate
+from rlrobot.monitor import Monitor
+from rlrobot.paths import PathLike, check_writable
+from rlrobot.rig import Rig, RigLike, load_rig
 from rlrobot.robots.pendulum.identification.findings import Findings, find_figures
 from rlrobot.robots.pendulum.identification.holdout import LEAD_S, Prediction
 from rlrobot.robots.pendulum.identification.motion import Run, missed_share, runs_of
-from rlrobot.identification.shooting import Estimate
-from rlrobot.paths import PathLike, check_writable
-from rlrobot.rig import Rig, RigLike, load_rig
-from rlrobot.monitor import Monitor
+from rlrobot.robots.pendulum.rig_files import check_rig_output, save_rig
 
 MAX_LOGS = 50
 TABLES = ("cart", "pole", "link")

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rlrobot.robots.pendulum.spec import cart_spec
 from rlrobot.devices.protocol import Device
 from rlrobot.devices.simulated import SimulatedDevice
-from rlrobot.robots.pendulum.simulator import CartSimulator, Starts, Randomization
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.files.recordings import MOST_MISSED, Recorder, check_recording_output
-from rlrobot.robots.pendulum.identification.excitation import Excitation, swing_of
-from rlrobot.paths import PathLike
-from rlrobot.robots.pendulum.dynamics import State
-from rlrobot.rig import Rig, RigLike, load_rig
-from rlrobot.randomness import RandomGenerator
 from rlrobot.monitor import Monitor
+from rlrobot.paths import PathLike
+from rlrobot.randomness import RandomGenerator
+from rlrobot.rig import Rig, RigLike, load_rig
+from rlrobot.robots.pendulum.dynamics import State
+from rlrobot.robots.pendulum.identification.excitation import Excitation, swing_of
+from rlrobot.robots.pendulum.simulator import CartSimulator, Randomization, Starts
+from rlrobot.robots.pendulum.spec import cart_spec
 
 PERIOD_S = 0.01
 REPORT_EVERY_ROWS = 25
@@ -115,10 +115,12 @@ def _check(rig: Rig, seconds: float, duty: float, swing_deg: float) -> None:
 def _open(port: str, rig: Rig, motor_off: bool, notify: Callable[[str], None]) -> Device:
     if port.lower() == "sim":
         hanging = Starts(spread=State(0.0, 0.0, 0.0, 0.0), centre=State(0.0, 0.0, math.pi, 0.0))
-        simulator = CartSimulator.create(rig, PERIOD_S, Randomization(), hanging, RandomGenerator.seeded(0))
+        simulator = CartSimulator.create(
+            rig, PERIOD_S, Randomization(), hanging, RandomGenerator.seeded(0)
+        )
         return SimulatedDevice(cart_spec(rig, PERIOD_S), simulator)
-    from rlrobot.robots.pendulum.hardware.idle_cart import IdleCart
     from rlrobot.devices.serial_cart import SerialCart
+    from rlrobot.robots.pendulum.hardware.idle_cart import IdleCart
 
     cart = IdleCart if motor_off else SerialCart
     return cart(port, rig, PERIOD_S, start="hanging", notify=notify)

@@ -14,9 +14,7 @@ from rlrobot.files.logs import Columns, Log, read_log
 from rlrobot.files.policies import PolicyLike, load_policy
 from rlrobot.paths import PathLike, check_writable
 from rlrobot.policy import Policy
-from rlrobot.workflows.drawings import Request
-from rlrobot.workflows.drawings import Shown
-from rlrobot.workflows.drawings import drawings_for
+from rlrobot.workflows.drawings import Request, Shown, drawings_for
 
 PICTURES = (".png", ".svg", ".pdf")
 ANIMATED_S = 10.0

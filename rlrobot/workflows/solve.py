@@ -15,14 +15,14 @@ from rlrobot.learning.learners import setting_names
 from rlrobot.learning.player import Stage
 from rlrobot.learning.settings import ANY_CASE
 from rlrobot.paths import PathLike
-from rlrobot.worlds import solvers
-from rlrobot.worlds.equations import Equations
 from rlrobot.policy import Policy, Training
-from rlrobot.settings import Settings
-from rlrobot.worlds.answers import compile_late
-from rlrobot.worlds.world import World
+from rlrobot.settings import Settings, given_settings
+from rlrobot.training.experiment import Experiment, TaskLike
 from rlrobot.workflows.drawings import drawings_for
-from rlrobot.training.experiment import Experiment, TaskLike, given_settings
+from rlrobot.worlds import solvers
+from rlrobot.worlds.answers import compile_late
+from rlrobot.worlds.equations import Equations
+from rlrobot.worlds.world import World
 
 
 class SolveSettings(Settings):

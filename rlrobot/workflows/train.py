@@ -1,80 +1,73 @@
-"""`train`: learn a policy on a simulator or the cart, judge it on fresh episodes, and save it."""
+"""`train`: learn a policy in a simulator or on a device, judge it afresh, and save it."""
 
-import threading
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
+from pydantic import Field, computed_field
+
+from rlrobot.control.evaluation import Evaluation
+from rlrobot.control.operation import is_simulated
 from rlrobot.errors import BadInput
-from rlrobot.files.policies import (
-    PolicyLike,
-    check_policy_output,
-    load_policy,
-    replace_policy,
-    save_policy,
-)
+from rlrobot.files.policies import PolicyLike, PolicyOutput, check_policy_output, load_policy
+from rlrobot.link.ports import is_emulated
+from rlrobot.monitor import Monitor, deferred_interrupt
 from rlrobot.paths import PathLike
 from rlrobot.policy import Policy
-from rlrobot.rig import RigLike
-from rlrobot.workflows.cart_session import CartSession, is_physical
-from rlrobot.workflows.evaluate import Evaluation, evaluate
+from rlrobot.results import Result, Unprinted
+from rlrobot.settings import ParametersLike
 from rlrobot.training.experiment import Experiment, TaskLike
-from rlrobot.monitor import Monitor, deferred_interrupt
-from rlrobot.workflows.session import Session
-from rlrobot.workflows.subtasks import with_subtasks_learned
-
-MAX_ATTEMPTS = 4
-SELECTION_SEED = 2**62  # Sets the episodes that pick among attempts apart from those reported.
+from rlrobot.training.on_device import OnDevice
+from rlrobot.training.retries import attempts_at
+from rlrobot.training.simulated import InSimulator, with_subtasks_learned
+from rlrobot.training.trainer import Trainer
 
 
-@dataclass(frozen=True)
-class TrainResult:
-    policy: Policy
-    path: Path | None
-    steps: int  # Of this call; `policy.training.steps` counts resumed ones too.
+class TrainResult(Result):
+    inlined: ClassVar[tuple[str, ...]] = ("evaluation",)
+
+    policy: Unprinted[Policy]
+    path: Path | None = Field(serialization_alias="policy")
+    backup: Path | None  # A copy of the file that was at `path`.
+    steps: int  # Of this call.
     learn_seconds: float
     evaluation: Evaluation
     interrupted: bool
-    backup: Path | None  # A copy of the file that was at `path`.
 
     @property
     def success_rate(self) -> float:
         return self.evaluation.success_rate
 
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "policy": self.path and str(self.path),
-            "backup": self.backup and str(self.backup),
-            "steps": self.steps,
-            "total_steps": self.policy.training.steps,
-            "learn_seconds": self.learn_seconds,
-            "interrupted": self.interrupted,
-            "fit_to_deploy": not self.evaluation.objections,
-            **self.evaluation.as_json(),
-            "settings": {**self.policy.training.settings, **self.policy.options},
-        }
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def total_steps(self) -> int:
+        return self.policy.training.steps
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def fit_to_deploy(self) -> bool:
+        return not self.evaluation.objections
+
+    @computed_field(repr=False)  # type: ignore[prop-decorator]
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {**self.policy.training.settings, **self.policy.options}
 
 
-@dataclass(frozen=True)
-class CartTrainResult(TrainResult):
+class DeviceTrainResult(TrainResult):
     """Of this call. Only `evaluation` comes from a simulator."""
 
-    driven_seconds: float  # Under the learner's control, the last balance included.
+    driven_seconds: float  # Under the learner's control, the last episode included.
     falls: int
     solved: bool
     fault: str | None
-
-    def as_json(self) -> dict[str, Any]:
-        keys = ("driven_seconds", "falls", "solved", "fault")
-        return super().as_json() | {key: getattr(self, key) for key in keys}
 
 
 def train(
     task: TaskLike = "balance",
     *,
     algo: str | None = None,
-    rig: RigLike | None = None,
+    rig: ParametersLike | None = None,
     steps: int | None = None,
     seed: int | None = None,
     port: str | None = None,
@@ -89,97 +82,70 @@ def train(
 ) -> TrainResult:
     """Train on a task or an experiment file. Any setting is a keyword: `gamma=0.9, lambda_=0.7`.
 
-    With a `port` it learns on that cart, and returns a `CartTrainResult`. A real cart first waits
-    for Enter, unless `yes`. A swing-up policy as its `helper` lifts the pole between episodes.
+    With a `port` it learns on that device, and returns a `DeviceTrainResult`. A real robot first
+    waits for Enter, unless `yes`. A `helper` is a policy that brings it to each episode's start.
     Ctrl-C ends training early; the policy is still judged and saved.
     """
     monitor = monitor or Monitor()
-    options = {"algo": algo, "rig": rig, "steps": steps, "seed": seed, **settings}
     if port is None and helper is not None:
         raise BadInput("'helper' is a setting of learning on a robot. Give a --port.")
     resumed = None if resume is None else load_policy(resume)
+    options = {"algo": algo, "rig": rig, "steps": steps, "seed": seed, **settings}
     experiment = Experiment.of(task, options, resumed=resumed, on_device=port is not None)
-    path = None if out is None else Path(out)
-    if path and _is_file_of(helper, path):
-        raise BadInput(f"{path} is the helper. Choose another --out.")
-    if path:
-        # More time on a robot adds to the file that it goes on from. A rehearsal would spoil it.
-        goes_on = resumed and port and _is_file_of(resume, path)
-        adds = goes_on and (is_physical(str(port)) or not (resumed and resumed.training.physical))
-        check_policy_output(path, force or bool(adds))
-    if port is not None:
-        helper = None if helper is None else load_policy(helper)
-        if helper and not allow_unfit:
-            helper.check_fit_to_deploy()
-        session = CartSession(experiment, resumed, helper, path, force, monitor)
-        return _on_cart(session, port, yes)
+    output = PolicyOutput(None if out is None else Path(out), force)
+    if path := output.path:
+        if _is_file_of(helper, path):
+            raise BadInput(f"{path} is the helper. Choose another --out.")
+        goes_on = resumed and port and _is_file_of(resume, path) and _adds_to(resumed, port)
+        check_policy_output(path, force or bool(goes_on))
+    helper = None if helper is None else load_policy(helper)
+    if helper and not allow_unfit:
+        helper.check_fit_to_deploy()
 
-    with nullcontext() if experiment.task.is_small else monitor.compiling():
-        sessions = [Session(with_subtasks_learned(experiment, resumed, monitor), resumed)]
-        sessions[0].compile()
-    start = sessions[0].steps
-    # A user who fixes the effort, or goes on with a table, gets just that.
-    retries = experiment.task.retries and not resumed and "steps" not in experiment.given
-    with deferred_interrupt() as interrupted:
-        _learn(best := sessions[0], monitor, interrupted)
-        merits = []
-        while retries and not interrupted.is_set():
-            task, seed = sessions[-1].task, experiment.settings.seed ^ SELECTION_SEED
-            trial = evaluate(sessions[-1].best, seed=seed, task=task, monitor=monitor)
-            merits.append((not trial.objections, task.rank(trial.summary)))
-            best = sessions[merits.index(max(merits))]
-            changes = task.retry_settings(trial.summary)
-            if not changes or changes.keys() & experiment.given or len(sessions) == MAX_ATTEMPTS:
-                break
-            described = ", ".join(f"{key} {value}" for key, value in changes.items())
-            monitor.note(f"That was not good enough. Training again with {described}.")
-            sessions.append(Session(replace(experiment, task=task.changed(changes))))
-            _learn(sessions[-1], monitor, interrupted)
-        policy, evaluation = _judged(best.policy(), best, monitor)
-        backup = path and replace_policy(policy, path, force)
-    steps = sum(session.steps - start for session in sessions)
-    seconds = sum(session.learn_seconds for session in sessions)
-    return TrainResult(policy, path, steps, seconds, evaluation, interrupted.is_set(), backup)
+    with monitor.compiling() if experiment.compiled else nullcontext():
+        trainer = Trainer(with_subtasks_learned(experiment, monitor))
+        if port is None:
+            (simulator := InSimulator(trainer)).compile()
+    if port is None:
+        with deferred_interrupt() as interrupted:
+            attempts = attempts_at(simulator, monitor, interrupted)
+            result = _concluded(attempts[0].policy(), attempts, output, monitor)
+        return TrainResult(**result, interrupted=interrupted.is_set())
 
-
-def _learn(session: Session, monitor: Monitor, interrupted: threading.Event) -> None:
-    start = session.steps
-
-    def keep_going() -> bool:
-        latest = f", success {session.curve[-1].success_rate:.0%}" if session.curve else ""
-        monitor.progress(session.steps - start, session.effort.steps, f"learning{latest}")
-        return not interrupted.is_set()
-
-    session.learn(session.effort.steps, keep_going)
-
-
-def _on_cart(session: CartSession, port: str, yes: bool) -> CartTrainResult:
-    session.learn(port, yes)
-    policy, evaluation = _judged(session.policy(), session, session.monitor)
-    path = session.path if session.steps else None
-    if path:
-        save_policy(policy, path)
-    return CartTrainResult(
-        policy=policy,
-        path=path,
-        steps=session.steps,
-        learn_seconds=session.learn_seconds,
-        evaluation=evaluation,
-        interrupted=session.interrupted,
-        backup=session.backup,
-        driven_seconds=session.driven_seconds,
-        falls=session.falls,
-        solved=session.solved,
-        fault=session.fault,
+    device = OnDevice(trainer, helper, output.save, monitor)
+    device.train(port, yes)
+    with deferred_interrupt() as interrupted, monitor.compiling():
+        written = output if trainer.steps else PolicyOutput(None, force)
+        result = _concluded(device.policy(), [trainer], written, monitor)
+    return DeviceTrainResult(
+        **result,
+        interrupted=device.operation.interrupted or interrupted.is_set(),
+        driven_seconds=device.driven_seconds,
+        falls=trainer.falls,
+        solved=device.solved,
+        fault=device.operation.fault,
     )
 
 
-def _judged(
-    policy: Policy, session: Session | CartSession, monitor: Monitor
-) -> tuple[Policy, Evaluation]:
-    evaluation = evaluate(policy, seed=session.settings.seed, task=session.task, monitor=monitor)
-    training = replace(policy.training, summary=evaluation.summary)
-    return replace(policy, training=training), evaluation
+def _concluded(
+    policy: Policy, attempts: list[Trainer], output: PolicyOutput, monitor: Monitor
+) -> dict[str, Any]:
+    """Judge and save the first attempt's policy. Return what every result has."""
+    policy, evaluation = attempts[0].judged(policy, monitor)
+    output.save(policy)
+    return {
+        "policy": policy,
+        "path": output.path,
+        "backup": output.backup,
+        "steps": sum(attempt.steps for attempt in attempts),
+        "learn_seconds": sum(attempt.learn_seconds for attempt in attempts),
+        "evaluation": evaluation,
+    }
+
+
+def _adds_to(resumed: Policy, port: str) -> bool:
+    """More time on a robot adds to what it learned there. A rehearsal would spoil that."""
+    return not (resumed.training.physical and (is_simulated(port) or is_emulated(port)))
 
 
 def _is_file_of(policy: PolicyLike | None, path: Path) -> bool:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from rlrobot.kernels import Floats
+from rlrobot.tasks.task import Summary
 from rlrobot.worlds.equations import Equations, steps_from
 from rlrobot.worlds.mdp import FiniteMdp
 from rlrobot.worlds.solvers import policy_iteration, value_iteration
-from rlrobot.tasks.task import Summary
 
 
 def compile_late(function: Any) -> Any:

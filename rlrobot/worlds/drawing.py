@@ -9,9 +9,8 @@ import numpy as np
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats
 from rlrobot.policy import Policy
+from rlrobot.workflows.drawings import Request, Shown
 from rlrobot.worlds.world import World
-from rlrobot.workflows.drawings import Request
-from rlrobot.workflows.drawings import Shown
 
 ARROWS = {"U": "↑", "R": "→", "D": "↓", "L": "←"}
 MOST_COLUMNS, MOST_ARROWS, MOST_ROWS = 20, 60, 64  # For a terminal.

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from rlrobot.kernels import Floats, Ints, Numbers, kernel
 from rlrobot.learning.protocol import Outcome
-from rlrobot.worlds.mdp import Flags
 from rlrobot.randomness import RandomGenerator
+from rlrobot.worlds.mdp import Flags
 
 STATE, STEPS, PROGRESS = range(3)
 

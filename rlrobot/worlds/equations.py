@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from rlrobot.kernels import Floats, Ints
-from rlrobot.worlds.mdp import Flags, FiniteMdp
+from rlrobot.worlds.mdp import FiniteMdp, Flags
 
 ROUNDING = 1e-11  # Values that differ by this share of the largest are taken to be equal.
 LARGE_STATES = 10_000

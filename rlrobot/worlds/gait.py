@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from rlrobot.kernels import Floats, Ints
-from rlrobot.worlds.mdp import FiniteMdp, Outcomes
 from rlrobot.tasks.task import Feature, Summary, Trial
+from rlrobot.worlds.mdp import FiniteMdp, Outcomes
 from rlrobot.worlds.world import Reward, World, WorldOptions
 
 POSES = ("back-down", "back-up", "forward-up", "forward-down")

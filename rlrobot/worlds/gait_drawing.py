@@ -9,11 +9,10 @@ from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats
 from rlrobot.plots.scene import FRAME_S
 from rlrobot.policy import Policy
+from rlrobot.workflows.drawings import Request, Shown
 from rlrobot.worlds import gait
-from rlrobot.worlds.world import World
-from rlrobot.workflows.drawings import Request
-from rlrobot.workflows.drawings import Shown
 from rlrobot.worlds.drawing import listing, title_of, values_of, world_of
+from rlrobot.worlds.world import World
 
 
 def draw_policy(policy: Policy, request: Request) -> Shown:

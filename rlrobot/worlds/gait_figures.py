@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from rlrobot.kernels import Floats
 from rlrobot.plots.canvas import draw_scene, new_figure
-from rlrobot.worlds.grid_figures import VALUE_COLOURS
 from rlrobot.plots.scene import ACCENT, FAINT, INK, SECOND, Circle, Line, Scene, Shape, Text, View
+from rlrobot.worlds.grid_figures import VALUE_COLOURS
 
 MOVE_S = 0.32
 REACH, LIFT, HIP, BONE = 0.26, 0.24, 0.92, 0.485  # A foot's travel; the hip's height; half a leg.

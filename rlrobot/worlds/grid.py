@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from rlrobot.errors import BadInput
-from rlrobot.worlds.mdp import FiniteMdp, Outcomes
 from rlrobot.settings import Scope, Settings
 from rlrobot.tasks.task import Feature
+from rlrobot.worlds.mdp import FiniteMdp, Outcomes
 from rlrobot.worlds.world import Reward, World, WorldOptions
 
 MAX_CELLS = 1_000_000

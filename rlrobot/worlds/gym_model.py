@@ -14,11 +14,11 @@ from scipy.special import gammaln, xlogy
 
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, Ints, Numbers
+from rlrobot.randomness import RandomGenerator
 from rlrobot.worlds.equations import Equations
+from rlrobot.worlds.gym_survey import Step, steps_in
 from rlrobot.worlds.mdp import FiniteMdp, Outcomes
 from rlrobot.worlds.solvers import backward_induction
-from rlrobot.randomness import RandomGenerator
-from rlrobot.worlds.gym_survey import Step, steps_in
 
 RESETS = 5000
 ROUNDS, STEPS_A_ROUND = 40, 500

@@ -15,17 +15,16 @@ from pydantic import Field, JsonValue, field_validator
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, Numbers
 from rlrobot.learning.discretizers import Grid, check_table_size
-from rlrobot.learning.loop import Episodes
+from rlrobot.learning.episodes import Episodes
 from rlrobot.learning.protocol import Environment, Outcome
 from rlrobot.learning.tiles import Span
-from rlrobot.worlds.mdp import FiniteMdp
-from rlrobot.settings import Scope
 from rlrobot.randomness import RandomGenerator
-from rlrobot.tasks import GYM_PREFIX
-from rlrobot.worlds import gym_bridge
-from rlrobot.worlds import gym_model
-from rlrobot.worlds.gym_survey import Stakes, Step, random_steps
+from rlrobot.registry import GYM_PREFIX
+from rlrobot.settings import Scope
 from rlrobot.tasks.task import Feature, Summary, Task, Trial
+from rlrobot.worlds import gym_bridge, gym_model
+from rlrobot.worlds.gym_survey import Stakes, Step, random_steps
+from rlrobot.worlds.mdp import FiniteMdp
 from rlrobot.worlds.world import World, WorldOptions, tabular_defaults
 
 DEFAULT_STEPS = 200_000
@@ -54,7 +53,11 @@ class GymOptions(WorldOptions):
 class GymEnvironment:
     def __init__(self, task: "GymTask", generator: RandomGenerator, time_limit: int) -> None:
         self.env = gym_bridge.make(task.options.id, task.options.make, time_limit)
-        self.actions, self.policy, self.generator = task.action_names, task.options.policy, generator
+        self.actions, self.policy, self.generator = (
+            task.action_names,
+            task.options.policy,
+            generator,
+        )
         self.task, self.seeded = task, False
 
     def reset(self) -> Numbers:
@@ -81,7 +84,7 @@ class GymEnvironment:
 
 class GymTask(World[GymOptions]):
     options_model = GymOptions
-    is_small = False
+    is_small = True
 
     def __init__(self, options: GymOptions) -> None:
         self.name = GYM_PREFIX + options.id

@@ -5,8 +5,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Annotated, Any, Self, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -14,15 +13,16 @@ from pydantic import Field
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, Ints, cache_padded
 from rlrobot.learning.discretizers import Grid
-from rlrobot.learning.loop import Episodes
+from rlrobot.learning.episodes import Episodes
 from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment
 from rlrobot.learning.tiles import Span, weights_on
-from rlrobot.worlds.mdp import FiniteMdp
-from rlrobot.settings import Settings
 from rlrobot.randomness import RandomGenerator
+from rlrobot.settings import Settings
+from rlrobot.tasks.environment import ActionScenario, Scenario
 from rlrobot.tasks.task import Summary, Task, Trial
 from rlrobot.worlds.environment import WorldEnvironment
+from rlrobot.worlds.mdp import FiniteMdp
 
 if TYPE_CHECKING:
     from rlrobot.worlds.answers import Answers
@@ -134,7 +134,7 @@ class World(Task[Options]):
         return min(episodes * self.longest_training_episode, 10**12)
 
     @cached_property
-    def is_small(self) -> bool:
+    def is_small(self) -> bool:  # type: ignore[override]
         return math.prod(self.shape) <= SMALL_STATES
 
     @property
@@ -171,13 +171,9 @@ class World(Task[Options]):
         self.answers  # noqa: B018  A world that never ends is refused before any learning.
         return self.environment(generator, self.longest_training_episode)
 
-    def trial(self, generator: RandomGenerator, seconds: float) -> Environment:
+    def trial(self, generator: RandomGenerator, seconds: float) -> Scenario:
         environment = self.environment(generator, max(round(seconds), 1))
-        if not self.is_small:
-            return environment
-        # The loop does not compile what is no tuple.
-        methods = {name: getattr(environment, name) for name in ("reset", "step", "conclude")}
-        return cast(Environment, SimpleNamespace(**methods))
+        return ActionScenario(environment, int(self.actions[0, 0]))
 
     def environment(self, generator: RandomGenerator, time_limit: int) -> Environment:
         model = self.driven

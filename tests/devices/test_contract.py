@@ -7,7 +7,7 @@ import pytest
 
 from rlrobot import BadInput, Channel, DeviceSpec, Monitor
 from rlrobot.devices.modelled import ModelledDevice
-from rlrobot.tasks import task_class
+from rlrobot.registry import task_class
 from rlrobot.testing import BrokenContract, check_device
 from tests.hil.bench import emulated, rig_file
 
@@ -22,7 +22,7 @@ class Slider(ModelledDevice):
 @pytest.mark.parametrize("name", ["balance", "classic", "walk"])
 def test_simulated_robots_keep_the_contract(name):
     kind = task_class(name)
-    check_device(kind(kind.options_model()).device("sim", print))
+    check_device(kind(kind.options_model()).simulated_device())
 
 
 def test_the_serial_cart_keeps_the_contract(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 from rlrobot import Channel, Device, DeviceSpec, Reading
 from rlrobot.devices.simulated import DevicePlant
-from rlrobot.tasks.environment import AsSensed, RobotEnvironment
+from rlrobot.tasks.environment import AsSensed, RobotEnvironment, RobotScenario
 
 
 class Fan(Device):
@@ -32,13 +32,15 @@ class Endless:
     def begin(self, sensors):
         pass
 
-    def judge(self, sensors):
+    def judge(self, sensors, ticks, command):
         return 0.0, False
 
 
 @pytest.mark.parametrize("lag", [0, 1])
 def test_only_the_step_of_a_dropped_command_is_spoilt(lag):
     commands, elapsed = np.array([[0.3], [0.7]]), np.zeros(1, dtype=np.int64)
-    robot = RobotEnvironment(DevicePlant(Fan(lag)), AsSensed(), Endless(), commands, 99, elapsed)
+    robot = RobotEnvironment(
+        RobotScenario(DevicePlant(Fan(lag)), Endless(), 99, elapsed), AsSensed(), commands
+    )
     robot.reset()
     assert [tick for tick in range(1, 13) if not robot.step(tick % 2).intact] == [7 + lag]

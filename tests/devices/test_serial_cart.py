@@ -8,13 +8,13 @@ from itertools import pairwise
 
 import pytest
 
-from rlrobot.robots.pendulum.spec import TAKEOVER_ANGLE_RAD, TAKEOVER_RATE_RAD_S
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.link import board
 from rlrobot.link.frames import frame
-from rlrobot.robots.pendulum.dynamics import motor_load, wrap
 from rlrobot.rig import load_rig
+from rlrobot.robots.pendulum.dynamics import motor_load, wrap
+from rlrobot.robots.pendulum.spec import TAKEOVER_ANGLE_RAD, TAKEOVER_RATE_RAD_S
 from tests.hil.bench import balance, drive, emulated, rig_file, scope_on
 
 

@@ -2,9 +2,9 @@ import pytest
 
 import rlrobot
 from rlrobot import BadInput
-from rlrobot.robots.pendulum.spec import cart_spec
 from rlrobot.devices.simulated import SimulatedDevice
 from rlrobot.files.recordings import Recorder
+from rlrobot.robots.pendulum.spec import cart_spec
 
 SPEC = cart_spec(rlrobot.load_rig(), 0.01)
 

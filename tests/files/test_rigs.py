@@ -1,8 +1,8 @@
 import pytest
 
 from rlrobot import BadInput, load_rig
-from rlrobot.robots.pendulum.rig_files import check_rig_output, save_rig
 from rlrobot.rig import Uncertainty
+from rlrobot.robots.pendulum.rig_files import check_rig_output, save_rig
 
 
 @pytest.mark.parametrize("name", ["reference", "ini"])

@@ -4,8 +4,9 @@ import numpy as np
 
 from rlrobot.learning.player import Stage
 from rlrobot.policy import Policy, Training
-from rlrobot.tasks import task_class
+from rlrobot.registry import task_class
 from rlrobot.robots.pendulum.observer import FEATURES
+from rlrobot.robots.pendulum.stage import CartStage
 
 
 def _task(name, **options):
@@ -26,7 +27,7 @@ def random_policy(name, seed=0, **options):
     def stage(task, ticks=1):
         weights = random.integers(4, size=(task.grid().size, 2)).astype(float)
         plain = Stage.everywhere(task.grid(), weights, task.actions, ticks)
-        return plain._replace(watched=FEATURES.index("angle"), patience=2 * (ticks == 1))
+        return CartStage.of(plain, watched=FEATURES.index("angle"), patience=2 * (ticks == 1))
 
     if name == "balance":
         return _policy(task, [stage(task)])

@@ -12,9 +12,9 @@ import pytest
 from rlrobot.link import messages
 from rlrobot.link.build import SKETCH
 from rlrobot.link.frames import FrameReader, frame
-from rlrobot.robots.pendulum.hardware.limits import limits_of
 from rlrobot.link.messages import Action, Drive, Request, Status, pack, unpack
 from rlrobot.rig import load_rig
+from rlrobot.robots.pendulum.hardware.limits import limits_of
 
 HEADER = (SKETCH / "src" / "messages.h").read_text()
 CODES = {"uint8_t": "B", "int16_t": "h", "uint16_t": "H", "int32_t": "i", "uint32_t": "I"}

@@ -9,9 +9,9 @@ import pytest
 import rlrobot
 from benchmarks._replay import READING, by_the_host, on_the_avr, on_this_computer, sensors
 from rlrobot.errors import BadInput
-from rlrobot.robots.pendulum.hardware.c_export import ROOM_BYTES, header_of
 from rlrobot.link.build import harness_program
 from rlrobot.rig import load_rig
+from rlrobot.robots.pendulum.hardware.c_export import ROOM_BYTES, header_of
 from tests.firmware.policies import random_policy
 from tests.hil.bench import rig_file, toolchain
 
@@ -82,7 +82,7 @@ def test_a_run_ends_at_the_count_at_which_the_host_ends_it(task, tmp_path):
     runs = [[(0, 1200, 0), (*place, 1), (0, 1200, 1)] for place in places]
     answers = on_this_computer(header_of(policy), np.array(runs, READING), tmp_path)
     rules = policy.task().rules()
-    ended = [rules.judge(sensors(policy.rig, *place))[1] for place in places]
+    ended = [rules.judge(sensors(policy.rig, *place), 1, [0.0])[1] for place in places]
     assert len(set(ended)) == 2
     assert answers["outcome"].reshape(-1, 3).tolist() == [[0, FELL * e, FELL * e] for e in ended]
 
@@ -119,7 +119,7 @@ def test_what_the_board_cannot_run_is_refused(tmp_path):
     policy = random_policy("balance")
     coasting = policy.stages[0]._replace(actions=np.array([[0.0], [0.5]]))
     for refused, cause in [
-        (rlrobot.lqr(), "grids of boxes"),
+        (rlrobot.train("balance", discretizer="tiles", steps=1).policy, "grids of boxes"),
         (replace(policy, task_name="classic", options={}), "only a cart's policy"),
         (replace(policy, stages=(coasting,)), "left or right"),
         (random_policy("balance", rig=rig_file(tmp_path, counts_per_rev=100)), "32-bit"),

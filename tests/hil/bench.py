@@ -12,8 +12,9 @@ from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.link.build import MissingToolchain
 from rlrobot.link.frames import FrameReader
 from rlrobot.link.messages import FULL_DUTY, Mode, Status, unpack
+from rlrobot.rig import Rig, load_rig
+from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.dynamics import wrap
-from rlrobot.rig import GRAVITY_M_S2, Rig, load_rig
 
 
 @contextmanager

@@ -3,11 +3,11 @@
 import pytest
 
 import rlrobot
+from rlrobot.link.build import firmware_hex
+from rlrobot.link.messages import BRIDGES, Fault, Flag
+from rlrobot.robots.pendulum.emulation import fault_injection
 from rlrobot.robots.pendulum.hardware.faults import BoardFault
 from rlrobot.robots.pendulum.hardware.step_test import PERIOD_S, coasts, rock
-from rlrobot.link.build import firmware_hex
-from rlrobot.robots.pendulum.emulation import fault_injection
-from rlrobot.link.messages import BRIDGES, Fault, Flag
 from tests.hil.bench import drive, emulated, rig_file, scope_on, toolchain
 
 STICKY = {"drag_per_s": 12.0, "gain_m_s2": 14.0, "friction_m_s2": 2.8, "counts_per_m": 5900}

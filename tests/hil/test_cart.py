@@ -3,10 +3,10 @@
 import pytest
 
 import rlrobot
+from rlrobot.link.messages import FULL_DUTY, Drive, Fault
 from rlrobot.robots.pendulum.hardware.faults import BoardFault
-from rlrobot.robots.pendulum.hardware.self_test import SelfTest
 from rlrobot.robots.pendulum.hardware.limits import span_m
-from rlrobot.link.messages import Drive, Fault
+from rlrobot.robots.pendulum.hardware.self_test import SelfTest
 from tests.hil.bench import drive, scope_on
 
 
@@ -80,7 +80,7 @@ def test_a_stalled_host_gets_the_newest_reading_and_its_late_command_is_ignored(
 
 
 def test_the_firmware_caps_commands_and_still_homes(cart):
-    cart.cap_commands(gentle(cart))
+    cart.configure(cart.limits._replace(max_command=round(gentle(cart) * FULL_DUTY)))
     cart.reset()
     scope = scope_on(cart)
     for duty in (1.0, -1.0):

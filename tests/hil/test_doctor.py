@@ -4,9 +4,9 @@ import pytest
 
 import rlrobot
 from benchmarks._emulated import Notes
-from rlrobot.robots.pendulum.hardware import self_test
 from rlrobot.link.build import firmware_hex
 from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
+from rlrobot.robots.pendulum.hardware import self_test
 from tests.hil.bench import rig_file, toolchain
 
 

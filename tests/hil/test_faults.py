@@ -13,9 +13,9 @@ import rlrobot
 from benchmarks._emulated import Scope, witness
 from rlrobot import BadInput
 from rlrobot.cli.options import settings_from
+from rlrobot.emulator.protocol_emu import Serial
 from rlrobot.files.logs import read_log
 from rlrobot.robots.pendulum.emulation import fault_injection
-from rlrobot.emulator.protocol_emu import Serial
 from rlrobot.training.experiment import Experiment
 from tests.hil.bench import emulated, rig_file, scope_on, toolchain
 
@@ -145,7 +145,8 @@ def test_a_pole_that_moves_while_homing_is_still_zeroed_truly(briefly, keys, tmp
     seen = briefly(keys, seconds=0.1, record=tmp_path / "run.csv")
     first = np.genfromtxt(tmp_path / "run.csv", delimiter=",", names=True)[0]
     truth = next(moment for moment in seen.scope if moment.cue)
-    assert first["angle_rad"] == pytest.approx(truth.angle_rad, abs=math.radians(1))
+    # The pivot may hold the pole a whole degree off, and the encoder rounds to 0.15.
+    assert first["angle_rad"] == pytest.approx(truth.angle_rad, abs=math.radians(1.15))
 
 
 @pytest.mark.parametrize("pivot_deg", [20, 45])

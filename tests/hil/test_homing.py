@@ -5,9 +5,9 @@ from itertools import pairwise, product
 
 import pytest
 
-from rlrobot.robots.pendulum.hardware.faults import BoardFault
 from rlrobot.link.messages import Action, Fault, Flag, Mode
 from rlrobot.robots.pendulum.dynamics import wrap
+from rlrobot.robots.pendulum.hardware.faults import BoardFault
 from tests.hil.bench import emulated, rig_file, scope_on
 
 WIRINGS = [

@@ -7,16 +7,16 @@ import rlrobot
 from benchmarks._replay import by_the_host
 from benchmarks._standalone import Standalone
 from rlrobot.devices.serial_cart import SerialCart
-from rlrobot.robots.pendulum.hardware.c_export import ROOM_BYTES, header_of
-from rlrobot.link.build import harness_program, program_bytes
-from rlrobot.robots.pendulum.emulation import fault_injection
 from rlrobot.emulator.chip import HZ
-from rlrobot.robots.pendulum.emulation.emulated_rig import LED_PIN
+from rlrobot.link.build import harness_program, program_bytes
 from rlrobot.link.messages import Fault, Flag, Hello, Mode
 from rlrobot.link.upload import BOARDS
 from rlrobot.rig import load_rig
-from rlrobot.workflows import flash as flashing
+from rlrobot.robots.pendulum.emulation import fault_injection
+from rlrobot.robots.pendulum.emulation.emulated_rig import LED_PIN
 from rlrobot.robots.pendulum.hardware import onboard
+from rlrobot.robots.pendulum.hardware.c_export import ROOM_BYTES, header_of
+from rlrobot.workflows import flash as flashing
 from rlrobot.workflows.flash import firmware_with
 from tests.firmware.policies import balancing_policy, random_policy
 from tests.hil.bench import rig_file, toolchain
@@ -168,7 +168,9 @@ def test_a_real_board_keeps_its_bridge_and_is_flashed_only_once(policy, firmware
     port, bridges = "emu://?bridge=two-pwm", []
 
     def upload(built, port, board):
-        monkeypatch.setattr("rlrobot.robots.pendulum.emulation.emulated_rig.firmware_hex", lambda **_: built)
+        monkeypatch.setattr(
+            "rlrobot.robots.pendulum.emulation.emulated_rig.firmware_hex", lambda **_: built
+        )
         return "uno", Hello(1, 1)
 
     for module in (flashing, onboard):

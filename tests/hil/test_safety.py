@@ -6,11 +6,11 @@ from random import Random
 
 import pytest
 
-from rlrobot.robots.pendulum.hardware.faults import BoardFault
-from rlrobot.errors import DeviceFault
-from rlrobot.robots.pendulum.emulation import fault_injection
 from rlrobot.emulator.chip import Upset
+from rlrobot.errors import DeviceFault
 from rlrobot.link.messages import Fault, Flag
+from rlrobot.robots.pendulum.emulation import fault_injection
+from rlrobot.robots.pendulum.hardware.faults import BoardFault
 from tests.hil.bench import balance, drive, emulated, rig_file, scope_on
 
 

@@ -5,14 +5,14 @@ import pytest
 
 import rlrobot
 from benchmarks._emulated import Notes
-from rlrobot.robots.pendulum.hardware import self_test
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.devices.simulated import DevicePlant
+from rlrobot.emulator.ftdi import Ftdi
 from rlrobot.files.recordings import Recorder
 from rlrobot.link.board import Board
-from rlrobot.emulator.ftdi import Ftdi
-from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
 from rlrobot.link.latency import latency_remedy
+from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
+from rlrobot.robots.pendulum.hardware import self_test
 from tests.hil.bench import toolchain
 
 FTDI = "emu://?usb=ftdi"
@@ -117,7 +117,7 @@ def test_a_command_that_is_cut_or_braked_at_the_end_of_travel_is_not_obeyed():
         plant = DevicePlant(cart)
         plant.restart()
         plant.advance(np.array([0.5]))
-        assert (plant.was_obeyed(), cart.delivered(plant._last)) == (False, [(0.3,)])
+        assert (plant.was_obeyed(), cart.delivered(plant.reading)) == (False, [(0.3,)])
         steps = []
         for _ in range(150):
             (position_m, _), _ = plant.advance(np.array([0.3]))

@@ -11,9 +11,9 @@ from scipy.integrate import solve_ivp
 import rlrobot
 from benchmarks._common import random_rig
 from rlrobot import BadInput
-from rlrobot.robots.pendulum.rig_files import save_rig
-from rlrobot.robots.pendulum.identification.findings import MOTOR, POLE
 from rlrobot.rig import Link
+from rlrobot.robots.pendulum.identification.findings import MOTOR, POLE
+from rlrobot.robots.pendulum.rig_files import save_rig
 from rlrobot.workflows.record import _open
 
 RIG = rlrobot.load_rig("ini")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from rlrobot.kernels import kernel, cache_padded
+from rlrobot.kernels import cache_padded, kernel
 from rlrobot.learning import code_cache, compiler
 from rlrobot.learning.compiler import announcing, compiled
 from rlrobot.learning.table import greedy
@@ -87,7 +87,10 @@ def use_both(mine, generator):
 
 
 def test_a_users_own_parts_may_reuse_names_and_are_not_cached(cache):
-    assert compiled(use_both)(Mine(4), RandomGenerator.seeded(0)) == 9 + 43 + RandomGenerator.seeded(0).word()
+    assert (
+        compiled(use_both)(Mine(4), RandomGenerator.seeded(0))
+        == 9 + 43 + RandomGenerator.seeded(0).word()
+    )
     assert compiled(greedy)(np.eye(2), Mine(1)) == (1, 1.0)
     assert not cache.exists()
 

@@ -3,11 +3,13 @@ import pytest
 
 from rlrobot.devices.simulated import DevicePlant, SimulatedDevice
 from rlrobot.learning.discretizers import Grid
+from rlrobot.learning.episodes import Budget
 from rlrobot.learning.learners import learner_settings, make_learner
-from rlrobot.learning.loop import Budget, run
+from rlrobot.learning.loop import learn
 from rlrobot.learning.player import Player, Stage
 from rlrobot.learning.protocol import Outcome
 from rlrobot.randomness import RandomGenerator
+from rlrobot.robots.pendulum.stage import CartStage
 from rlrobot.training.experiment import Experiment
 
 
@@ -16,10 +18,10 @@ def table_after(task, *, stepwise, **settings):
     task = experiment.task
     environment, grid = task.training(RandomGenerator.seeded(3)), task.grid()
     if stepwise:
-        device = SimulatedDevice(task.spec, environment.plant)
-        environment = environment._replace(plant=DevicePlant(device))
+        device = SimulatedDevice(task.spec, environment.scenario.plant)
+        environment = task.environment(environment.scenario._replace(plant=DevicePlant(device)))
     learner = make_learner(experiment.settings, grid.size, 2)
-    log = run(environment, grid, learner, Budget(1000, max_steps=1500), task.measures)
+    log = learn(environment, grid, learner, Budget(1000, max_steps=1500), task.measures)
     assert log.steps == 1500
     assert np.count_nonzero(learner.action_values()) > 20
     return learner.action_values()
@@ -72,7 +74,7 @@ class OneStepWorld:
 def test_how_an_episode_ends(algo, ending, expected):
     settings = learner_settings({"alpha": 1, "gamma": 0.5, "initial_value": 10}, {"algo": algo}, "")
     learner = make_learner(settings, cells=2, actions=1)
-    run(OneStepWorld(**ending), Grid.with_edges([[0.5]]), learner, Budget(episodes=1))
+    learn(OneStepWorld(**ending), Grid.with_edges([[0.5]]), learner, Budget(episodes=1))
     assert learner.action_values()[0, 0] == expected
 
 
@@ -87,10 +89,10 @@ def test_a_player_holds_actions_and_hands_over_with_hysteresis():
 
 def test_a_player_keeps_up_its_action_while_the_watched_feature_stands_still():
     grid, actions = Grid.with_edges([[0.0], []]), np.array([[-1.0], [1.0]])
-    stage = Stage.everywhere(grid, np.eye(2), actions)._replace(watched=1, patience=3)
+    stage = CartStage.of(Stage.everywhere(grid, np.eye(2), actions), watched=1, patience=3)
     player = Player.of((stage,))
     chatter = zip([1.0, -1.0] * 4, [7.0] * 7 + [8.0], strict=True)
     assert [player.choose(observation, 1) for observation in chatter] == [1, 0, 1, 1, 1, 1, 1, 0]
     assert player.choose((1.0, 8.0), 3) == 0
-    player.end_episode()
+    player.reset()
     assert player.choose((1.0, 8.0), 1) == 1

@@ -8,6 +8,7 @@ from scipy import stats
 
 import rlrobot
 from rlrobot.learning import counts
+from rlrobot.learning.episodes import Budget
 from rlrobot.learning.learners import (
     LEARNERS,
     learner_settings,
@@ -16,18 +17,12 @@ from rlrobot.learning.learners import (
     unused_settings,
 )
 from rlrobot.learning.learners.bayes_adp import gamma_variate
-from rlrobot.learning.loop import Budget, run
+from rlrobot.learning.loop import learn
 from rlrobot.learning.protocol import Transition
 from rlrobot.learning.state import learns_a_model
 from rlrobot.learning.table import greedy
 from rlrobot.randomness import RandomGenerator
 from rlrobot.training.experiment import Experiment
-from rlrobot.workflows.session import Session
-
-
-@pytest.fixture(autouse=True)
-def _uncompiled(monkeypatch):
-    monkeypatch.setattr(Session, "_uncompiled_s", -1000.0)
 
 
 def learner(algo, cells=3, actions=2, **settings):
@@ -43,7 +38,14 @@ def learned(task, budget, *, fused=False, **settings):
     experiment = Experiment.of(task, settings)
     task, discretizer = experiment.task, experiment.task.discretizer(experiment.settings)
     agent = make_learner(experiment.settings, discretizer.size, len(task.actions))
-    run(task.training(RandomGenerator.seeded(0)), discretizer, agent, budget, task.measures, fused=fused)
+    learn(
+        task.training(RandomGenerator.seeded(0)),
+        discretizer,
+        agent,
+        budget,
+        task.measures,
+        compiled=fused,
+    )
     return agent.action_values()
 
 
@@ -174,7 +176,14 @@ def test_the_goal_of_the_dyna_maze_is_found_from_a_table_of_zeros(settings):
     experiment = Experiment.of("world", DYNA_MAZE | settings)
     task, grid = experiment.task, experiment.task.grid()
     agent = make_learner(experiment.settings, grid.size, len(task.actions))
-    log = run(task.training(RandomGenerator.seeded(0)), grid, agent, Budget(5), task.measures, fused=False)
+    log = learn(
+        task.training(RandomGenerator.seeded(0)),
+        grid,
+        agent,
+        Budget(5),
+        task.measures,
+        compiled=False,
+    )
     assert log["terminated"].all()
 
 
@@ -198,7 +207,14 @@ def balancing(algo, **chosen):
     cells = task.discretizer(settings)
     agent = make_learner(settings, cells.size, len(task.actions))
     budget = Budget(settings.steps, max_steps=settings.steps)
-    log = run(task.training(RandomGenerator.seeded(0)), cells, agent, budget, task.measures, fused=False)
+    log = learn(
+        task.training(RandomGenerator.seeded(0)),
+        cells,
+        agent,
+        budget,
+        task.measures,
+        compiled=False,
+    )
 
     right, scratch = [], np.zeros(cells.active, dtype=np.int64)
     for side, angle, rate in product((-1, 1), (0.01, 0.04, 0.08), (0.5, 1.0)):
@@ -238,7 +254,7 @@ def test_on_overlapping_tiles_a_fall_is_discounted_by_the_steps_until_it(algo):
 @pytest.mark.parametrize("algo", ["bayes-adp", "monte-carlo", "double-q"])
 def test_compiling_changes_nothing(algo):
     fused, plain = (
-        learned("grid4x3", Budget(20), algo=algo, fused=fused) for fused in (True, False)
+        learned("grid4x3", Budget(20), algo=algo, compiled=fused) for fused in (True, False)
     )
     assert fused.any()
     assert np.array_equal(fused, plain)

@@ -6,7 +6,7 @@ from rlrobot.learning import replay
 from rlrobot.learning.discretizers import Grid
 from rlrobot.learning.learners import learner_settings, make_learner
 from rlrobot.learning.protocol import Outcome
-from rlrobot.learning.replay import Experience
+from rlrobot.learning.replay import Experience, Symmetry
 
 LINE = Grid.with_edges([np.arange(-2.5, 3)])  # A cell for each of -3 to 3.
 LEFT, RIGHT = 0, 1
@@ -29,7 +29,7 @@ def walk_right(reward, missed=None):
 def replayed(experience, passes=1, mirror=False, **settings):
     settings = {"alpha": 1.0, "gamma": 0.5, "epsilon": 0.0, "lambda": 1.0} | settings
     learner = make_learner(learner_settings(settings, {}, "a test"), LINE.size, 2)
-    experience.replay(LINE, learner, passes, mirror, seed=0)
+    experience.replay(LINE, learner, passes, Symmetry((-1,), (1, 0)) if mirror else None, seed=0)
     return learner.table
 
 

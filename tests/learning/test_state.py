@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import rlrobot
 from rlrobot import BadInput
 from rlrobot.learning.learners import LEARNERS, learner_settings, make_learner
 from rlrobot.learning.protocol import Transition
@@ -23,9 +24,9 @@ def taught(algo):
 
 
 def test_state_has_the_names_of_version_1_files():
-    with np.load(VERSION_1 / "balance.npz") as file:
-        stored = {name for name in file if name.startswith("resume.learner.")}
-    assert {f"resume.learner.{name}" for name in saved_state(learner("td-lambda"))} == stored
+    state = rlrobot.load_policy(VERSION_1 / "balance.npz").training.state
+    stored = {name for name in state if name.startswith("learner.")}
+    assert {f"learner.{name}" for name in saved_state(learner("td-lambda"))} == stored
 
 
 @pytest.mark.parametrize("algo", LEARNERS)
@@ -48,7 +49,7 @@ def test_state_that_cannot_be_resumed_is_refused():
     stored = saved_state(taught("adp"))
     with pytest.raises(BadInput, match="does not fit"):
         restore_state(learner("adp", cells=4), stored, same_seed=True)
-    generator = {"exploration.stream.words": stored["exploration.stream.words"]}
+    generator = {"exploration.generator.words": stored["exploration.generator.words"]}
     with pytest.raises(BadInput, match="holds nothing"):
         restore_state(learner("adp"), generator, same_seed=True)
     stored["counts.targets"][0] = 99

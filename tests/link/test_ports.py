@@ -10,10 +10,10 @@ import serial
 
 from rlrobot.errors import BadInput
 from rlrobot.link.board import Board
-from rlrobot.robots.pendulum.hardware.limits import limits_of
 from rlrobot.link.messages import Action, Mode
 from rlrobot.link.ports import Port, Unplugged, is_emulated
 from rlrobot.rig import load_rig
+from rlrobot.robots.pendulum.hardware.limits import limits_of
 from tests.hil.bench import toolchain
 
 

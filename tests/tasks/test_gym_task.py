@@ -126,7 +126,7 @@ def test_every_fare_of_the_best_taxi_is_a_success(make):
 )
 def test_success_is_to_end_well_or_to_last(name, act, rate):
     task = Experiment.of(name, {}).task
-    environment = task.trial(RandomGenerator.seeded(0), task.longest_episode)
+    environment = task.environment(RandomGenerator.seeded(0), task.longest_episode)
     outcome = environment.step(act(environment.reset()))
     while not (outcome.terminated or outcome.truncated):
         outcome = environment.step(act(outcome.observation))

@@ -1,18 +1,20 @@
-from dataclasses import replace
-
 import pytest
 from PIL import Image
 
 import rlrobot
 from rlrobot import BadInput, load_policy
-from rlrobot.workflows.margins import DELAY, Margin
+from rlrobot.control.margins import Margin
 
 
 def test_the_range_is_the_unbroken_one_about_the_rig():
-    rates = {0.0: 1.0, 0.01: 0.9, 0.02: 0.95, 0.03: 1.0, 0.04: 0.2, 0.05: 1.0}
-    assert str(Margin(DELAY, 0.03, rates)) == "delay: 20 to 30 ms (the rig has 30 ms)"
-    assert "50 to 50 ms or more" in str(Margin(DELAY, 0.05, rates))
-    assert Margin(DELAY, 0.01, rates).holds is None
+    def margin(nominal):
+        values, rates = [0, 0.01, 0.02, 0.03, 0.04, 0.05], [1, 0.9, 0.95, 1, 0.2, 1]
+        delay = "delay_s", "delay", "ms", 1000
+        return Margin(parameter=delay, nominal=nominal, values=values, success_rates=rates)
+
+    assert str(margin(0.03)) == "delay: 20 to 30 ms (the rig has 30 ms)"
+    assert "50 to 50 ms or more" in str(margin(0.05))
+    assert margin(0.01).holds is None
 
 
 def test_margins_end_where_physics_says_they_must(cli, policy_file):
@@ -44,5 +46,5 @@ def test_a_policy_that_fails_on_the_rig_has_no_margin(policy_file, tmp_path):
 def test_bad_input_is_named(policy_file):
     with pytest.raises(BadInput, match=r"end its name in \.png"):
         rlrobot.margins(policy_file, out="margins.npz")
-    with pytest.raises(BadInput, match="'classic' has no rig"):
-        rlrobot.margins(replace(load_policy(policy_file), task_name="classic", options={}))
+    with pytest.raises(BadInput, match="textbook cart offers none"):
+        rlrobot.margins(rlrobot.train("classic", steps=1).policy)

@@ -9,9 +9,9 @@ from PIL import Image
 import rlrobot
 from benchmarks._common import random_rig
 from rlrobot.files.logs import read_log
-from rlrobot.robots.pendulum.identification.excitation import Excitation, swing_of
-from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
 from rlrobot.robots.pendulum.dynamics import wrap
+from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
+from rlrobot.robots.pendulum.identification.excitation import Excitation, swing_of
 from rlrobot.workflows.record import _open
 
 
@@ -54,7 +54,9 @@ def test_with_the_motor_off_nothing_drives_and_the_sensors_are_logged(tmp_path, 
 
     worlds, run = [], EmulatedRig.run
     monkeypatch.setattr(EmulatedRig, "_take", watched)
-    monkeypatch.setattr(EmulatedRig, "run", lambda world, at: worlds.append(world) or run(world, at))
+    monkeypatch.setattr(
+        EmulatedRig, "run", lambda world, at: worlds.append(world) or run(world, at)
+    )
     rlrobot.record("emu://", out=tmp_path / "run.csv", seconds=1, motor_off=True, monitor=Nudge())
     log = read_log(tmp_path / "run.csv")
     assert not any(duties)

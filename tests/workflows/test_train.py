@@ -105,6 +105,6 @@ def test_the_interval_is_wilsons():
 
 def test_the_reported_episodes_had_no_part_in_picking_an_attempt(monkeypatch):
     seen = []
-    monkeypatch.setattr(Balance, "remedy", lambda _, summary: seen.append(summary) or {})
+    monkeypatch.setattr(Balance, "retry_settings", lambda _, summary: seen.append(summary) or {})
     result = rlrobot.train("balance", episodes=3000)
     assert seen[0] != result.evaluation.summary == rlrobot.evaluate(result.policy).summary

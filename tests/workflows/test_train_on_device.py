@@ -13,9 +13,8 @@ from rlrobot.tasks.task import Trial
 
 @pytest.fixture(autouse=True)
 def short_trials(monkeypatch):
-    """Too short to be worth compiling."""
-    monkeypatch.setattr("rlrobot.learning.loop.is_kernel", lambda _: False)
     monkeypatch.setattr(Balance, "evaluation", Trial(2, 5.0))
+    monkeypatch.setattr(Balance, "device_trial", Trial(1, 60.0))
     monkeypatch.setattr(Balance, "validation", Trial(1, 1.0))
 
 
@@ -161,3 +160,11 @@ def test_an_experiment_file_sets_the_replay(tmp_path):
     (path := tmp_path / "live.toml").write_text('task = "balance"\nreplay = 1\nmirror = false\n')
     np.testing.assert_array_equal(learned(path), learned("balance", replay=1, mirror=False))
     assert (learned(path) != learned("balance")).any()
+
+
+def test_the_walker_learns_on_its_port():
+    result = rlrobot.train("walk", port="sim", steps=8000)
+    lengths = [point.mean_steps for point in result.policy.training.curve]
+    assert np.mean(lengths[-10:]) > 1.5 * np.mean(lengths[:10])
+    with pytest.raises(BadInput, match="no mirror image"):
+        rlrobot.train("walk", port="sim", mirror=True)

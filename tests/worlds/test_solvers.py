@@ -5,12 +5,11 @@ import pytest
 
 import rlrobot
 from rlrobot import BadInput
-from rlrobot.worlds import solvers
-from rlrobot.worlds import sweeps
+from rlrobot.worlds import solvers, sweeps
+from rlrobot.worlds.answers import compile_late
 from rlrobot.worlds.equations import Equations
 from rlrobot.worlds.mdp import FiniteMdp, Outcomes
 from rlrobot.worlds.solvers import backward_induction, policy_iteration, value_iteration
-from rlrobot.worlds.answers import compile_late
 
 STATES, ACTIONS = 4, 3
 

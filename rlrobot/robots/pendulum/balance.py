@@ -9,28 +9,31 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import AfterValidator, Field
 
-from rlrobot.robots.pendulum.simulator import Starts
+from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats
 from rlrobot.learning.discretizers import Discretizer, Grid, check_table_size
 from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment
 from rlrobot.learning.tiles import Span
-from rlrobot.robots.pendulum.dynamics import State
-from rlrobot.rig import GRAVITY_M_S2, Rig
-from rlrobot.settings import Scope
 from rlrobot.randomness import RandomGenerator
+from rlrobot.rig import Rig
+from rlrobot.robots import GRAVITY_M_S2
+from rlrobot.robots.pendulum.dynamics import State
 from rlrobot.robots.pendulum.observer import FEATURES
+from rlrobot.robots.pendulum.simulator import Starts
+from rlrobot.robots.pendulum.stage import CartStage
+from rlrobot.robots.pendulum.swing_rules import SWING_LIMIT_S, ComeToStart
 from rlrobot.robots.pendulum.task import CartOptions, CartTask, symmetric_edges
-from rlrobot.tasks.task import Summary, Trial
 from rlrobot.robots.pendulum.upright import FALLEN_RAD, StayUpright
+from rlrobot.settings import Scope
+from rlrobot.tasks.environment import Scenario
+from rlrobot.tasks.task import Handover, Summary, Task, Trial
 
 # A hand lets go 1 degree off, the zero may be another out, and the motor may be 15% weak.
 NEEDED_RECOVERY_RAD = math.radians(3.5)
 LEAST_RECOVERY_RAD = math.radians(1.5)
 DUTY_PER_LOAD = 1.048  # The motor's back EMF keeps its load a little under the duty.
 AIMED_SUCCESS_RATE = 0.99
-# A table can chatter under a pole that keeps to one count. Pushing on brings a count well before
-# the firmware would overrule it, to test the encoder.
 STILL_POLE_S = 0.2
 
 
@@ -136,7 +139,7 @@ class Balance(CartTask[BalanceOptions]):
     def stages(self, discretizer: Discretizer, weights: Floats) -> tuple[Stage, ...]:
         stage = Stage.everywhere(discretizer, weights, self.actions)
         patience = round(STILL_POLE_S / self.period_s)
-        return (stage._replace(watched=FEATURES.index("angle"), patience=patience),)
+        return (CartStage.of(stage, FEATURES.index("angle"), patience),)
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
         return {"steps": 3_000_000, "alpha": "decay:0.1:0.002", "epsilon": "decay:0.1:0"}
@@ -165,12 +168,23 @@ class Balance(CartTask[BalanceOptions]):
                 spread.rate_rad_s,
             )
         )
-        simulator = self.randomized_simulator(generator, self.randomization(options.vary_zero_deg), starts)
-        return self.environment(simulator, options.episode_s)
+        simulator = self.randomized_simulator(
+            generator, self.randomization(options.vary_zero_deg), starts
+        )
+        return self.environment(self.scenario(simulator, options.episode_s))
 
-    def validating(self, generator: RandomGenerator, seconds: float) -> Environment:
+    def validating(self, generator: RandomGenerator, seconds: float) -> Scenario:
         """With the zero as far off as in training, so that good tables still differ."""
         return self.changed({"eval_zero_deg": self.options.vary_zero_deg}).trial(generator, seconds)
+
+    def handover_from(self, helper: Task[Any]) -> Handover:
+        if not (isinstance(helper, CartTask) and helper.start == "hanging"):
+            raise BadInput(
+                f"--helper takes a swing-up policy, not one for '{helper.name}'. "
+                "Make one with `rlrobot train swing-up`."
+            )
+        swinging = helper.changed({"rig": self.rig})
+        return Handover(swinging, ComeToStart(swinging.rules()), 2 * SWING_LIMIT_S)
 
     def retry_settings(self, summary: Summary) -> dict[str, Any]:
         duty, max_load = self.options.duty, self.rig.cart.max_load

@@ -6,17 +6,15 @@ from typing import Any
 import numpy as np
 
 from rlrobot.files.logs import Log
-from rlrobot.robots.textbook_cart.dynamics import HALF_POLE_M
-from rlrobot.robots.pendulum.scene import Cart
 from rlrobot.plots.scene import Drawing
 from rlrobot.policy import Policy
 from rlrobot.rig import Rig, load_rig
+from rlrobot.robots.pendulum.scene import Cart
 from rlrobot.robots.pendulum.task import CartTask
 from rlrobot.robots.textbook_cart.classic import END_M, Classic
+from rlrobot.robots.textbook_cart.dynamics import HALF_POLE_M
 from rlrobot.tasks.task import Task
-from rlrobot.workflows.drawings import Request
-from rlrobot.workflows.drawings import Shown
-from rlrobot.workflows.drawings import general
+from rlrobot.workflows.drawings import Request, Shown, general
 
 ROD_PER_PENDULUM = 1.5  # A uniform rod swings like a simple pendulum two thirds as long.
 FALLEN_RAD = 0.5

@@ -10,7 +10,8 @@ import math
 from typing import NamedTuple
 
 from rlrobot.kernels import kernel
-from rlrobot.rig import BUMPER_BEYOND_TRAVEL_M, GRAVITY_M_S2, Rig
+from rlrobot.rig import BUMPER_BEYOND_TRAVEL_M, Rig
+from rlrobot.robots import GRAVITY_M_S2
 
 LONGEST_STEP_S = 0.02
 LONGEST_STEP_TIME_CONSTANTS = 0.6

@@ -1,53 +1,57 @@
 """A linear-quadratic regulator for a rig. If it balances a cart and a policy does not, blame the
 policy; if neither does, blame the cart or its rig file.
 
-It is a policy like any other, with the same estimator, period and device, but 201 levels of duty.
+It reads the cart through the same observer, and at the same period, as a learned policy.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from rlrobot.files.policies import PolicyLike, load_policy
-from rlrobot.kernels import Floats
-from rlrobot.learning.player import Stage
-from rlrobot.files.projection import Projection
-from rlrobot.policy import Policy, Training
+from rlrobot.controllers import Baseline, observation_of
+from rlrobot.kernels import Floats, Numbers, kernel
 from rlrobot.rig import Rig, RigLike
 from rlrobot.robots.pendulum.balance import Balance, BalanceOptions
+from rlrobot.robots.pendulum.observer import CartObserver
 
-LEVELS = 201
+DUTY_STEPS = 100  # A duty that rounds to 0 leaves the dead band out, and so rests the motor.
 # Bryson's rule: these cost as much as each other.
 TOLERATED_SHARE_OF_TRAVEL = 0.25
 TOLERATED_ANGLE_RAD = math.radians(5)
 TOLERATED_SPEED_M_S = 0.3  # Of the speed that the duty asks for.
 
 
-def lqr(rig: RigLike | None = None) -> Policy:
-    """The yardstick for `rig`."""
+class Regulator(NamedTuple):
+    observer: CartObserver
+    gains: Floats  # Duty for each of the observer's features.
+    dead_band: float
+    command: Floats  # The duty: NaN before the first.
+
+    @kernel
+    def reset(self) -> None:
+        self.command[0] = np.nan
+
+    @kernel
+    def step(self, sensors: Numbers, ticks: int) -> None:
+        observation = observation_of(self.observer, sensors, ticks, self.command)
+        wanted = 0.0
+        for feature in range(len(observation)):
+            wanted += self.gains[feature] * observation[feature]
+        size = round(min(abs(wanted), 1.0) * DUTY_STEPS) / DUTY_STEPS
+        self.command[0] = math.copysign(min(size + self.dead_band, 1.0), wanted) if size else 0.0
+
+
+def lqr(rig: RigLike | None = None) -> Baseline:
+    """The LQR baseline for `rig`."""
     task = Balance(BalanceOptions.checked({} if rig is None else {"rig": rig}, "this rig"))
     position, velocity, angle, sway = regulator_gains(task.rig, task.period_s)
     # The estimator's filtered, trimmed angle is lean - sway / frequency.
     per_feature = [position, velocity, 0, sway - angle / task.rig.pole.frequency_rad_s, angle, 0]
     gains = np.multiply(per_feature, task.observer().units(task.period_s))
 
-    wanted, dead_band = np.linspace(-1, 1, LEVELS), task.rig.cart.dead_band
-    duties = np.clip(wanted + dead_band * np.sign(wanted), -1, 1).round(3)
-    stage = Stage.everywhere(Projection(gains, LEVELS), np.eye(LEVELS), duties[:, None])
-    return Policy(
-        task_name=task.name,
-        options=task.options.model_dump(mode="json"),
-        sensors=task.sensors,
-        period_s=task.period_s,
-        observer=task.observer(),
-        stages=(stage,),
-        training=Training({"algo": "lqr"}),
-    )
-
-
-def policy_or_yardstick(policy: PolicyLike, rig: RigLike | None) -> Policy:
-    """The name `lqr` stands for the yardstick, wherever a policy is run."""
-    return lqr(rig) if policy == "lqr" else load_policy(policy)
+    law = Regulator(task.observer(), gains, task.rig.cart.dead_band, np.full(1, np.nan))
+    return Baseline(law, task)
 
 
 def regulator_gains(rig: Rig, period_s: float) -> Floats:

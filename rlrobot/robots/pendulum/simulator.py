@@ -5,15 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlrobot.kernels import Floats, Numbers, cache_padded, kernel
+from rlrobot.randomness import RandomGenerator
+from rlrobot.rig import Rig
+from rlrobot.robots import GRAVITY_M_S2
+from rlrobot.robots.pendulum.dynamics import (
+    CartPole,
+    State,
+    advance,
+    cart_pole_of,
+    motor_load,
+    wrap,
+)
 from rlrobot.robots.pendulum.spec import (
     TAKEOVER_ANGLE_RAD,
     TAKEOVER_RATE_RAD_S,
     TAKEOVER_SHARE_OF_TRAVEL,
 )
-from rlrobot.kernels import Floats, Numbers, kernel, cache_padded
-from rlrobot.robots.pendulum.dynamics import CartPole, State, advance, cart_pole_of, motor_load, wrap
-from rlrobot.rig import GRAVITY_M_S2, Rig
-from rlrobot.randomness import RandomGenerator
 
 # What is drawn for an episode: the fields of `CartPole`, then these, then those of `State`.
 DELAY, ZERO_ERROR, STATE = range(len(CartPole._fields), len(CartPole._fields) + 3)
@@ -55,7 +63,12 @@ class CartSimulator(NamedTuple):
 
     @classmethod
     def create(
-        cls, rig: Rig, period_s: float, randomization: Randomization, starts: Starts, generator: RandomGenerator
+        cls,
+        rig: Rig,
+        period_s: float,
+        randomization: Randomization,
+        starts: Starts,
+        generator: RandomGenerator,
     ) -> "CartSimulator":
         low, high = _ranges(rig, randomization, starts)
         return cls(
@@ -106,7 +119,7 @@ class CartSimulator(NamedTuple):
     @kernel
     def finish(self, measures: Floats) -> None:
         """The motor's RMS load."""
-        measures[0] = math.sqrt(self.totals[SQUARED_LOAD_S] / self.totals[SECONDS])
+        measures[0] = math.sqrt(self.totals[SQUARED_LOAD_S] / max(self.totals[SECONDS], 1e-9))
 
     @kernel
     def forget_load(self) -> None:

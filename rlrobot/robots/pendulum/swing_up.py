@@ -12,20 +12,23 @@ from typing import Annotated, Any, Self, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from rlrobot.robots.pendulum.simulator import Starts
+from rlrobot.devices.simulated import Plant
 from rlrobot.kernels import Floats, cache_padded
 from rlrobot.learning.discretizers import Discretizer, Grid, check_table_size
-from rlrobot.learning.loop import Episodes
+from rlrobot.learning.episodes import Episodes
 from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment
 from rlrobot.learning.tiles import Span, weights_on
-from rlrobot.robots.pendulum.dynamics import State
-from rlrobot.rig import GRAVITY_M_S2
-from rlrobot.settings import Scope
 from rlrobot.randomness import RandomGenerator
+from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.balance import Balance, BalanceOptions, OddBins, coolest_duty
+from rlrobot.robots.pendulum.dynamics import State
+from rlrobot.robots.pendulum.simulator import Starts
+from rlrobot.robots.pendulum.stage import CartStage
+from rlrobot.robots.pendulum.swing_rules import SWING_LIMIT_S, GetUpright, Swinging, SwingTrial
 from rlrobot.robots.pendulum.task import CartOptions, CartTask, symmetric_edges
-from rlrobot.robots.pendulum.swing_rules import GetUpright, Swinging, SwingTrial
+from rlrobot.settings import Scope
+from rlrobot.tasks.environment import RobotScenario
 from rlrobot.tasks.task import Summary, Trial
 
 HALF_SWINGS = 3  # To the top, if each reversal of the cart were perfectly timed.
@@ -93,7 +96,9 @@ class SwingUp(CartTask[SwingUpOptions]):
                 stay=self._region(room_m, 1.3 * angle_rad, 1.3 * catch.recoverable_rad),
             ),
             stages[1]._replace(
-                enter=self._region(0.6 * end_m, math.radians(3), 0.4 * hold.recoverable_rad, calm_m_s),
+                enter=self._region(
+                    0.6 * end_m, math.radians(3), 0.4 * hold.recoverable_rad, calm_m_s
+                ),
                 stay=self._region(0.8 * end_m, math.radians(12), hold.recoverable_rad),
             ),
         )
@@ -105,7 +110,7 @@ class SwingUp(CartTask[SwingUpOptions]):
         weights = weights_on(grid, discretizer, weights)
         weights = (weights + weights[::-1, ::-1]) / 2
         swing = Stage.everywhere(grid, weights, self.actions, self.options.swing_ticks)
-        return swing, *self.later_stages
+        return CartStage.of(swing), *self.later_stages
 
     def grid(self) -> Grid:
         options = self.options
@@ -151,13 +156,25 @@ class SwingUp(CartTask[SwingUpOptions]):
         spread = State(0.45 * self.rig.cart.travel_m, 0.0, math.pi, self.rig.pole.frequency_rad_s)
         randomization = self.randomization(options.vary_zero_deg)
         simulator = self.randomized_simulator(generator, randomization, Starts(spread))
-        robot = self.environment(simulator, options.episode_s)
-        catch = self.later_stages[0]
+        return self._swinging(self.scenario(simulator, options.episode_s))
+
+    @property
+    def device_trial(self) -> Trial:
+        return Trial(episodes=10, seconds=SWING_LIMIT_S)
+
+    def on_device(self, plant: Plant) -> Environment:
+        return self._swinging(self.scenario(plant, SWING_LIMIT_S))
+
+    def held_s(self, rules: GetUpright, seconds: float) -> float:
+        return rules.standing_s()
+
+    def _swinging(self, scenario: RobotScenario) -> Swinging:
+        options, robot, catch = self.options, self.environment(scenario), self.later_stages[0]
         scratch = np.zeros(catch.discretizer.active, dtype=np.int64)
         return Swinging(robot, options.swing_ticks, catch, options.crash_reward, scratch)
 
-    def trial(self, generator: RandomGenerator, seconds: float) -> Environment:
-        return SwingTrial._make(super().trial(generator, seconds))  # type: ignore[arg-type]
+    def trial(self, generator: RandomGenerator, seconds: float) -> RobotScenario:
+        return SwingTrial._make(super().trial(generator, seconds))
 
     def summarize(self, episodes: Episodes) -> Summary:
         """Loads are those of each episode's second half, when the pole is held."""

@@ -3,23 +3,23 @@
 import math
 import os
 from abc import abstractmethod
-from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator
 
-from rlrobot.robots.pendulum.spec import Start, cart_spec
-from rlrobot.devices.protocol import Device, DeviceSpec
-from rlrobot.robots.pendulum.simulator import CartSimulator, Starts, Randomization
+from rlrobot.devices.protocol import DeviceSpec
 from rlrobot.kernels import Floats
-from rlrobot.learning.loop import Episodes
-from rlrobot.learning.protocol import Environment
+from rlrobot.learning.episodes import Episodes
 from rlrobot.learning.replay import Symmetry
-from rlrobot.rig import Rig, load_rig
-from rlrobot.settings import Scope, Settings
 from rlrobot.randomness import RandomGenerator
+from rlrobot.rig import Rig, load_rig
 from rlrobot.robots.pendulum.observer import FEATURES, CartObserver
+from rlrobot.robots.pendulum.simulator import CartSimulator, Randomization, Starts
+from rlrobot.robots.pendulum.spec import Start, cart_spec
+from rlrobot.robots.pendulum.stage import CartStage
+from rlrobot.settings import Scope, Settings
+from rlrobot.tasks.environment import RobotScenario
 from rlrobot.tasks.task import Feature, RobotTask, Summary, Trial
 
 
@@ -64,6 +64,7 @@ Options = TypeVar("Options", bound=CartOptions)
 class CartTask(RobotTask[Options]):
     start: ClassVar[Start]
     drawn_as = "cart"
+    observer_name, observer_type, stage_type = "cart-estimator", CartObserver, CartStage
     measures: tuple[str, ...] = ("load",)
     evaluation = Trial(episodes=500, seconds=60.0)
 
@@ -103,7 +104,9 @@ class CartTask(RobotTask[Options]):
     def randomized_simulator(
         self, generator: RandomGenerator, randomization: Randomization, starts: Starts
     ) -> CartSimulator:
-        return CartSimulator.create(self.rig, self.options.period_s, randomization, starts, generator)
+        return CartSimulator.create(
+            self.rig, self.options.period_s, randomization, starts, generator
+        )
 
     def randomization(self, zero_deg: float) -> Randomization:
         options = self.options
@@ -115,10 +118,10 @@ class CartTask(RobotTask[Options]):
             covers_uncertainty=True,
         )
 
-    def trial(self, generator: RandomGenerator, seconds: float) -> Environment:
+    def trial(self, generator: RandomGenerator, seconds: float) -> RobotScenario:
         randomization = self.randomization(self.options.eval_zero_deg)
         simulator = self.randomized_simulator(generator, randomization, self.ordinary_starts())
-        return self.environment(simulator, seconds)
+        return self.scenario(simulator, seconds)
 
     def summarize(self, episodes: Episodes) -> Summary:
         """Loads are RMS shares of stall current: over all the time, and in the hottest episode."""
@@ -140,16 +143,6 @@ class CartTask(RobotTask[Options]):
             "so the motor would overheat and the firmware will stop it. "
             "If this motor bears more, raise max_load in the rig file, or delete that line."
         ]
-
-    def device(self, port: str, notify: Callable[[str], None]) -> Device:
-        if port.lower() == "sim":
-            return super().device(port, notify)
-        from rlrobot.devices.serial_cart import SerialCart
-
-        hardest = max(float(np.abs(self.actions).max()), self.options.duty)
-        return SerialCart(
-            port, self.rig, self.period_s, start=self.start, max_command=hardest, notify=notify
-        )
 
 
 def symmetric_edges(bins: int, outermost: float, crowding: float = 1.0) -> Floats:

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from rlrobot.kernels import Numbers, kernel
+from rlrobot.kernels import Floats, Numbers, kernel
 from rlrobot.learning.protocol import Outcome
 
 FALLEN_RAD = math.radians(12.0)
@@ -20,7 +20,7 @@ class StayUpright(NamedTuple):
         pass
 
     @kernel
-    def judge(self, sensors: Numbers) -> tuple[float, bool]:
+    def judge(self, sensors: Numbers, ticks: int, command: Floats) -> tuple[float, bool]:
         # With or without rates, the position leads the sensors and the angle their second half.
         position_m, angle_rad = sensors[0], sensors[len(sensors) // 2]
         failed = abs(position_m) >= self.end_m or abs(angle_rad) > self.fallen_rad

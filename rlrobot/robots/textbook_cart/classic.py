@@ -5,16 +5,16 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from rlrobot.robots.textbook_cart.simulator import CLASSIC_SPEC, ClassicSimulator
 from rlrobot.devices.protocol import DeviceSpec
 from rlrobot.kernels import Floats
 from rlrobot.learning.discretizers import Grid
 from rlrobot.learning.protocol import Environment
 from rlrobot.learning.tiles import Span
-from rlrobot.settings import Scope, Settings
 from rlrobot.randomness import RandomGenerator
-from rlrobot.tasks.task import Feature, RobotTask, Trial
 from rlrobot.robots.pendulum.upright import StayUpright
+from rlrobot.robots.textbook_cart.simulator import CLASSIC_SPEC, ClassicSimulator
+from rlrobot.settings import Scope, Settings
+from rlrobot.tasks.task import Feature, RobotTask, Trial
 
 END_M = 2.4
 # Sutton's pole.c in our terms. Its traces decay by 0.8 and 0.9 and grow by 0.2 and 0.05 a visit,
@@ -84,4 +84,4 @@ class Classic(RobotTask[ClassicOptions]):
         return ClassicSimulator.create(generator)
 
     def training(self, generator: RandomGenerator) -> Environment:
-        return self.environment(self.simulator(generator), self.options.episode_s)
+        return self.environment(self.trial(generator, self.options.episode_s))

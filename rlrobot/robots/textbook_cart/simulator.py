@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrobot.devices.protocol import Channel, DeviceSpec
-from rlrobot.kernels import Floats, Numbers, kernel, cache_padded
-from rlrobot.robots.textbook_cart import dynamics as classic
-from rlrobot.robots.pendulum.dynamics import State
+from rlrobot.kernels import Floats, Numbers, cache_padded, kernel
 from rlrobot.randomness import RandomGenerator
+from rlrobot.robots.pendulum.dynamics import State
+from rlrobot.robots.textbook_cart import dynamics as classic
 
 START_SPREAD = 0.05
 

@@ -6,15 +6,13 @@ import numpy as np
 
 from rlrobot.errors import BadInput
 from rlrobot.files.logs import Log
+from rlrobot.plots.scene import Drawing
+from rlrobot.policy import Policy
 from rlrobot.robots.walker.dynamics import Drive, State, advance, compass_gait_of
 from rlrobot.robots.walker.parameters import Walker
-from rlrobot.plots.scene import Drawing
 from rlrobot.robots.walker.scene import Build, Walking, walker_figure
-from rlrobot.policy import Policy
 from rlrobot.robots.walker.walk import Walk, WalkOptions
-from rlrobot.workflows.drawings import Request
-from rlrobot.workflows.drawings import Shown
-from rlrobot.workflows.drawings import general
+from rlrobot.workflows.drawings import Request, Shown, general
 
 PICTURED_S = 12.0  # Of a run, unless more is asked for.
 MAX_PICTURED_S = 120.0

@@ -13,8 +13,8 @@ import math
 from typing import NamedTuple
 
 from rlrobot.kernels import kernel
+from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.walker.parameters import Walker
-from rlrobot.rig import GRAVITY_M_S2
 
 LONGEST_STEP_RAD = 0.15  # Of the swinging leg's oscillation, and of its turning.
 STRIKE_TOLERANCE_RAD = 1e-11

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from rlrobot.errors import BadInput
 from rlrobot.paths import PathLike
-from rlrobot.rig import GRAVITY_M_S2
+from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.settings import Settings, find_toml, read_toml
 
 Mass: TypeAlias = Annotated[float, Field(ge=0.001, le=1000)]

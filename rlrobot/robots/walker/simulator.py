@@ -5,10 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrobot.devices.protocol import Channel, DeviceSpec
-from rlrobot.kernels import Floats, Numbers, kernel, cache_padded
-from rlrobot.robots.walker.dynamics import CompassGait, Drive, State, advance, compass_gait_of, hip_m
-from rlrobot.robots.walker.parameters import Walker
+from rlrobot.kernels import Floats, Numbers, cache_padded, kernel
 from rlrobot.randomness import RandomGenerator
+from rlrobot.robots.walker.dynamics import (
+    CompassGait,
+    Drive,
+    State,
+    advance,
+    compass_gait_of,
+    hip_m,
+)
+from rlrobot.robots.walker.parameters import Walker
 
 MEASURES = ("distance_m", "footsteps", "stepped_m", "work_j")
 

@@ -11,16 +11,16 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from rlrobot.devices.protocol import DeviceSpec
-from rlrobot.robots.walker.simulator import MEASURES, Pushes, WalkerSimulator, walker_spec
-from rlrobot.kernels import Floats, Numbers, kernel, cache_padded
+from rlrobot.kernels import Floats, Numbers, cache_padded, kernel
 from rlrobot.learning.discretizers import Grid, check_table_size
-from rlrobot.learning.loop import Episodes
+from rlrobot.learning.episodes import Episodes
 from rlrobot.learning.protocol import Environment, Outcome
 from rlrobot.learning.settings import ANY_CASE
-from rlrobot.robots.walker.parameters import Slope, Walker, load_walker
-from rlrobot.rig import GRAVITY_M_S2
-from rlrobot.settings import Scope, Settings
 from rlrobot.randomness import RandomGenerator
+from rlrobot.robots import GRAVITY_M_S2
+from rlrobot.robots.walker.parameters import Slope, Walker, load_walker
+from rlrobot.robots.walker.simulator import MEASURES, Pushes, WalkerSimulator, walker_spec
+from rlrobot.settings import Scope, Settings
 from rlrobot.tasks.task import Feature, RobotTask, Summary, Trial
 
 PERIOD_S = 0.1
@@ -52,7 +52,7 @@ class KeepWalking(NamedTuple):
         memory[FREE_STEPS] = steps + (1.0 if stance_rate == 0.0 else 0.0)
 
     @kernel
-    def judge(self, sensors: Numbers) -> tuple[float, bool]:
+    def judge(self, sensors: Numbers, ticks: int, command: Floats) -> tuple[float, bool]:
         stance, swing, _, _, foot_m, steps, slipped = sensors
         memory = self.memory
         failed = abs(stance) > FALLEN_STANCE_RAD or abs(swing) > FALLEN_SWING_RAD or slipped > 0.0
@@ -179,8 +179,8 @@ class Walk(RobotTask[WalkOptions]):
         simulator = WalkerSimulator.create(
             self.walker, options.period_s, options.standstill_share, pushes, generator
         )
-        environment = self.environment(simulator, options.episode_steps * options.period_s)
-        return environment._replace(rules=self.rules(options.step_margin))
+        seconds, rules = options.episode_steps * options.period_s, self.rules(options.step_margin)
+        return self.environment(self.scenario(simulator, seconds, rules))
 
     def summarize(self, episodes: Episodes) -> Summary:
         """Speed, step length and cost are taken over all episodes together."""

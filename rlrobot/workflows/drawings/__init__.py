@@ -18,6 +18,15 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+MODULES = {
+    "general": "workflows.drawings.general",
+    "cart": "robots.pendulum.drawing",
+    "walker": "robots.walker.drawing",
+    "world": "worlds.drawing",
+    "gait": "worlds.gait_drawing",
+}
+
+
 @dataclass(frozen=True)
 class Shown:
     path: Path
@@ -62,4 +71,4 @@ class Drawings(Protocol):
 
 def drawings_for(kind: str) -> Drawings:
     """`kind` is a task's `drawn_as`."""
-    return cast(Drawings, import_module(f"{__name__}.{kind}"))
+    return cast(Drawings, import_module(f"rlrobot.{MODULES[kind]}"))

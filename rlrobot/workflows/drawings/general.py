@@ -17,8 +17,7 @@ from rlrobot.plots.scene import FRAME_S, Drawing
 from rlrobot.plots.signals import signals_figure
 from rlrobot.policy import Policy
 from rlrobot.workflows.deploy import deploy
-from rlrobot.workflows.drawings import Request
-from rlrobot.workflows.drawings import Shown
+from rlrobot.workflows.drawings import Request, Shown
 
 
 def draw_policy(policy: Policy, request: Request) -> Shown:

@@ -24,7 +24,7 @@ def test_edges_lie_between_integers_and_evenly_about_zero(rig):
     [(0.349, 11.9, (0, False)), (0, -12.1, (-1, True)), (-0.35, 0, (-1, True))],
 )
 def test_only_failure_is_rewarded(position_m, angle_deg, expected):
-    assert task().rules().judge((position_m, math.radians(angle_deg))) == expected
+    assert task().rules().judge((position_m, math.radians(angle_deg)), 1, [0.0]) == expected
 
 
 def test_a_higher_duty_is_tried_only_after_failure():

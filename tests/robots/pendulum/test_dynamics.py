@@ -6,8 +6,8 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from rlrobot import load_rig
-from rlrobot.robots.textbook_cart import dynamics as classic
 from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of, sin_cos, wrap
+from rlrobot.robots.textbook_cart import dynamics as classic
 
 G = 9.81
 INI = cart_pole_of(load_rig("ini"))._replace(bumper_m=10.0)

@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from rlrobot.robots.pendulum.emulation.loose_drive import LooseDrive, Play
-from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of
 from rlrobot.rig import load_rig
+from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of
+from rlrobot.robots.pendulum.emulation.loose_drive import LooseDrive, Play
 
 HANGING = State(0.0, 0.0, math.pi, 0.0)
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from rlrobot import load_rig
-from rlrobot.robots.pendulum.simulator import CartSimulator, Starts, Randomization
 from rlrobot.randomness import RandomGenerator
 from rlrobot.robots.pendulum.observer import TRIM, TURN, CartObserver
+from rlrobot.robots.pendulum.simulator import CartSimulator, Randomization, Starts
 
 RIG, PERIOD_S = load_rig("israilov"), 0.025
 PUSH = np.array([0.4])

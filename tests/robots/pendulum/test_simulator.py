@@ -4,10 +4,16 @@ import numpy as np
 import pytest
 
 from rlrobot import load_rig
-from rlrobot.robots.pendulum.simulator import DELAY, ZERO_ERROR, CartSimulator, Starts, Randomization
-from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of
-from rlrobot.rig import Link, Uncertainty
 from rlrobot.randomness import RandomGenerator
+from rlrobot.rig import Link, Uncertainty
+from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of
+from rlrobot.robots.pendulum.simulator import (
+    DELAY,
+    ZERO_ERROR,
+    CartSimulator,
+    Randomization,
+    Starts,
+)
 
 RIG = load_rig()
 REST = State(0.0, 0.0, math.pi, 0.0)
@@ -15,7 +21,9 @@ HANGING = Starts(State(0.0, 0.0, 0.0, 0.0), REST)
 
 
 def simulator(rig=RIG, **randomization):
-    cart = CartSimulator.create(rig, 0.02, Randomization(**randomization), HANGING, RandomGenerator.seeded(0))
+    cart = CartSimulator.create(
+        rig, 0.02, Randomization(**randomization), HANGING, RandomGenerator.seeded(0)
+    )
     cart.restart()
     return cart
 

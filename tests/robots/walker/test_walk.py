@@ -8,11 +8,12 @@ from PIL import Image
 import rlrobot
 from rlrobot import load_policy
 from rlrobot.files.logs import read_log
-from rlrobot.learning.loop import Budget, run
+from rlrobot.learning.episodes import Budget
 from rlrobot.paths import SIM
 from rlrobot.robots.walker.walk import Walk, WalkOptions
 from rlrobot.training.experiment import Experiment
-from rlrobot.workflows.session import Session
+from rlrobot.training.simulated import InSimulator
+from rlrobot.training.trainer import Trainer
 
 COMPASS = (SIM / "walkers" / "compass.toml").read_text()
 
@@ -45,7 +46,7 @@ def sensors(stance=0.0, swing=0.0, rate=1.0, foot_m=0.0, steps=0.0, slipped=0.0)
 def test_only_failure_is_rewarded(readings, fails):
     rules = Walk(WalkOptions()).rules()
     rules.begin(readings[0])
-    *earlier, last = map(rules.judge, readings[1:])
+    *earlier, last = (rules.judge(each, 1, [0.0, 0.0]) for each in readings[1:])
     assert set(earlier) <= {(0, False)}
     assert last == (-fails, fails)
 
@@ -72,11 +73,10 @@ def test_pushes_and_slopes_bring_it_down(walk_file, cli, hardship):
 
 def test_compiled_and_plain_learning_agree_exactly():
     tables = []
-    for fused in (True, False):
-        session = Session(Experiment.of("walk", {}))
-        parts = session.environment, session.discretizer, session.learner
-        log = run(*parts, Budget(40), Walk.measures, fused=fused)
-        tables.append(np.append(session.learner.action_values(), log.rows))
+    for compiled in (True, False):
+        trainer = Trainer(Experiment.of("walk", {"compiled": compiled}))
+        log = InSimulator(trainer).run(Budget(40))
+        tables.append(np.append(trainer.learner.action_values(), log.rows))
     assert np.array_equal(*tables)
 
 

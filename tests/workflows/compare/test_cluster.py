@@ -8,8 +8,8 @@ import distributed
 import pytest
 
 import rlrobot
+from rlrobot.comparison import workers
 from rlrobot.paths import PACKAGE
-from rlrobot.workflows.compare import workers
 
 SWEEP = {"algo": "q-learning", "grid": {"gamma": [0.9, 0.99]}, "steps": 200_000, "seeds": 12}
 

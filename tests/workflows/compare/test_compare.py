@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import rlrobot
+from rlrobot.comparison import workers
 from rlrobot.paths import SIM
-from rlrobot.workflows.compare import workers
-from rlrobot.workflows.session import Session
+from rlrobot.training.trainer import Trainer
 
 SHORT = {"algo": "q-learning", "steps": 30_000, "seeds": 4}
 
@@ -160,13 +160,13 @@ def test_estimates_of_a_fixed_policy_are_ranked_by_their_error(cli, no_report):
 
 
 def test_a_run_that_diverges_counts_as_a_failure(monkeypatch):
-    def diverge(session, *_):
-        if session.settings.seed == 1:
+    def diverge(trainer, *_):
+        if trainer.settings.seed == 1:
             raise rlrobot.BadInput("Learning diverged.")
-        learn(session, *_)
+        learn(trainer, *_)
 
-    learn = Session.learn
-    monkeypatch.setattr(Session, "learn", diverge)
+    learn = Trainer.train
+    monkeypatch.setattr(Trainer, "train", diverge)
     result = rlrobot.compare("classic", **SHORT)
     rows = result.rows()
     assert [row["problem"] for row in rows] == ["", "Learning diverged.", "", ""]
@@ -253,9 +253,9 @@ def test_runs_of_a_users_own_environment_are_never_reused(tmp_path, no_report, m
 
 
 def test_a_sweep_in_which_every_run_fails_says_why(monkeypatch):
-    def diverge(session, steps, *_):
+    def diverge(trainer, steps, *_):
         raise rlrobot.BadInput("Learning diverged.")
 
-    monkeypatch.setattr(Session, "learn", diverge)
+    monkeypatch.setattr(Trainer, "train", diverge)
     with pytest.raises(rlrobot.BadInput, match=r"No run gave a policy\. Learning diverged"):
         rlrobot.compare("classic", **SHORT)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rlrobot.policy import Checkpoint
 from rlrobot.comparison.runs import Run
 from rlrobot.comparison.statistics import Standing, bootstrap, mean_rate, quartiles
+from rlrobot.policy import Checkpoint
 
 
 def test_many_seeds_give_students_interval():

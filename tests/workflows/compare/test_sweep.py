@@ -5,9 +5,9 @@ import pytest
 
 from rlrobot import BadInput, load_rig
 from rlrobot.cli.options import settings_from
-from rlrobot.paths import SIM
 from rlrobot.comparison.runs import identity
 from rlrobot.comparison.sweep import Sweep
+from rlrobot.paths import SIM
 
 FILE = """
 task = "classic"

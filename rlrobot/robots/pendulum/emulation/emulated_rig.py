@@ -10,15 +10,15 @@ from bisect import insort
 from collections.abc import Callable
 from random import Random
 
-from rlrobot.link.build import bootloader_hex, firmware_hex
-from rlrobot.robots.pendulum.emulation import fault_injection
 from rlrobot.emulator.chip import HZ, Chip, Outputs
+from rlrobot.link.build import bootloader_hex, firmware_hex
+from rlrobot.link.messages import Flag
+from rlrobot.rig import SWITCH_BEYOND_TRAVEL_M, load_rig
+from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of
+from rlrobot.robots.pendulum.emulation import fault_injection
 from rlrobot.robots.pendulum.emulation.hand import Hand
 from rlrobot.robots.pendulum.emulation.loose_drive import TAUT_BELT_HZ, LooseDrive, Play
 from rlrobot.robots.pendulum.emulation.options import Options
-from rlrobot.link.messages import Flag
-from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of
-from rlrobot.rig import SWITCH_BEYOND_TRAVEL_M, load_rig
 
 DIRECTION_PIN, CUE_PIN, LED_PIN = 8, 12, 13
 START_OPEN = 1 << 3  # A3

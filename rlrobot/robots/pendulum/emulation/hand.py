@@ -3,8 +3,8 @@
 import math
 from random import Random
 
-from rlrobot.robots.pendulum.dynamics import State, wrap
 from rlrobot.rig import Rig
+from rlrobot.robots.pendulum.dynamics import State, wrap
 
 FAST_BLINK_S = 0.25
 MOVE_S = 0.8

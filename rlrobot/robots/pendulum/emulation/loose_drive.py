@@ -7,8 +7,8 @@ through a damped spring with a gap in it. With a stiff belt and no gap, this is 
 import math
 from typing import NamedTuple
 
+from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.dynamics import CartPole, State
-from rlrobot.rig import GRAVITY_M_S2
 
 STEP_S = 0.0005
 CARRIAGE_SHARE = 0.2  # of the moving mass, without the pole; the geared rotor is most of the rest

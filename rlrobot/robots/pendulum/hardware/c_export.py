@@ -11,27 +11,26 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from rlrobot.robots.pendulum.hardware.takeover import Takeover
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats
 from rlrobot.learning.discretizers import Grid
-from rlrobot.learning.player import Stage
-from rlrobot.robots.pendulum.hardware.limits import limits_of
 from rlrobot.link.messages import FULL_DUTY, VERSION
 from rlrobot.paths import FIRMWARE, check_writable, replacing
 from rlrobot.policy import Policy
 from rlrobot.rig import Rig
 from rlrobot.robots.pendulum import observer as cart_estimator
+from rlrobot.robots.pendulum.hardware.limits import limits_of
+from rlrobot.robots.pendulum.hardware.takeover import Takeover
 from rlrobot.robots.pendulum.observer import FEATURES, ONE, TURN, CartObserver
+from rlrobot.robots.pendulum.stage import CartStage
+from rlrobot.robots.pendulum.swing_rules import STANDING_S, SWING_LIMIT_S
 from rlrobot.robots.pendulum.task import CartTask
-from rlrobot.robots.pendulum.swing_rules import SWING_LIMIT_S
 
 TEMPLATE = FIRMWARE / "policy" / "template.h"
 SIGNATURE = b"written by `rlrobot flash --header`"  # On its first line.
 ROOM_BYTES = 10_000  # What the firmware leaves of a Nano's 30,720 bytes, less a margin.
 MAX_STAGES = 4
 PATIENCE_S = 2 * SWING_LIMIT_S  # For the pole to stand, which is to be upright for STANDING_S.
-STANDING_S = 1.0
 INT32_MAX = 2**31 - 1
 
 _CONSTANTS = ("TURN", "VELOCITY_SCALE", "UPRIGHT", "STEADY", "MAX_TRIM", "MAX_BRIDGED_TICKS")
@@ -56,7 +55,8 @@ def task_on_board(policy: Policy, rig: Rig | None = None) -> CartTask[Any]:
 
 def header_of(policy: Policy, rig: Rig | None = None) -> Header:
     task, estimator = task_on_board(policy, rig), cast(CartObserver, policy.observer)
-    grids = _grids(policy.stages)
+    stages = cast(tuple[CartStage, ...], policy.stages)
+    grids = _grids(stages)
     table_bytes = _check_room(grids)
     constants: dict[str, dict[str, object]] = {
         "For your sketch.": {
@@ -75,7 +75,7 @@ def header_of(policy: Policy, rig: Rig | None = None) -> Header:
         for title, group in constants.items()
     )
     template = Template(TEMPLATE.read_text(encoding="utf-8"))
-    parts = {"task": task.name, "tables": _tables(policy.stages, grids)}
+    parts = {"task": task.name, "tables": _tables(stages, grids)}
     fingerprint = zlib.crc32(template.substitute(parts, constants=defines).encode()) or 1
     defines += f"\n#define RLROBOT_FINGERPRINT 0x{fingerprint:08X}UL"
     return Header(template.substitute(parts, constants=defines), fingerprint, table_bytes)
@@ -95,7 +95,7 @@ def save_header(header: Header, path: Path, force: bool) -> None:
         draft.write_text(header.text, encoding="utf-8")
 
 
-def _grids(stages: tuple[Stage, ...]) -> list[Grid]:
+def _grids(stages: tuple[CartStage, ...]) -> list[Grid]:
     grids = [stage.discretizer for stage in stages if isinstance(stage.discretizer, Grid)]
     if len(grids) < len(stages):
         raise BadInput(
@@ -151,9 +151,13 @@ def _ending(task: CartTask[Any]) -> dict[str, object]:
         return bisect_left(range(INT32_MAX), True, key=fails)
 
     return {
-        "END_COUNTS": first(lambda n: rules.judge((n / rig.cart.counts_per_m, 0.0))[1]),
+        "END_COUNTS": first(
+            lambda n: rules.judge((n / rig.cart.counts_per_m, 0.0), 1, np.zeros(1))[1]
+        ),
         "FALLEN_COUNTS": first(
-            lambda n: rules.judge((0.0, n / rig.pole.counts_per_rev * math.tau))[0] < 0
+            lambda n: (
+                rules.judge((0.0, n / rig.pole.counts_per_rev * math.tau), 1, np.zeros(1))[0] < 0
+            )
         ),
         "STANDING_TICKS": round(STANDING_S / task.period_s),
         "PATIENCE_TICKS": round(PATIENCE_S / task.period_s),
@@ -189,7 +193,7 @@ def _firmware(task: CartTask[Any], hardest: float) -> dict[str, object]:
     }
 
 
-def _tables(stages: tuple[Stage, ...], grids: list[Grid]) -> str:
+def _tables(stages: tuple[CartStage, ...], grids: list[Grid]) -> str:
     arrays, rows = [], []
     for index, (stage, grid) in enumerate(zip(stages, grids, strict=True)):
         edges = _integers(np.ceil(np.concatenate(grid.axes))) or [0]

@@ -4,7 +4,8 @@ import math
 
 from rlrobot.errors import BadInput
 from rlrobot.link.messages import FULL_DUTY, Configure
-from rlrobot.rig import GRAVITY_M_S2, SWITCH_BEYOND_TRAVEL_M, Rig
+from rlrobot.rig import SWITCH_BEYOND_TRAVEL_M, Rig
+from rlrobot.robots import GRAVITY_M_S2
 
 PERIODS_MS = range(10, 51)
 MAX_EDGES_PER_S = 100_000

@@ -5,15 +5,15 @@ from urllib.parse import quote
 
 import numpy as np
 
-from rlrobot.robots.pendulum.hardware.onboard_cart import OnboardCart
 from rlrobot.errors import DeviceFault
-from rlrobot.robots.pendulum.hardware.c_export import header_of, task_on_board
 from rlrobot.link.messages import BRIDGES
 from rlrobot.link.ports import is_emulated
+from rlrobot.monitor import Monitor
 from rlrobot.policy import Policy
 from rlrobot.rig import Rig
+from rlrobot.robots.pendulum.hardware.c_export import header_of, task_on_board
+from rlrobot.robots.pendulum.hardware.onboard_cart import OnboardCart
 from rlrobot.workflows.flash import firmware_with, flash
-from rlrobot.monitor import Monitor
 
 
 def cart_holding(policy: Policy, rig: Rig | None, port: str, monitor: Monitor) -> OnboardCart:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from rlrobot.robots.pendulum.hardware.faults import BoardFault
 from rlrobot.devices.protocol import Reading
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import DeviceFault
 from rlrobot.link.messages import FULL_DUTY, Action, Fault, Status
+from rlrobot.robots.pendulum.hardware.faults import BoardFault
 
 
 class OnboardCart(SerialCart):

@@ -5,11 +5,16 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from statistics import median_low
 
-from rlrobot.robots.pendulum.hardware.step_test import BOTH_WAYS_ALIKE, DUTIES, MOVED_M, step_test_limits
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import DeviceFault
 from rlrobot.link.latency import latency_remedy
 from rlrobot.link.messages import BRIDGES, FULL_DUTY, Action, Drive, Fault, Flag, Status
+from rlrobot.robots.pendulum.hardware.step_test import (
+    BOTH_WAYS_ALIKE,
+    DUTIES,
+    MOVED_M,
+    step_test_limits,
+)
 
 PATIENCE_S = 30.0  # for a person to do as asked
 LINK_TICKS = 200

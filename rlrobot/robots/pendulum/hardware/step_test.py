@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrobot.robots.pendulum.hardware.faults import BoardFault
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.kernels import Floats
-from rlrobot.robots.pendulum.hardware.limits import FASTEST_CREEP_M_S, limits_of
 from rlrobot.link.messages import FULL_DUTY, Action, Configure, Drive, Fault, Status
-from rlrobot.rig import GRAVITY_M_S2, Rig
+from rlrobot.rig import Rig
+from rlrobot.robots import GRAVITY_M_S2
+from rlrobot.robots.pendulum.hardware.faults import BoardFault
+from rlrobot.robots.pendulum.hardware.limits import FASTEST_CREEP_M_S, limits_of
 
 PERIOD_S = 0.01
 DUTIES = np.geomspace(0.03, 0.7, 15).tolist()

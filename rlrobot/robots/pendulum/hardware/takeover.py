@@ -3,8 +3,12 @@
 import math
 from typing import NamedTuple, Self
 
-from rlrobot.robots.pendulum.spec import TAKEOVER_ANGLE_RAD, TAKEOVER_RATE_RAD_S, TAKEOVER_SHARE_OF_TRAVEL
 from rlrobot.rig import Rig
+from rlrobot.robots.pendulum.spec import (
+    TAKEOVER_ANGLE_RAD,
+    TAKEOVER_RATE_RAD_S,
+    TAKEOVER_SHARE_OF_TRAVEL,
+)
 
 STILL_S = 0.4  # long enough for TAKEOVER_RATE_RAD_S to show on a coarse encoder
 LIFT_PATIENCE_S = 300.0

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from random import Random
 
 from rlrobot.link.messages import FULL_DUTY
-from rlrobot.robots.pendulum.dynamics import wrap
 from rlrobot.rig import Rig
+from rlrobot.robots.pendulum.dynamics import wrap
 
 LEVELS = (0.0, 0.2, 0.45, 0.7, 1.0, 1.0)  # of the duty above the dead band
 HOLD_S = (0.08, 0.3)

@@ -5,12 +5,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rlrobot.robots.pendulum.identification.holdout import LEAD_S, Prediction, predict_from_duty, predict_pole
+from rlrobot.identification.shooting import Estimate, Fit
+from rlrobot.rig import Rig, Uncertainty
+from rlrobot.robots.pendulum.identification.holdout import (
+    LEAD_S,
+    Prediction,
+    predict_from_duty,
+    predict_pole,
+)
 from rlrobot.robots.pendulum.identification.motion import Run, Window, cut, whole
 from rlrobot.robots.pendulum.identification.motor import facing_forward, fit_motor, is_driven
 from rlrobot.robots.pendulum.identification.pole import fit_pole, swings
-from rlrobot.identification.shooting import Estimate, Fit
-from rlrobot.rig import Rig, Uncertainty
 
 HORIZON_S = 1.5
 WINDOW_S = (LEAD_S + HORIZON_S) / 2  # Short enough that an upright pole does not run away.

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rlrobot.identification.shooting import Figures, Shooting
+from rlrobot.kernels import Floats
 from rlrobot.robots.pendulum.identification.motion import FEWEST_ROWS, Run, Window, Windows
 from rlrobot.robots.pendulum.identification.motor import driven_cart, replay_rig
 from rlrobot.robots.pendulum.identification.pole import angles_and_rates, carried_pole
 from rlrobot.robots.pendulum.identification.replay import ANGLE, POSITION
-from rlrobot.identification.shooting import Figures, Shooting
-from rlrobot.kernels import Floats
 
 LEAD_S = 0.25  # The start of a stretch, which gives the state that the prediction begins from.
 

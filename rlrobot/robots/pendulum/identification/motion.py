@@ -14,8 +14,8 @@ from scipy.ndimage import gaussian_filter1d
 from rlrobot.devices.deliveries import GRACE_S
 from rlrobot.errors import BadInput
 from rlrobot.files.logs import Log
-from rlrobot.robots.pendulum.identification.replay import Steps
 from rlrobot.kernels import Floats, Ints
+from rlrobot.robots.pendulum.identification.replay import Steps
 
 SIGNALS = ("position_m", "angle_rad", "duty")
 PERIODS_S = (5e-5, 0.125)

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from rlrobot.identification.shooting import Estimate, Figures, Fit, Shooting, Unknown, fit
+from rlrobot.kernels import Floats
+from rlrobot.rig import Rig
+from rlrobot.robots import GRAVITY_M_S2
+from rlrobot.robots.pendulum.dynamics import CartPole
 from rlrobot.robots.pendulum.identification.motion import MARGIN_S, Run, Window, Windows
 from rlrobot.robots.pendulum.identification.pole import angles_and_rates
 from rlrobot.robots.pendulum.identification.replay import POSITION, VELOCITY, Steps, replay
-from rlrobot.identification.shooting import Estimate, Figures, Fit, Shooting, Unknown, fit
-from rlrobot.kernels import Floats
-from rlrobot.robots.pendulum.dynamics import CartPole
-from rlrobot.rig import GRAVITY_M_S2, Rig
 
 LEAST_TRAVEL_M = 0.001
 USUAL_LAG_S = 0.05

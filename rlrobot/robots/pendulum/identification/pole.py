@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrobot.errors import BadInput
-from rlrobot.robots.pendulum.identification.motion import Run, Window, Windows, whole
-from rlrobot.robots.pendulum.identification.replay import ANGLE, replay
 from rlrobot.identification.shooting import Figures, Fit, Shooting, Unknown, fit
 from rlrobot.kernels import Floats
+from rlrobot.rig import Rig
+from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.dynamics import CartPole
-from rlrobot.rig import GRAVITY_M_S2, Rig
+from rlrobot.robots.pendulum.identification.motion import Run, Window, Windows, whole
+from rlrobot.robots.pendulum.identification.replay import ANGLE, replay
 
 LEAST_SWING_RAD = 0.01
 SMOOTHING_S = 0.04

@@ -1,0 +1,1 @@
+"""Running a controller: the one loop, in a simulator or on a device."""

@@ -1,0 +1,31 @@
+"""What workflows return. `pydantic_core.to_json` prints a result, as it does a plain dataclass."""
+
+from typing import Annotated, Any, ClassVar, TypeAlias, TypeVar
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+)
+from pydantic_core import core_schema
+
+Part = TypeVar("Part")
+# A field for Python alone, of any type. JSON leaves it out.
+Unprinted: TypeAlias = Annotated[
+    Part, GetPydanticSchema(lambda *_: core_schema.any_schema()), Field(exclude=True, repr=False)
+]
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, ser_json_inf_nan="null")
+
+    inlined: ClassVar[tuple[str, ...]] = ()  # Fields whose entries JSON gives at its top level.
+
+    @model_serializer(mode="wrap")
+    def _flattened(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        entries = dump(self)
+        parts = [entries.pop(name) for name in self.inlined]
+        return {key: value for part in (*parts, entries) for key, value in part.items()}

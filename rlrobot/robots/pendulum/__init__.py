@@ -1,0 +1,1 @@
+"""A motor-driven cart with a pole. `rlrobot.rig` has its parameters."""

@@ -1,0 +1,39 @@
+"""A stage of a pendulum's policy. It shows the firmware that the pole's encoder still counts."""
+
+from typing import NamedTuple, cast
+
+from rlrobot.kernels import Floats, Numbers, kernel
+from rlrobot.learning.discretizers import Discretizer
+from rlrobot.learning.player import Stage
+
+LAST_VALUE, STILL_TICKS = range(2)
+
+
+class CartStage(NamedTuple):
+    """Once the `watched` feature has not changed for `patience` ticks, the action is kept up.
+
+    A table can chatter under a pole that keeps to one count. Pushing on brings a count well before
+    the firmware would overrule the table, to test the encoder.
+    """
+
+    discretizer: Discretizer
+    weights: Floats
+    actions: Floats
+    ticks: int
+    enter: Floats
+    stay: Floats
+    watched: int
+    patience: int  # 0 has no end.
+
+    @classmethod
+    def of(cls, stage: Stage, watched: int = 0, patience: int = 0) -> Stage:
+        return cast(Stage, cls(*stage, watched, patience))
+
+    @kernel
+    def keeps_action(self, observation: Numbers, ticks: int, goes_on: bool, memory: Floats) -> bool:
+        if not 0 <= self.watched < len(observation):
+            raise ValueError("the watched feature is not in the observation")
+        is_still = goes_on and observation[self.watched] == memory[LAST_VALUE]
+        memory[LAST_VALUE] = observation[self.watched]
+        memory[STILL_TICKS] = memory[STILL_TICKS] + ticks if is_still else 0.0
+        return bool(0 < self.patience <= memory[STILL_TICKS])

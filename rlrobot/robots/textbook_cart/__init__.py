@@ -1,0 +1,1 @@
+"""The force-driven cart-pole of the literature."""

@@ -1,0 +1,1 @@
+"""A two-legged walker in the plane."""

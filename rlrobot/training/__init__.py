@@ -1,0 +1,1 @@
+"""From settings to a policy: one trainer, whose episodes come from a simulator or a device."""

@@ -1,0 +1,91 @@
+"""Practice in a task's simulator: ten rounds, each judged on the same validation episodes."""
+
+from collections.abc import Callable, Generator
+from dataclasses import replace
+
+from rlrobot.control.evaluation import judge
+from rlrobot.errors import BadInput
+from rlrobot.kernels import is_kernel
+from rlrobot.learning.episodes import STEPS_A_CALL, UNCOMPILED_STEPS_A_CALL, Budget, Episodes
+from rlrobot.learning.player import Stage
+from rlrobot.monitor import Monitor
+from rlrobot.policy import Policy
+from rlrobot.randomness import RandomGenerator, Use
+from rlrobot.tasks.task import Trial
+from rlrobot.training.experiment import Experiment
+from rlrobot.training.trainer import Review, Trainer, most_episodes
+
+ROUNDS = 10
+GENERATOR = "device.generator.words"  # Its name in a policy's state.
+
+
+class InSimulator:
+    def __init__(self, trainer: Trainer) -> None:
+        self.trainer, self.task = trainer, trainer.task
+        generator = RandomGenerator.seeded(trainer.settings.seed)
+        self.environment = trainer.observing(self.task.training(generator))
+        stored = trainer.state.get(GENERATOR)
+        if trainer.same_seed and stored is not None and stored.shape == generator.words.shape:
+            generator.words[...] = stored
+        trainer.state[GENERATOR] = generator.words
+        self.is_machine_code = trainer.experiment.compiled and is_kernel(self.environment)
+        self.steps_a_call = STEPS_A_CALL if self.is_machine_code else UNCOMPILED_STEPS_A_CALL
+
+    def compile(self) -> None:
+        """Do now what the first round would otherwise have to."""
+        self.run(Budget(0))
+        self._validate(self.trainer.best, Trial(1, 1e-9))
+
+    def train(self, keep_going: Callable[[], bool] = lambda: True) -> None:
+        self.trainer.train(self, keep_going)
+
+    def rounds(self) -> Generator[tuple[int, int], None, None]:
+        """Counted back from the end, so that a resumed run has the rounds of an unbroken one."""
+        effort, resumed = self.trainer.experiment.effort, self.trainer.experiment.resumed
+        whole = (
+            self.trainer.settings if resumed and effort == resumed.training.unfinished else effort
+        )
+        for done in range(1, ROUNDS + 1):
+            steps_left, episodes_left = (
+                total - total * done // ROUNDS for total in (whole.steps, whole.episodes or 0)
+            )
+            yield effort.steps - steps_left, most_episodes(effort) - episodes_left
+
+    def run(self, budget: Budget) -> Episodes:
+        return self.trainer.learn(self.environment, budget)
+
+    def review(self, policy: Policy) -> Review:
+        summary = self.task.summarize(self._validate(policy, self.task.validation))
+        return Review(summary["success_rate"], self.task.rank(summary))
+
+    def _validate(self, policy: Policy, trial: Trial) -> Episodes:
+        generator = RandomGenerator.seeded(self.trainer.settings.seed, Use.VALIDATION)
+        scenario = self.task.validating(generator, trial.seconds)
+        return judge(self.task, scenario, policy.law(), trial, self.trainer.experiment.compiled)
+
+
+def with_subtasks_learned(
+    experiment: Experiment,
+    monitor: Monitor | None = None,
+    keep_going: Callable[[], bool] = lambda: True,
+) -> Experiment:
+    """Subtasks take the experiment's learner and seed, and otherwise their own defaults."""
+    task, settings, resumed = experiment.task, experiment.settings, experiment.resumed
+    if not (subtasks := task.subtasks()):
+        return experiment
+    if resumed:
+        if task.options != resumed.task().options:
+            raise BadInput(
+                f"Cannot resume {task.name} on another rig. Train anew without --resume."
+            )
+        return replace(experiment, task=task.building_on(resumed.stages[1:]))
+    stages: list[Stage] = []
+    for number, subtask in enumerate(subtasks, start=1):
+        if monitor:
+            monitor.note(f"Learning to {subtask.name} first ({number} of {len(subtasks)}).")
+        part = Experiment.of(subtask, {"algo": settings.algo, "seed": settings.seed})
+        if not experiment.replay:  # A device's few steps are no limit on the simulator's.
+            part = part.with_settings(steps=min(part.settings.steps, settings.steps))
+        InSimulator(trainer := Trainer(part)).train(keep_going)
+        stages += trainer.best.stages
+    return replace(experiment, task=task.building_on(tuple(stages)))
