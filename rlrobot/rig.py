@@ -1,4 +1,4 @@
-"""A rig: the figures of one cart, its pole and its link, in SI units."""
+"""A rig: the parameters of one cart, its pole and its link, in SI units."""
 
 from typing import Annotated, Self, TypeAlias
 
@@ -67,7 +67,7 @@ class Link(Settings):
 
 
 class Uncertainty(Settings):
-    """How far the truth may lie from each figure, either way, in the figure's own unit."""
+    """How far the truth may lie from each parameter, either way, in its own unit."""
 
     drag_per_s: Spread = 0.0
     gain_m_s2: Spread = 0.0

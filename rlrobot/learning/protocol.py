@@ -12,7 +12,7 @@ class Outcome(NamedTuple):
     reward: float
     terminated: bool  # A terminal state was reached: no reward follows.
     truncated: bool  # Time is up, though the episode could go on.
-    intact: bool  # No tick was missed, so that the step can be learned from.
+    intact: bool  # The command was obeyed and no tick was missed, so it can be learned from.
 
 
 class Environment(Protocol):

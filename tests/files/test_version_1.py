@@ -30,3 +30,9 @@ def test_a_policy_still_resumes():
 def test_a_rig_still_opens():
     rig = rlrobot.load_rig(STORED / "calibrated.toml")
     assert (rig.cart.travel_m, rig.pole.counts_per_rev, rig.link.delay_s) == (0.7008, 2400, 0.00608)
+
+
+def test_an_lqr_baseline_that_was_stored_as_a_table_still_answers_as_it_did():
+    controller = rlrobot.load_policy(STORED.with_name("version-1-lqr") / "lqr.npz").controller()
+    duties = [controller.step((0.01 * tick, 0.004 * tick))[0] for tick in range(4)]
+    assert duties == [0.0, 0.18, 0.73, 1.0]

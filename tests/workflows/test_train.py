@@ -1,4 +1,5 @@
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 import rlrobot
 from rlrobot import BadInput, Monitor, load_policy, load_rig
 from rlrobot.robots.pendulum.balance import Balance
+from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of
 
 
 def latest_table(result):
@@ -17,6 +19,27 @@ def test_defaults_balance_within_the_rigs_load(policy_file):
     assert result.success_rate >= 0.99
     assert 0.1 < result.summary["highest_motor_load"] <= 0.25
     assert not result.objections
+
+
+def test_the_learned_table_brings_the_cart_back_where_a_rule_for_the_pole_alone_does_not(
+    policy_file,
+):
+    learned = load_policy(policy_file)
+    stage = learned.stages[0]
+    *_, lean, last_push = np.indices(bins := stage.discretizer.bins)
+    wish = np.where(lean != bins[4] // 2, lean - bins[4] // 2, 1 - last_push).ravel().astype(float)
+    rule = replace(learned, stages=(stage._replace(weights=np.stack([-wish, wish], axis=1)),))
+
+    def ends_at_m(policy, start_m):
+        controller, model = policy.controller(), cart_pole_of(load_rig())
+        state = State(start_m, 0.0, 0.0, 0.0)
+        for _ in range(800):
+            (duty,) = controller.step((state.position_m, state.angle_rad))
+            state = advance(model, state, duty, controller.period_s)
+        return abs(state.position_m)
+
+    for start_m in (-0.25, 0.25):
+        assert ends_at_m(learned, start_m) < 0.15 < ends_at_m(rule, start_m)
 
 
 def test_an_untrained_policy_falls_and_is_called_unfit():

@@ -163,8 +163,9 @@ def test_an_experiment_file_sets_the_replay(tmp_path):
 
 
 def test_the_walker_learns_on_its_port():
-    result = rlrobot.train("walk", port="sim", steps=8000)
-    lengths = [point.mean_steps for point in result.policy.training.curve]
-    assert np.mean(lengths[-10:]) > 1.5 * np.mean(lengths[:10])
+    untrained, trained = (rlrobot.train("walk", port="sim", steps=n) for n in (1, 18_000))
+    assert (
+        trained.evaluation.summary["mean_steps"] > 10 * untrained.evaluation.summary["mean_steps"]
+    )
     with pytest.raises(BadInput, match="no mirror image"):
         rlrobot.train("walk", port="sim", mirror=True)

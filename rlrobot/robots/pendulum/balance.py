@@ -1,7 +1,7 @@
 """`balance`: keep a lifted pole upright. Duty and bins follow from the rig.
 
-The scale of everything is the *catch*: the largest lean from which the cart, at a given duty,
-can still get back under the pole.
+The bins are scaled to the *recoverable angle*: the largest lean from which the cart, at a given
+duty, can still get back under the pole.
 """
 
 import math
@@ -82,7 +82,8 @@ class BalanceOptions(CartOptions):
     angle_bins: Bins = 1
     sway_bins: Bins = 1
     lean_bins: Bins = 11
-    # The outermost edges, as shares of: half the travel; the speed at this duty; the catch.
+    # The outermost edges, as shares of: half the travel; the speed at this duty; the
+    # recoverable angle.
     position_range: Share = 0.6
     velocity_range: Share = 0.6
     angle_range: Share = 1.0
@@ -99,8 +100,8 @@ class Balance(CartTask[BalanceOptions]):
 
     @property
     def recoverable_rad(self) -> float:
-        catch = recoverable_rad(self.rig, self.options.period_s, self.options.duty)
-        return min(max(catch, LEAST_RECOVERY_RAD), 0.8 * FALLEN_RAD)
+        recoverable = recoverable_rad(self.rig, self.options.period_s, self.options.duty)
+        return min(max(recoverable, LEAST_RECOVERY_RAD), 0.8 * FALLEN_RAD)
 
     def axes(self) -> list[tuple[int, float, float]]:
         """For each feature: its bins, its outermost edge in SI units, and the edges' crowding."""

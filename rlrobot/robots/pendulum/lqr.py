@@ -46,7 +46,7 @@ def lqr(rig: RigLike | None = None) -> Baseline:
     """The LQR baseline for `rig`."""
     task = Balance(BalanceOptions.checked({} if rig is None else {"rig": rig}, "this rig"))
     position, velocity, angle, sway = regulator_gains(task.rig, task.period_s)
-    # The estimator's filtered, trimmed angle is lean - sway / frequency.
+    # The observer's filtered, trimmed angle is lean - sway / frequency.
     per_feature = [position, velocity, 0, sway - angle / task.rig.pole.frequency_rad_s, angle, 0]
     gains = np.multiply(per_feature, task.observer().units(task.period_s))
 

@@ -1,4 +1,4 @@
-"""A rig's cart as a simulator: encoder counts, a delayed motor, and new figures each episode."""
+"""A rig's cart as a simulator: encoder counts, a delayed motor, and new parameters each episode."""
 
 import math
 from typing import NamedTuple
@@ -85,8 +85,10 @@ class CartSimulator(NamedTuple):
 
     @kernel
     def restart(self) -> Numbers:
-        for figure in range(len(self.drawn)):
-            self.drawn[figure] = self.generator.between(self.low[figure], self.high[figure])
+        for parameter in range(len(self.drawn)):
+            self.drawn[parameter] = self.generator.between(
+                self.low[parameter], self.high[parameter]
+            )
         for age in range(len(self.duties)):
             self.duties[age] = 0.0
         self.forget_load()
@@ -156,8 +158,10 @@ def _squared_load(
 
 def _ranges(rig: Rig, randomization: Randomization, starts: Starts) -> tuple[Floats, Floats]:
     """The least and the most of everything that is drawn."""
-    figures = cart_pole_of(rig)._asdict() | {"delay_s": rig.link.delay_s, "zero_rad": 0.0}
-    spreads = {name: abs(figure) * randomization.motor for name, figure in figures.items()} | {
+    parameters = cart_pole_of(rig)._asdict() | {"delay_s": rig.link.delay_s, "zero_rad": 0.0}
+    spreads = {
+        name: abs(parameter) * randomization.motor for name, parameter in parameters.items()
+    } | {
         "frequency_rad_s": rig.pole.frequency_rad_s * randomization.frequency,
         "bumper_m": 0.0,
         "delay_s": randomization.delay_s,
@@ -166,8 +170,8 @@ def _ranges(rig: Rig, randomization: Randomization, starts: Starts) -> tuple[Flo
     if randomization.covers_uncertainty:
         spreads |= {name: max(spread, spreads[name]) for name, spread in rig.uncertainty}
 
-    low = {name: figure - spreads[name] for name, figure in figures.items()}
-    high = {name: figure + spreads[name] for name, figure in figures.items()}
+    low = {name: parameter - spreads[name] for name, parameter in parameters.items()}
+    high = {name: parameter + spreads[name] for name, parameter in parameters.items()}
     for name in ("friction_m_s2", "damping_per_s", "coupling_m", "delay_s"):
         low[name] = max(low[name], 0.0)
     heaviest_pole_m = 0.95 * GRAVITY_M_S2 / high["frequency_rad_s"] ** 2

@@ -1,4 +1,4 @@
-"""What the tasks of a rig's cart share: the device, the estimator and the trial."""
+"""What the tasks of a rig's cart share: the device, the observer and the trial."""
 
 import math
 import os

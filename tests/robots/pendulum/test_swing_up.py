@@ -72,3 +72,11 @@ def test_deploy_counts_only_the_time_upright(swing_up_file):
     run = rlrobot.deploy(swing_up_file, "emu://", seconds=20)
     assert run.outcome == "completed"
     assert 5 < run.balanced_seconds < 19
+
+
+def test_the_swing_goes_on_learning_on_a_port(swing_up_file):
+    stored = rlrobot.load_policy(swing_up_file)
+    result = rlrobot.train("swing-up", port="sim", resume=stored)
+    assert result.solved
+    assert np.abs(result.policy.stages[0].weights - stored.stages[0].weights).max() > 0
+    assert np.array_equal(result.policy.stages[1].weights, stored.stages[1].weights)
