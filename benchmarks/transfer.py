@@ -1,0 +1,118 @@
+"""Log, identify and train, then run on physics that is not ours: carts and a walker in MuJoCo."""
+
+import math
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import rlrobot
+from benchmarks._common import header, row
+from benchmarks._mujoco import MujocoCart, random_parts, write_log
+
+SEEDS = range(7000, 7020)
+SECONDS = 60.0
+FALLEN_RAD = math.radians(45)
+POKE_RAD_S, POKE_EVERY_S = 0.5, 5.0
+LARGEST_POKE_RAD_S, HALVINGS = 2.0, 6
+POKES, RECOVERY_S = 4, 3.0
+FITTED = ("drag_per_s", "gain_m_s2", "friction_m_s2", "frequency_rad_s", "delay_s")
+
+
+class UnlearnedRule:
+    """Push toward the lean, and with next to none, reverse the last push."""
+
+    SPEED_M_S = 0.15  # That a push would reach.
+    NO_LEAN_RAD = 0.003
+
+    def __init__(self, rig):
+        task, cart = rlrobot.lqr(rig).task(), rig.cart
+        self.period_s, self._observer = task.period_s, task.observer()
+        self._lean = [feature.name for feature in task.features].index("lean")
+        self._no_lean = self.NO_LEAN_RAD / task.scales[self._lean]
+        self._duty = (cart.friction_m_s2 + self.SPEED_M_S * cart.drag_per_s) / cart.gain_m_s2
+
+    def reset(self):
+        self._push = None
+
+    def step(self, sensors, ticks=1):
+        if self._push is None:
+            seen, self._push = self._observer.begin(sensors), self._duty
+        else:
+            seen = self._observer.observe(sensors, ticks, np.array([self._push]))
+        lean = seen[self._lean]
+        self._push = math.copysign(self._duty, lean if abs(lean) > self._no_lean else -self._push)
+        return (self._push,)
+
+
+def survives(controller, cart, seed, seconds, pokes=()):
+    """Whether the pole stays up and the cart within its travel. A poke is a time and a size."""
+    reading, pokes = cart.reset(seed), list(pokes)
+    controller.reset()
+    while reading.time_s < seconds:
+        if pokes and reading.time_s >= pokes[0][0]:
+            cart.poke(pokes.pop(0)[1])
+        reading = cart.step(controller.step(reading.sensors))
+        position_m, angle_rad = reading.sensors
+        if abs(position_m) > cart.parts.travel_m / 2 or abs(angle_rad) > FALLEN_RAD:
+            return False
+    return True
+
+
+def largest_poke(controller, cart):
+    """By bisection, the largest that is survived in each of a few runs, either way."""
+    low, high = 0.0, LARGEST_POKE_RAD_S
+    for _ in range(HALVINGS):
+        size = (low + high) / 2
+        runs = ((run, 1 + RECOVERY_S, [(1, size * (-1) ** run)]) for run in range(POKES))
+        is_survived = all(survives(controller, cart, *run) for run in runs)
+        low, high = (size, high) if is_survived else (low, size)
+    return low
+
+
+def judge(controller, parts, seed):
+    """Whether it lasts undisturbed, and poked; the largest poke; and the load when undisturbed."""
+    cart = MujocoCart(parts, controller.period_s)
+    calm, load = survives(controller, cart, seed, SECONDS), cart.load
+    times = np.arange(POKE_EVERY_S, SECONDS, POKE_EVERY_S)
+    sizes = POKE_RAD_S * np.random.default_rng(seed).choice([-1, 1], len(times))
+    poked = survives(controller, cart, seed, SECONDS, zip(times, sizes, strict=True))
+    return calm, poked, largest_poke(controller, cart), load
+
+
+def carts(seeds=SEEDS):
+    results, errors = {}, []
+    for seed in seeds:
+        parts = random_parts(seed)
+        with tempfile.TemporaryDirectory() as folder:
+            log = write_log(parts, Path(folder, "run.csv"))
+            rig = rlrobot.identify(log, rig=parts.rough_rig()).rig
+        fitted, truth = dict(rig.cart) | dict(rig.pole) | dict(rig.link), parts.truth()
+        errors.append([abs(fitted[name] / truth[name] - 1) for name in FITTED])
+        controllers = {
+            "learned": rlrobot.train("balance", rig=rig, seed=seed).policy.controller(),
+            "LQR": rlrobot.lqr(rig),
+            "unlearned rule": UnlearnedRule(rig),
+        }
+        for name, controller in controllers.items():
+            results.setdefault(name, []).append(judge(controller, parts, seed))
+
+    header("Error of the fit", *FITTED)
+    row("Median", *(f"{each:.1%}" for each in np.median(errors, axis=0)))
+    row("Worst", *(f"{each:.1%}" for each in np.max(errors, axis=0)))
+    print()
+    poked = f"Poked with {POKE_RAD_S} rad/s every {POKE_EVERY_S:g} s"
+    header("Controller", f"Lasts {SECONDS:g} s", poked, "Largest poke (rad/s)", "Load")
+    for name, rows in results.items():
+        calm, poked, largest, loads = np.transpose(rows)
+        row(
+            name,
+            *(f"{lasted.sum():.0f} of {len(rows)}" for lasted in (calm, poked)),
+            f"{np.median(largest):.2f} ({largest.min():.2f})",
+            f"{np.median(loads):.2f} ({loads.max():.2f})",
+        )
+    print("\nThe median cart, and the worst in brackets.")
+
+
+def main():
+    carts()
