@@ -7,7 +7,6 @@ import pytest
 import rlrobot
 from rlrobot import BadInput, Monitor, load_policy, load_rig
 from rlrobot.robots.pendulum.balance import Balance
-from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of
 
 
 def latest_table(result):
@@ -21,7 +20,7 @@ def test_defaults_balance_within_the_rigs_load(policy_file):
     assert not result.objections
 
 
-def test_the_learned_table_brings_the_cart_back_where_a_rule_for_the_pole_alone_does_not(
+def test_the_learned_table_stays_on_the_rail_for_an_hour_and_a_rule_for_the_pole_does_not(
     policy_file,
 ):
     learned = load_policy(policy_file)
@@ -29,17 +28,9 @@ def test_the_learned_table_brings_the_cart_back_where_a_rule_for_the_pole_alone_
     *_, lean, last_push = np.indices(bins := stage.discretizer.bins)
     wish = np.where(lean != bins[4] // 2, lean - bins[4] // 2, 1 - last_push).ravel().astype(float)
     rule = replace(learned, stages=(stage._replace(weights=np.stack([-wish, wish], axis=1)),))
-
-    def ends_at_m(policy, start_m):
-        controller, model = policy.controller(), cart_pole_of(load_rig())
-        state = State(start_m, 0.0, 0.0, 0.0)
-        for _ in range(800):
-            (duty,) = controller.step((state.position_m, state.angle_rad))
-            state = advance(model, state, duty, controller.period_s)
-        return abs(state.position_m)
-
-    for start_m in (-0.25, 0.25):
-        assert ends_at_m(learned, start_m) < 0.15 < ends_at_m(rule, start_m)
+    hour = {"seconds": 3600, "episodes": 40}
+    assert rlrobot.evaluate(learned, **hour).success_rate >= 0.95
+    assert rlrobot.evaluate(rule, **hour).success_rate < 0.9
 
 
 def test_an_untrained_policy_falls_and_is_called_unfit():
