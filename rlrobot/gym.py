@@ -20,11 +20,10 @@ from rlrobot.monitor import Monitor
 from rlrobot.plots.scene import Drawing
 from rlrobot.randomness import RandomGenerator
 from rlrobot.registry import robots, task_class
-from rlrobot.robot import Connection
+from rlrobot.robot import Connection, robot_of
 from rlrobot.settings import given_settings
 from rlrobot.tasks.environment import Observer, Scenario
 from rlrobot.tasks.task import RobotTask
-from rlrobot.workflows.drawings import drawings_for
 from rlrobot.worlds.gym_bridge import gymnasium, spaces
 
 IDS = {
@@ -35,7 +34,7 @@ IDS = {
 RENDER_MODES = ["rgb_array"]  # From this, `gymnasium.make` offers "human" and "rgb_array_list".
 
 
-class Onlooker:
+class RecordingObserver:
     """An observer that also keeps the last reading and command, to be drawn."""
 
     def __init__(self, observer: Observer) -> None:
@@ -68,7 +67,7 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
             raise BadInput(f"render_mode should be 'rgb_array' or None, not {render_mode!r}.")
         self.task, self.seconds, self.render_mode = task, seconds, render_mode
         self.metadata = {"render_modes": RENDER_MODES, "render_fps": 1 / task.period_s}
-        self._onlooker: Onlooker | None = None
+        self._observer: RecordingObserver | None = None
         self._connect = connect
         self._device: Device | None = None
         self._environment: Environment | None = None
@@ -122,14 +121,14 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
         """In the mode "rgb_array", the robot as its sensors last read."""
         if self.render_mode is None:
             return None
-        if not (self._onlooker and self._onlooker.values):
+        if not (self._observer and self._observer.values):
             raise gymnasium.error.ResetNeeded("There is nothing to draw yet. Call reset() first.")
         from rlrobot.plots.raster import render
 
         spec = self.task.spec
         names = (channel.name for channel in spec.sensors + spec.commands)
-        signals = dict(zip(names, self._onlooker.values, strict=False))  # At first, no command.
-        signals["time_s"] = self._onlooker.ticks * spec.period_s
+        signals = dict(zip(names, self._observer.values, strict=False))  # At first, no command.
+        signals["time_s"] = self._observer.ticks * spec.period_s
         return np.array(render(self._drawing(signals)))
 
     def close(self) -> None:
@@ -139,12 +138,12 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
 
     @cached_property
     def _drawing(self) -> Drawing:
-        return drawings_for(self.task.drawn_as).drawing(self.task)
+        return robot_of(self.task).drawing(self.task)
 
     def _watched(self, scenario: Scenario) -> Environment:
         environment = self.task.environment(scenario)
-        self._onlooker = Onlooker(environment.observer)
-        return environment._replace(observer=self._onlooker)
+        self._observer = RecordingObserver(environment.observer)
+        return environment._replace(observer=self._observer)
 
     def _seen(self, observation: Numbers) -> NDArray[np.float32]:
         return np.asarray(self._to_si * observation[: len(self._to_si)], dtype=np.float32)

@@ -1,17 +1,21 @@
 """A robot is one definition. General code asks the robot, and never which robot it is."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rlrobot.controllers import Baseline
 from rlrobot.devices.protocol import Device
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats
 from rlrobot.monitor import Monitor
+from rlrobot.plots.scene import Drawing, Picture, Request, animation
 from rlrobot.policy import Policy
 from rlrobot.registry import ROBOTS, is_task, robots
 from rlrobot.settings import ParametersLike
 from rlrobot.tasks.task import RobotTask, Task
+
+if TYPE_CHECKING:
+    from rlrobot.files.logs import Log
 
 
 class Connection(NamedTuple):
@@ -59,6 +63,55 @@ class Robot:
     def sensitivities(self, task: Any) -> Sequence[Sensitivity]:
         raise BadInput(f"Margins are about a rig's parameters, and the {self.name} offers none.")
 
+    def drawing(self, task: Any) -> Drawing:
+        """A function from a reading to a scene. GIFs and Gymnasium's rendering are made of it."""
+        raise BadInput(f"No drawing of this {self.name} is known. Draw a .png instead.")
+
+    def draw_policy(
+        self, policy: Policy, request: Request, simulate: "Callable[[Request], Log]"
+    ) -> Picture:
+        """Its tables, or an animation of the run that `simulate` gives."""
+        if request.animated:
+            self.drawing(policy.task())  # With none, there is no point in simulating.
+            return self.draw_log(simulate(request), policy.task_name, request)
+        from rlrobot.plots.tables import policy_figure
+
+        return policy_figure(policy)
+
+    def draw_log(self, log: "Log", title: str, request: Request) -> Picture:
+        """Its signals, or an animation."""
+        if request.animated:
+            return self.animate(log, title)
+        from rlrobot.plots.signals import signals_figure
+
+        return signals_figure(title, log.time_s, log.signals)
+
+    def animate(self, log: "Log", title: str) -> Picture:
+        task = self.task_of(log)
+        drawing = self.drawing(task)
+        log = with_signals(log, task.sensors if task else (), title)
+        return animation(drawing, log.time_s, log.signals)
+
+    def aligned(self, log: "Log", title: str) -> "Log":
+        """Another logger's log, with the zeros and signs that the drawing expects."""
+        return log
+
+    def task_of(self, log: "Log") -> Any:
+        """The task that the log's sidecar describes. A robot that lists no task has none."""
+        if not self.tasks:
+            return None
+        kind = next((at for at in self.tasks if at.name == log.about.get("task")), self.tasks[0])
+        return kind(kind.options_model.checked(log.about.get("options", {}), "the sidecar"))
+
+
+def with_signals(log: "Log", names: Sequence[str], title: str) -> "Log":
+    """The complete rows of a log, which an animation needs, with all of these signals."""
+    if missing := [name for name in names if name not in log.signals]:
+        raise BadInput(f"A GIF needs {', '.join(missing)}, which {title} lacks. Draw a .png.")
+    if not len((log := log.complete()).time_s):
+        raise BadInput(f"No row of {title} has every signal. Draw a .png instead.")
+    return log
+
 
 class _OwnRobot(Robot):
     """That of a task which no robot lists, such as a `DeviceTask`. The task opens it."""
@@ -82,6 +135,15 @@ def register(robot: Robot) -> None:
 def default_robot() -> Robot:
     robot: Robot = next(robots())
     return robot
+
+
+def robot_named(name: object) -> Robot | None:
+    return next((robot for robot in robots() if robot.name == name), None)
+
+
+def robot_of_log(log: "Log") -> Robot:
+    """The one that its sidecar names. A log with no sidecar is the default robot's."""
+    return (robot_named(log.about.get("robot")) or _OwnRobot()) if log.about else default_robot()
 
 
 def robot_of(task: Task[Any]) -> Robot:

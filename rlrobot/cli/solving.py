@@ -46,7 +46,7 @@ def solve(
     effort = f"{count:,} iteration{'s' * (count != 1)}"
     if result.horizon is not None:
         effort = f"horizon {result.horizon:,}"
-    print(f"{result.world.name}, {result.method}, gamma {result.world.options.gamma:g}: {effort}.")
+    print(f"{result.name}, {result.method}, gamma {result.gamma:g}: {effort}.")
     print(f"\n{result.text()}")
     if out:
         print(f"\nWrote {out}.")

@@ -1,31 +1,30 @@
 """What a comparison found."""
 
 import math
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer
 
 from rlrobot.comparison.runs import predicts
 from rlrobot.comparison.statistics import Standing
 from rlrobot.policy import Policy
+from rlrobot.results import Result, Unprinted
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(Result):
     task: str
-    seeds: range
-    standings: tuple[Standing, ...]  # The best first.
-    best_policy: Policy = field(repr=False)  # Of the first one's best seed.
+    seeds: Annotated[Any, PlainSerializer(lambda seeds: len(seeds))]  # A range; in JSON a count.
+    runs: int
     reused: int  # Runs that an earlier call had finished.
+    steps: int
+    standings: tuple[Standing, ...]  # The best first.
+    best_policy: Unprinted[Policy]  # Of the first one's best seed.
     command: str | None
     results: Path | None = None
     report: Path | None = None
     policy: Path | None = None
     backup: Path | None = None  # The folder that the outputs of another sweep were moved to.
-
-    @property
-    def steps(self) -> int:
-        return sum(run.steps for standing in self.standings for run in standing.runs)
 
     @property
     def predicts(self) -> bool:
@@ -51,16 +50,3 @@ class Comparison:
                     }
                 )
         return rows
-
-    def as_json(self) -> dict[str, Any]:
-        paths = {name: getattr(self, name) for name in ("results", "report", "policy", "backup")}
-        return {
-            "task": self.task,
-            "seeds": len(self.seeds),
-            "runs": len(self.seeds) * len(self.standings),
-            "reused": self.reused,
-            "steps": self.steps,
-            "standings": [standing.as_json() for standing in self.standings],
-            "command": self.command,
-            **{name: path and str(path) for name, path in paths.items()},
-        }

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
+from pydantic import Field, PlainSerializer
 from scipy.special import ndtr, stdtrit
 
 from rlrobot.comparison.runs import Run
 from rlrobot.comparison.sweep import Variant
 from rlrobot.kernels import Floats
+from rlrobot.results import Result, Unprinted
 from rlrobot.tasks.task import Summary
 from rlrobot.training.simulated import ROUNDS
 
@@ -36,16 +37,24 @@ class Quartiles(NamedTuple):
     upper: float
 
 
-@dataclass(frozen=True)
-class Standing:
-    variant: Variant = field(repr=False)
-    runs: tuple[Run, ...] = field(repr=False)
+Median: TypeAlias = Annotated[Quartiles, PlainSerializer(lambda each: each.median)]  # In JSON.
+
+
+class Standing(Result):
+    inlined: ClassVar[tuple[str, ...]] = ("choices", "means")
+
+    variant: Unprinted[Variant]
+    runs: Unprinted[tuple[Run, ...]]
     name: str
-    success: Estimate
-    solved: int
-    steps_to_solve: Quartiles
-    falls_to_solve: Quartiles
+    choices: dict[str, Any]
     means: Summary
+    success: Annotated[
+        Estimate, PlainSerializer(lambda at: at[1:]), Field(serialization_alias="success_interval")
+    ]
+    solved: int
+    failed: int
+    steps_to_solve: Median = Field(serialization_alias="median_steps_to_solve")
+    falls_to_solve: Median = Field(serialization_alias="median_falls_to_solve")
 
     @classmethod
     def of(cls, variant: Variant, runs: Sequence[Run]) -> "Standing":
@@ -54,20 +63,18 @@ class Standing:
             variant=variant,
             runs=tuple(runs),
             name=variant.name,
+            choices=dict(variant.choices),
+            means=means_of(runs),
             success=mean_rate([run.summary["success_rate"] for run in runs]),
             solved=int(np.isfinite(steps).sum()),
+            failed=sum(bool(run.problem) for run in runs),
             steps_to_solve=quartiles(steps),
             falls_to_solve=quartiles(falls),
-            means=means_of(runs),
         )
 
-    @property
-    def failed(self) -> int:
-        return sum(bool(run.problem) for run in self.runs)
-
-    def estimate_of(self, figure: str) -> Estimate:
-        """Of one of the task's figures, over the runs that have it."""
-        values = [run.summary[figure] for run in self.runs if figure in run.summary]
+    def estimate_of(self, metric: str) -> Estimate:
+        """Of one of the task's metrics, over the runs that have it."""
+        values = [run.summary[metric] for run in self.runs if metric in run.summary]
         return Estimate(*bootstrap(np.array(values or [math.nan])[:, None])[:, 0].tolist())
 
     def lead_over(self, other: "Standing", among: int = 2) -> Estimate:
@@ -84,43 +91,30 @@ class Standing:
         reach = float(-stdtrit(seeds - 1, tail) * gaps.std(ddof=1) / math.sqrt(seeds))
         return Estimate(mean, max(mean - reach, -1.0), min(mean + reach, 1.0))
 
-    def curves(self, figures: Sequence[str]) -> tuple[Floats, Floats]:
-        """Mean steps after each round, and the bands there by [mean, low or high; figure; round].
+    def curves(self, metrics: Sequence[str]) -> tuple[Floats, Floats]:
+        """Mean steps after each round, and the bands there by [mean, low or high; metric; round].
 
         A run whose episodes outlast its rounds has fewer points, and is stretched to fit.
         """
 
-        def along(run: Run, figure: str) -> Floats:
-            values = [getattr(point, figure) for point in run.curve]
+        def along(run: Run, metric: str) -> Floats:
+            values = [getattr(point, metric) for point in run.curve]
             places = np.linspace(0, len(values) - 1, ROUNDS)
             return np.asarray(np.interp(places, range(len(values)), values))
 
         runs = [run for run in self.runs if run.curve]
-        samples = [np.concatenate([along(run, figure) for figure in figures]) for run in runs]
+        samples = [np.concatenate([along(run, metric) for metric in metrics]) for run in runs]
         steps = np.mean([along(run, "steps") for run in runs], axis=0)
-        return steps, bootstrap(np.array(samples)).reshape(3, len(figures), ROUNDS)
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            **self.variant.choices,
-            **self.means,
-            "success_rate": self.success.mean,
-            "success_interval": self.success[1:],
-            "solved": self.solved,
-            "failed": self.failed,
-            "median_steps_to_solve": self.steps_to_solve.median,
-            "median_falls_to_solve": self.falls_to_solve.median,
-        }
+        return steps, bootstrap(np.array(samples)).reshape(3, len(metrics), ROUNDS)
 
 
 def means_of(runs: Sequence[Run]) -> Summary:
-    """Each of the task's figures, over the runs that have it."""
+    """Each of the task's metrics, over the runs that have it."""
     values: dict[str, list[float]] = {}
     for run in runs:
-        for figure, value in run.summary.items():
-            values.setdefault(figure, []).append(value)
-    return {figure: sum(each) / len(each) for figure, each in values.items()}
+        for metric, value in run.summary.items():
+            values.setdefault(metric, []).append(value)
+    return {metric: sum(each) / len(each) for metric, each in values.items()}
 
 
 def mean_rate(rates: Sequence[float]) -> Estimate:

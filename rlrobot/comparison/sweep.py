@@ -2,19 +2,16 @@
 
 import itertools
 import math
-import os
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
-import tomlkit
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from rlrobot.errors import BadInput
 from rlrobot.settings import Settings, given_settings
-from rlrobot.shell import command_line
+from rlrobot.shell import as_toml, command_line, plain, set_options, typed
 from rlrobot.tasks.task import Task
 from rlrobot.training.experiment import Choices, Experiment, TaskLike, is_file
 
@@ -126,44 +123,15 @@ def _command(task: object, fixed: Mapping[str, Any], axes: Axes) -> str:
         if key == "algo":
             words += [word for algo in values for word in ("--algo", str(algo))]
         else:
-            typed = list(map(_typed, values))
-            is_flat = not any(mark in text for text in typed for mark in ",[")
-            words += ["--grid", f"{key}={','.join(typed) if is_flat else _as_toml(values)}"]
+            texts = list(map(typed, values))
+            is_flat = not any(mark in text for text in texts for mark in ",[")
+            words += ["--grid", f"{key}={','.join(texts) if is_flat else as_toml(values)}"]
     for key, value in fixed.items():
         is_option = key in ("algo", "steps", "seed", "seeds")
-        words += [f"--{key}", str(value)] if is_option else ["--set", f"{key}={_typed(value)}"]
+        words += [f"--{key}", str(value)] if is_option else set_options({key: value})
     return command_line(words)
 
 
 def _shown(value: Any) -> float | str:
-    value = _plain(value)
-    return value if isinstance(value, int | float | str) else _as_toml(value)
-
-
-def _typed(value: Any) -> str:
-    """Text goes bare where `--set` takes it for text: not every shell passes quotes on."""
-    if isinstance(text := _plain(value), str) and text == text.strip():
-        try:
-            tomllib.loads(f"value = {text}")
-        except tomllib.TOMLDecodeError:
-            return text
-    return _as_toml(value)
-
-
-def _as_toml(value: Any) -> str:
-    """On one line, as `--set` reads it."""
-    line = tomlkit.array()
-    line.append(_plain(value))
-    return line.as_string()[1:-1]
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, BaseModel):
-        return value.model_dump(mode="json", exclude_none=True)
-    if isinstance(value, list | tuple | np.ndarray):
-        return [_plain(each) for each in value]
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return value if isinstance(value, int | float | str | Mapping) else str(value)
+    value = plain(value)
+    return value if isinstance(value, int | float | str) else as_toml(value)

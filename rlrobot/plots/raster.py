@@ -14,7 +14,7 @@ from rlrobot.plots.scene import FRAME_S, Box, Circle, Line, Point, Scene, Text
 
 PAPER = "#ffffff"
 FRAME_PIXELS = (560, 400)
-FINENESS = 4  # Pillow does not anti-alias, so a shape is drawn this much larger, and shrunk.
+SUPERSAMPLING = 4  # Pillow does not anti-alias, so a shape is drawn this much larger, and shrunk.
 BLENDS = 8  # Steps from one colour to another in a GIF's palette.
 
 _font = lru_cache(maxsize=16)(ImageFont.load_default)
@@ -79,16 +79,16 @@ def _coverage(
     )
     if left >= right or top >= bottom:
         return None
-    mask = Image.new("L", (FINENESS * (right - left), FINENESS * (bottom - top)))
+    mask = Image.new("L", (SUPERSAMPLING * (right - left), SUPERSAMPLING * (bottom - top)))
     draw = ImageDraw.Draw(mask)
-    fine = [(FINENESS * (x - left), FINENESS * (y - top)) for x, y in points]
-    across, up = (max(FINENESS * half - 0.5, 0) for half in pen)
+    fine = [(SUPERSAMPLING * (x - left), SUPERSAMPLING * (y - top)) for x, y in points]
+    across, up = (max(SUPERSAMPLING * half - 0.5, 0) for half in pen)
     for x, y in fine:
         corners = x - across, y - up, x + across, y + up
         (draw.ellipse if is_round else draw.rectangle)(corners, fill=255)
     for ends in pairwise(fine):
         draw.line(ends, fill=255, width=round(2 * across + 1))
-    return (left, top), mask.reduce(FINENESS)
+    return (left, top), mask.reduce(SUPERSAMPLING)
 
 
 def _palette(colours: set[str]) -> Image.Image:

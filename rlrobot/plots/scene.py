@@ -4,7 +4,15 @@ Whatever shows a robot draws these shapes, so a robot describes its looks only o
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from math import inf
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import numpy as np
+
+from rlrobot.kernels import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 INK, ACCENT, SECOND, FAINT = "#22303c", "#d9480f", "#1c7ed6", "#adb5bd"
 FRAME_S = 0.04  # Of an animation.
@@ -73,3 +81,22 @@ class Scene(NamedTuple):
 
 Signals: TypeAlias = Mapping[str, float]  # A row of a recording: time_s, sensors and commands.
 Drawing: TypeAlias = Callable[[Signals], Scene]
+Picture: TypeAlias = "Figure | list[Scene]"  # A still, or the frames of an animation.
+
+
+class Request(NamedTuple):
+    """Which kind of picture is wanted, and of which stretch of a run."""
+
+    animated: bool = False
+    start_s: float = 0.0
+    seconds: float = inf
+
+
+def animation(drawing: Drawing, time_s: Floats, signals: Mapping[str, Floats]) -> list[Scene]:
+    """In real time. Each frame shows the last row before it."""
+    times = np.arange(time_s[0], time_s[-1] + 1e-9, FRAME_S)
+    rows = np.searchsorted(time_s, times + 1e-9) - 1
+    return [
+        drawing({name: float(values[row]) for name, values in signals.items()} | {"time_s": now})
+        for now, row in zip(times.tolist(), rows, strict=True)
+    ]

@@ -1,5 +1,6 @@
 """Signals over time."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -26,6 +27,7 @@ def signals_figure(title: str, time_s: Floats, signals: Mapping[str, Floats]) ->
         len(signals), len(spans), sharex="col", squeeze=False, width_ratios=ratios
     )
     for row, (name, values) in zip(rows, signals.items(), strict=True):
+        values = _with_fewest_wraps(values) if name == "angle_rad" else values
         row[0].set_ylabel(name, parse_math=False)
         for axes, span, colour in zip(row, spans.values(), (SECOND, ACCENT), strict=False):
             _draw(axes, time_s[span], values[span], colour)
@@ -33,6 +35,12 @@ def signals_figure(title: str, time_s: Floats, signals: Mapping[str, Floats]) ->
         top.set_title(heading, fontsize="medium")
         bottom.set_xlabel("time (s)")
     return figure
+
+
+def _with_fewest_wraps(angle: Floats) -> Floats:
+    """A swing about the place where an angle wraps is drawn as a swing, and not as jumps."""
+    choices = (angle, angle % math.tau, (angle + math.pi) % math.tau - math.pi)
+    return min(choices, key=lambda each: np.count_nonzero(np.abs(np.diff(each)) > math.pi))
 
 
 def _draw(axes: Axes, time_s: Floats, values: Floats, colour: str) -> None:

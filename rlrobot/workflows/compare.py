@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -64,26 +63,22 @@ def compare(
         standings = ledger.standings()
         best = ledger.best_policy(standings[0].variant)
 
-    name = standings[0].variant.experiment.task.name
-    comparison = Comparison(name, sweep.seeds, standings, best, reused, sweep.command)
-    return _written(comparison, folder, monitor) if folder else comparison
-
-
-def _written(comparison: Comparison, folder: ComparisonFolder, monitor: Monitor) -> Comparison:
+    comparison = Comparison(
+        task=standings[0].variant.experiment.task.name,
+        seeds=sweep.seeds,
+        runs=total,
+        reused=reused,
+        steps=sum(run.steps for standing in standings for run in standing.runs),
+        standings=standings,
+        best_policy=best,
+        command=sweep.command,
+    )
+    if not folder:
+        return comparison
     from rlrobot.comparison.report import report_of
 
-    runs = {
-        fingerprint
-        for standing in comparison.standings
-        for fingerprint in fingerprints(standing.variant.experiment, standing.runs)
-    }
-    backup = folder.write(comparison.rows(), report_of(comparison), comparison.best_policy, runs)
-    if backup:
+    runs = {name for each in standings for name in fingerprints(each.variant.experiment, each.runs)}
+    if backup := folder.write(comparison.rows(), report_of(comparison), best, runs):
         monitor.note(f"The earlier results, report and policy are now in {backup}.")
-    return replace(
-        comparison,
-        results=folder.results,
-        report=folder.report,
-        policy=folder.policy,
-        backup=backup,
-    )
+    paths = {"results": folder.results, "report": folder.report, "policy": folder.policy}
+    return comparison.model_copy(update={**paths, "backup": backup})

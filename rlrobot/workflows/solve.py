@@ -1,53 +1,37 @@
 """`solve`: the exact values and the best policy of a world whose model is known."""
 
-import math
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-import numpy as np
-from pydantic import Field
+from pydantic import Field, PlainSerializer, computed_field
 
 from rlrobot.errors import BadInput
 from rlrobot.files.policies import check_policy_output, replace_policy
-from rlrobot.kernels import Floats
 from rlrobot.learning.learners import setting_names
-from rlrobot.learning.player import Stage
-from rlrobot.learning.settings import ANY_CASE
 from rlrobot.paths import PathLike
-from rlrobot.policy import Policy, Training
-from rlrobot.settings import Settings, given_settings
+from rlrobot.policy import Policy
+from rlrobot.results import Result, Unprinted
+from rlrobot.settings import given_settings
 from rlrobot.training.experiment import Experiment, TaskLike
-from rlrobot.workflows.drawings import drawings_for
-from rlrobot.worlds import solvers
-from rlrobot.worlds.answers import compile_late
-from rlrobot.worlds.equations import Equations
+from rlrobot.worlds.planning import SolveSettings, planned
 from rlrobot.worlds.world import World
 
 
-class SolveSettings(Settings):
-    method: Annotated[
-        Literal["value-iteration", "policy-iteration", "evaluate", "evaluate-iteratively"], ANY_CASE
-    ]
-    horizon: int | None = Field(default=None, ge=0)
-    tolerance: float = Field(default=solvers.TOLERANCE, gt=0)
-
-    @property
-    def is_iterated(self) -> bool:
-        return self.horizon is None and self.method in ("value-iteration", "evaluate-iteratively")
-
-
-@dataclass(frozen=True)
-class Solution:
-    world: World[Any] = field(repr=False)
+class Solution(Result):
+    world: Unprinted[World[Any]]
+    name: str = Field(serialization_alias="world")
     method: str
+    gamma: float
     horizon: int | None
     iterations: int
-    values: Floats  # For each state. NaN where nothing can be, as in a wall.
-    table: Policy = field(repr=False)  # The action values, as `show` and `evaluate` take them.
-    path: Path | None
+    shape: tuple[int, int]
+    # For each state. NaN where nothing can be, as in a wall.
+    values: Annotated[Any, PlainSerializer(lambda values: values.tolist())]
+    table: Unprinted[Policy]  # The action values, as `show` and `evaluate` take them.
+    path: Path | None = Field(serialization_alias="out")
     backup: Path | None  # A copy of the file that `path` replaced.
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def policy(self) -> list[str | int | None]:
         """Each state's action: None in walls and exits, and under the random policy."""
@@ -55,22 +39,7 @@ class Solution:
 
     def text(self) -> str:
         """The values and the policy, drawn for a terminal."""
-        describe: Any = drawings_for(self.world.drawn_as)
-        return str(describe.text_of(self.world, self.table.stages[0].weights))
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "world": self.world.name,
-            "method": self.method,
-            "gamma": self.world.options.gamma,
-            "horizon": self.horizon,
-            "iterations": self.iterations,
-            "shape": self.world.shape,
-            "values": [None if math.isnan(value) else value for value in self.values.tolist()],
-            "policy": self.policy,
-            "out": self.path and str(self.path),
-            "backup": self.backup and str(self.backup),
-        }
+        return self.world.as_text(self.table.stages[0].weights)
 
 
 def solve(
@@ -121,10 +90,7 @@ def solve(
             "To plan with so many actions left, give --horizon."
         )
 
-    task.check_model()
-    equations = Equations(task.driven, task.options.gamma)
-    plan = _plan(equations, how)
-    table = _as_policy(task, equations, plan, how)
+    plan, table = planned(task, how)
     backup = None
     if path and saves:
         backup = replace_policy(table, path, force)
@@ -133,32 +99,15 @@ def solve(
 
         backup = show(table, out=path).backup
     return Solution(
-        task, how.method, how.horizon, plan.iterations, plan.values, table, path, backup
-    )
-
-
-def _plan(equations: Equations, how: SolveSettings) -> solvers.Plan:
-    if how.horizon is not None:
-        return solvers.backward_induction(equations, how.horizon)
-    if how.is_iterated:
-        return solvers.value_iteration(equations, how.tolerance, compile_late)
-    return solvers.policy_iteration(equations, compile_late)
-
-
-def _as_policy(
-    world: World[Any], equations: Equations, plan: solvers.Plan, how: SolveSettings
-) -> Policy:
-    """Each chosen action is lifted just clear of those it ties with, so that greed picks it."""
-    weights = plan.action_values.copy()
-    chosen = solvers.best_actions(equations, weights)
-    states = np.flatnonzero(chosen != weights.argmax(axis=1))
-    weights[states, chosen[states]] = np.nextafter(weights[states].max(axis=1), np.inf)
-    return Policy(
-        task_name=world.name,
-        options=world.options.model_dump(mode="json"),
-        sensors=world.sensors,
-        period_s=world.period_s,
-        observer=world.observer(),
-        stages=(Stage.everywhere(world.grid(), weights, world.actions),),
-        training=Training({"algo": how.method, "horizon": how.horizon}),
+        world=task,
+        name=task.name,
+        method=how.method,
+        gamma=task.options.gamma,
+        horizon=how.horizon,
+        iterations=plan.iterations,
+        shape=task.shape,
+        values=plan.values,
+        table=table,
+        path=path,
+        backup=backup,
     )

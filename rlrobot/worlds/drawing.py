@@ -1,44 +1,32 @@
-"""Worlds: each state's value and action, on the map where there is one."""
+"""A world's values and actions, as text and as a figure: on its map, where it has one."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats
-from rlrobot.policy import Policy
-from rlrobot.workflows.drawings import Request, Shown
+from rlrobot.plots.canvas import draw_curve, new_figure
+from rlrobot.plots.scene import INK, SECOND
+from rlrobot.policy import Training
+from rlrobot.worlds.grid import HEADINGS
 from rlrobot.worlds.world import World
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 ARROWS = {"U": "↑", "R": "→", "D": "↓", "L": "←"}
-MOST_COLUMNS, MOST_ARROWS, MOST_ROWS = 20, 60, 64  # For a terminal.
-
-
-def draw_policy(policy: Policy, request: Request) -> Shown:
-    from rlrobot.worlds.grid_figures import grid_figure, states_figure
-
-    if request.animated:
-        raise BadInput("A GIF needs a walker or a cart. Draw this world as a .png instead.")
-    world = world_of(policy)
-    table = world.table_of(policy.stages[-1])
-    values, title = values_of(world, table), title_of(policy)
-    curve = [(point.steps, point.mean_reward) for point in policy.training.curve]
-    if (marks := world.marks) is None:
-        figure = states_figure(title, values, curve)
-    else:
-        headings = [heading or "" for heading in _headings(world, table)]
-        maps = (np.reshape(each, world.shape) for each in (headings, marks))
-        figure = grid_figure(title, values.reshape(world.shape), *maps, curve=curve)
-    return request.picture(figure, text_of(world, table))
+PRINTED_COLUMNS, PRINTED_ARROWS, PRINTED_ROWS = 20, 60, 64  # At most.
+DRAWN_LABELS, DRAWN_ARROWS = 16, 50  # At most, along a side.
 
 
 def text_of(world: World[Any], table: Floats) -> str:
-    values, marks, (height, width) = values_of(world, table), world.marks, world.shape
+    values, marks, (height, width) = world.values(table), world.marks, world.shape
     too_large = "The world is too large to print whole. Draw it as a picture, or ask for --json."
     start = f"Value at the start: {np.nansum(world.model.start * values):.6g}"
-    if height > MOST_ROWS or width > (MOST_ARROWS if marks else 1):
+    if height > PRINTED_ROWS or width > (PRINTED_ARROWS if marks else 1):
         return f"{start}\n{too_large}"
     if marks is None:
         return f"{listing(world, table)}\n\n{start}"
@@ -49,7 +37,7 @@ def text_of(world: World[Any], table: Floats) -> str:
         return "\n".join(gap.join(cell.rjust(size) for cell in row) for row in rows)
 
     numbers = [number or mark for number, mark in zip(_numbers(values), marks, strict=True)]
-    parts = [blocks(numbers, "  ") if width <= MOST_COLUMNS else too_large]
+    parts = [blocks(numbers, "  ") if width <= PRINTED_COLUMNS else too_large]
     if any(headings := _headings(world, table)):
         pairs = zip(headings, marks, strict=True)
         parts.append(blocks([ARROWS[to] if to else mark for to, mark in pairs], " "))
@@ -58,7 +46,7 @@ def text_of(world: World[Any], table: Floats) -> str:
 
 def listing(world: World[Any], table: Floats) -> str:
     """A line for each state."""
-    numbers = _numbers(values_of(world, table))
+    numbers = _numbers(world.values(table))
     names = [world.model.name_of(state) for state in range(len(numbers))]
     left, right = max(map(len, names)), max(map(len, numbers))
     return "\n".join(
@@ -67,29 +55,94 @@ def listing(world: World[Any], table: Floats) -> str:
     )
 
 
-def world_of(policy: Policy) -> World[Any]:
-    world = policy.task()
-    assert isinstance(world, World)
-    return world
-
-
-def values_of(world: World[Any], table: Floats) -> Floats:
-    return np.where(world.model.live, table.max(axis=1), world.model.worth)
-
-
-def title_of(policy: Policy) -> str:
-    name = policy.options.get("name", policy.task_name)
-    title = f"{name}, {policy.training.settings['algo']}, gamma {policy.options['gamma']:g}"
-    if (horizon := policy.training.settings.get("horizon")) is not None:
+def title_of(world: World[Any], training: Training) -> str:
+    options = world.options
+    title = f"{getattr(options, 'name', world.name)}, {training.settings['algo']}"
+    title += f", gamma {options.gamma:g}"
+    if (horizon := training.settings.get("horizon")) is not None:
         title += f", horizon {horizon}"
-    if followed := policy.options["policy"]:
-        title += f": {'the random' if followed == 'random' else 'a fixed'} policy"
+    if options.policy:
+        title += f": {'the random' if options.policy == 'random' else 'a fixed'} policy"
     return title
 
 
-def _headings(world: World[Any], table: Floats) -> list[str | None]:
+def world_figure(world: World[Any], table: Floats, training: Training) -> "Figure":
+    """With the learning curve below, if the table was learned."""
+    (height, width), marks, curve = world.shape, world.marks, training.curve
+    cell_in = min(1.1, 9.5 / width, 7.5 / height)
+    across, up = (max(width * cell_in + 1.3, 5.5), height * cell_in + 0.7) if marks else (9.0, 3.6)
+    figure = new_figure(across, up + 2.2 * bool(curve), title_of(world, training))
+    if curve:
+        axes, below = figure.subplots(2, height_ratios=(up, 2.0))
+        steps, rewards = [at.steps for at in curve], [at.mean_reward for at in curve]
+        draw_curve(below, steps, rewards, SECOND, "reward an episode,\nwhile learning")
+    else:
+        axes = figure.subplots()
+    if marks:
+        _draw_map(axes, world, table, text_size=min(13 * cell_in, 12))
+    else:
+        axes.plot(world.values(table), ".", color=INK)
+        axes.set(xlabel="state", ylabel="value")
+        axes.grid(alpha=0.3)
+    return figure
+
+
+def draw_values(axes: "Axes", values: Floats, **colorbar: Any) -> None:
+    """Cells with no value are dark."""
+    from matplotlib.colors import LinearSegmentedColormap
+
+    colours = LinearSegmentedColormap.from_list("values", ["#f4a582", "#fff9db", "#69c07f"])
+    image = axes.imshow(values, colours.with_extremes(bad="#6c757d"), interpolation="nearest")
+    axes.figure.colorbar(image, label="value", **colorbar)
+
+
+def _draw_map(axes: "Axes", world: World[Any], table: Floats, text_size: float) -> None:
+    """A large map shows a sample of its arrows, and no numbers."""
+    values = world.values(table).reshape(world.shape)
+    headings = np.reshape(_headings(world, table), world.shape)
+    draw_values(axes, values, shrink=0.9)
+    axes.set(xticks=[], yticks=[])
+    if labelled := max(world.shape) <= DRAWN_LABELS:
+        marks = np.reshape(world.marks or [], world.shape)
+        _label(axes, values, marks, bool((headings != "").any()), text_size)
+
+    stride = -(-max(world.shape) // DRAWN_ARROWS)
+    for heading, (down, across) in HEADINGS.items():
+        rows, columns = np.multiply(np.nonzero(headings[::stride, ::stride] == heading), stride)
+        length = 0.34 if labelled else 0.7 * stride
+        axes.quiver(
+            *(columns, rows - 0.12 * labelled, across * length, down * length),
+            angles="xy",
+            units="xy",
+            scale_units="xy",
+            scale=1,
+            pivot="middle",
+            width=length / 9,
+            color=INK,
+        )
+
+
+def _label(axes: "Axes", values: Floats, marks: Any, has_arrows: bool, size: float) -> None:
+    height, width = values.shape
+    axes.hlines(np.arange(1, height) - 0.5, -0.5, width - 0.5, color="white")
+    axes.vlines(np.arange(1, width) - 0.5, -0.5, height - 0.5, color="white")
+    for (row, column), value in np.ndenumerate(values):
+        if not np.isnan(value):
+            place = column, row + 0.27 * has_arrows
+            axes.text(*place, f"{value:z.3g}", ha="center", va="center", size=size, color=INK)
+        axes.text(
+            *(column - 0.43, row - 0.43, str(marks[row, column]).strip("#")),
+            va="top",
+            size=size,
+            weight="bold",
+            color="white" if np.isnan(value) else INK,
+            parse_math=False,
+        )
+
+
+def _headings(world: World[Any], table: Floats) -> list[str]:
     headings = dict(zip(world.action_names, world.headings, strict=True))
-    return [None if choice is None else headings[choice] for choice in world.choices(table)]
+    return ["" if choice is None else headings[choice] for choice in world.choices(table)]
 
 
 def _numbers(values: Floats) -> list[str]:

@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from rlrobot.kernels import Floats, Ints
+from rlrobot.plots.scene import Picture, Request
+from rlrobot.policy import Training
 from rlrobot.tasks.task import Feature, Summary, Trial
 from rlrobot.worlds.mdp import FiniteMdp, Outcomes
 from rlrobot.worlds.world import Reward, World, WorldOptions
@@ -80,7 +82,6 @@ class GaitOptions(WorldOptions):
 class Gait(World[GaitOptions]):
     name = "gait"
     options_model = GaitOptions
-    drawn_as = "gait"
     shape = (4, 4)
     action_names = ACTIONS
     features = (Feature("left"), Feature("right"))
@@ -120,7 +121,19 @@ class Gait(World[GaitOptions]):
         return np.array([worth[event] for event in events]), needed
 
     def appraise(self, table: Floats) -> Summary:
-        figures = super().appraise(table)
+        results = super().appraise(table)
         if self.options.policy is None:
-            figures["cycle_states"] = len(path_of(table.argmax(axis=1))[1])
-        return figures
+            results["cycle_states"] = len(path_of(table.argmax(axis=1))[1])
+        return results
+
+    def as_text(self, table: Floats) -> str:
+        from rlrobot.worlds.gait_drawing import text_of
+
+        return text_of(self, table)
+
+    def draw(self, table: Floats, training: Training, request: Request) -> Picture:
+        from rlrobot.worlds.gait_drawing import animate, gait_figure
+
+        if request.animated:
+            return animate(self, table, request)
+        return gait_figure(self, table, training)

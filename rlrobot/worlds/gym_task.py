@@ -152,10 +152,6 @@ class GymTask(World[GymOptions]):
         return Stakes.of(self._survey)
 
     @property
-    def drawn_as(self) -> str:  # type: ignore[override]
-        return "world" if self.has_model else "general"
-
-    @property
     def shape(self) -> tuple[int, int]:
         env = self.env.unwrapped
         if type(env).__name__ not in HEADINGS:

@@ -17,6 +17,8 @@ from rlrobot.learning.episodes import Episodes
 from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment
 from rlrobot.learning.tiles import Span, weights_on
+from rlrobot.plots.scene import Picture, Request
+from rlrobot.policy import Training
 from rlrobot.randomness import RandomGenerator
 from rlrobot.settings import Settings
 from rlrobot.tasks.environment import ActionScenario, Scenario
@@ -44,8 +46,11 @@ Options = TypeVar("Options", bound=WorldOptions)
 class World(Task[Options]):
     """Under a fixed policy a world has one action, to follow it: any learner then predicts."""
 
-    drawn_as = "world"
     _table: Stage | None = None
+
+    @property
+    def has_model(self) -> bool:
+        return True
 
     @property
     @abstractmethod
@@ -206,6 +211,21 @@ class World(Task[Options]):
             return [None] * len(table)
         actions = zip(policy or table.argmax(axis=1).tolist(), self.model.live, strict=True)
         return [self.action_names[action] if live else None for action, live in actions]
+
+    def values(self, table: Floats) -> Floats:
+        return np.where(self.model.live, table.max(axis=1), self.model.worth)
+
+    def as_text(self, table: Floats) -> str:
+        from rlrobot.worlds.drawing import text_of
+
+        return text_of(self, table)
+
+    def draw(self, table: Floats, training: Training, request: Request) -> Picture:
+        from rlrobot.worlds.drawing import world_figure
+
+        if request.animated:
+            raise BadInput("A GIF needs a robot, or the world gait. Draw this one as a .png.")
+        return world_figure(self, table, training)
 
     def knowing(self, table: Stage) -> Self:
         known = copy.copy(self)

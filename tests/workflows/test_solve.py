@@ -57,7 +57,7 @@ def test_an_exit_is_discounted_like_any_state():
 )
 def test_a_policy_in_a_text_file(tmp_path, text):
     (tmp_path / "policy.txt").write_text(text, encoding="utf-8")
-    solution = rlrobot.solve("grid4x3", policy=tmp_path / "policy.txt").as_json()
+    solution = rlrobot.solve("grid4x3", policy=tmp_path / "policy.txt").model_dump(mode="json")
     assert solution["values"] == pytest.approx(VALUES_4X3, abs=1e-6)
     assert solution["policy"] == POLICY_4X3
 

@@ -1,49 +1,86 @@
-"""Carts: the general pictures, and an animation."""
+"""A cart and its pole."""
 
 import math
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from rlrobot.files.logs import Log
-from rlrobot.plots.scene import Drawing
-from rlrobot.policy import Policy
-from rlrobot.rig import Rig, load_rig
-from rlrobot.robots.pendulum.scene import Cart
-from rlrobot.robots.pendulum.task import CartTask
-from rlrobot.robots.textbook_cart.classic import END_M, Classic
-from rlrobot.robots.textbook_cart.dynamics import HALF_POLE_M
-from rlrobot.tasks.task import Task
-from rlrobot.workflows.drawings import Request, Shown, general
+from rlrobot.plots.scene import (
+    ACCENT,
+    FAINT,
+    SECOND,
+    Box,
+    Circle,
+    Line,
+    Scene,
+    Shape,
+    Signals,
+    View,
+    animation,
+)
+from rlrobot.rig import Rig
+from rlrobot.robot import with_signals
+
+if TYPE_CHECKING:
+    from rlrobot.files.logs import Log
 
 ROD_PER_PENDULUM = 1.5  # A uniform rod swings like a simple pendulum two thirds as long.
 FALLEN_RAD = 0.5
-TEXTBOOK = Cart(END_M, 2 * HALF_POLE_M, FALLEN_RAD)
+DRAWN = ("position_m", "angle_rad")
 
 
-def drawing(task: Task[Any]) -> Drawing:
-    if not isinstance(task, CartTask):
-        return TEXTBOOK.scene
-    return _cart(task.rig, FALLEN_RAD if task.start == "upright" else math.pi).scene
+class Cart(NamedTuple):
+    end_m: float  # From the middle of the track.
+    pole_m: float
+    tilt_rad: float = FALLEN_RAD  # The furthest from upright that the view has room for.
+
+    @classmethod
+    def of(cls, rig: Rig, tilt_rad: float = math.pi) -> "Cart":
+        return cls(rig.cart.travel_m / 2, ROD_PER_PENDULUM * rig.pole.length_m, tilt_rad)
+
+    def animate(self, log: "Log", title: str) -> list[Scene]:
+        """In a view that just holds the run."""
+        log = with_signals(log, DRAWN, title)
+        end_m = max(self.end_m, np.abs(log.signals["position_m"]).max())
+        tilt_rad = math.acos(np.cos(log.signals["angle_rad"]).min())
+        return animation(Cart(end_m, self.pole_m, tilt_rad).scene, log.time_s, log.signals)
+
+    def scene(self, signals: Signals) -> Scene:
+        """The short line under the cart points where the motor pushes."""
+        x, angle, duty = signals["position_m"], signals["angle_rad"], signals.get("duty", 0.0)
+        pole = self.pole_m
+        size = max(pole, self.end_m / 1.2)  # On a long track, the parts are drawn stouter.
+        width, height, stroke = 0.22 * size, 0.11 * size, 0.03 * size
+        end = self.end_m + width / 2
+        side = end + width / 2 + pole * math.sin(min(self.tilt_rad, math.pi / 2))
+        side = max(side, 0.9 * pole)
+        bottom = min(1.1 * pole * math.cos(self.tilt_rad), -0.2 * size)
+        view = View(-side, side, bottom, pole + 0.25 * size)
+
+        tip = x + pole * math.sin(angle), pole * math.cos(angle)
+        push = [(x, -0.8 * height), (x + math.copysign(width / 2, duty), -0.8 * height)]
+        shapes: list[Shape] = [
+            Line([(-end, 0), (end, 0)], 0.75 * stroke, FAINT),
+            *(Box((at, 0), 0.75 * stroke, height, FAINT) for at in (-end, end)),
+            Box((x, 0), width, height),
+            *([Line(push, 0.75 * stroke, SECOND)] if duty else []),
+            Line([(x, 0), tip], stroke, ACCENT),
+            *(Circle(at, 0.9 * stroke, ACCENT) for at in ((x, 0), tip)),
+            view.caption(f"{signals['time_s']:.1f} s"),
+        ]
+        return Scene(shapes, view)
 
 
-def draw_policy(policy: Policy, request: Request) -> Shown:
-    if request.animated:
-        return draw_log(general.simulated_run(policy, request), policy.task_name, request)
-    return general.draw_policy(policy, request)
+def aligned(log: "Log", title: str) -> "Log":
+    """Centred on the track, and with the angle's zero and sign such that the pole hangs down."""
+    from rlrobot.robots.pendulum.identification.motion import runs_of
+    from rlrobot.robots.pendulum.identification.pole import upright_angles
 
-
-def draw_log(log: Log, title: str, request: Request) -> Shown:
-    signals = log.signals
-    if not (request.animated and {"position_m", "angle_rad"} <= signals.keys()):
-        return general.draw_log(log, title, request)
-    cart = TEXTBOOK if log.about.get("task") == Classic.name else _cart(log.rig() or load_rig())
-    cart = cart._replace(
-        end_m=max(cart.end_m, np.abs(signals["position_m"]).max()),
-        tilt_rad=math.acos(np.cos(signals["angle_rad"]).min()),
-    )
-    return general.animate(cart.scene, {"time_s": log.time_s, **signals}, request)
-
-
-def _cart(rig: Rig, tilt_rad: float = math.pi) -> Cart:
-    return Cart(rig.cart.travel_m / 2, ROD_PER_PENDULUM * rig.pole.length_m, tilt_rad)
+    log = with_signals(log, DRAWN, title)
+    position_m = log.signals["position_m"]
+    signals = {
+        "position_m": position_m - (position_m.min() + position_m.max()) / 2,
+        "angle_rad": upright_angles(runs_of(log, 0, title), log.signals["angle_rad"]),
+    }
+    return replace(log, signals=log.signals | signals)

@@ -1,14 +1,21 @@
 """The pendulum's definition. Each part is imported when it is asked for, to start quickly."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rlrobot.controllers import Baseline
 from rlrobot.devices.protocol import Device
+from rlrobot.plots.scene import Drawing, Picture
+from rlrobot.rig import Rig, load_rig
 from rlrobot.robot import Connection, Robot, Sensitivity
 from rlrobot.robots.pendulum.balance import Balance
+from rlrobot.robots.pendulum.drawing import FALLEN_RAD, Cart, aligned
 from rlrobot.robots.pendulum.swing_up import SwingUp
 from rlrobot.robots.pendulum.task import CartTask
+
+if TYPE_CHECKING:
+    from rlrobot.files.logs import Log
 
 
 class Pendulum(Robot):
@@ -29,6 +36,18 @@ class Pendulum(Robot):
         from rlrobot.robots.pendulum.sensitivities import sensitivities
 
         return sensitivities(task)
+
+    def drawing(self, task: CartTask[Any]) -> Drawing:
+        return Cart.of(task.rig, FALLEN_RAD if task.start == "upright" else math.pi).scene
+
+    def animate(self, log: "Log", title: str) -> Picture:
+        options = log.about.get("options")
+        stored = options.get("rig") if isinstance(options, dict) else None
+        rig = Rig.checked(stored, "the rig in the recording's sidecar") if stored else load_rig()
+        return Cart.of(rig).animate(log, title)
+
+    def aligned(self, log: "Log", title: str) -> "Log":
+        return aligned(log, title)
 
 
 PENDULUM = Pendulum()

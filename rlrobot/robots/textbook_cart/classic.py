@@ -43,7 +43,6 @@ class ClassicOptions(Settings):
 class Classic(RobotTask[ClassicOptions]):
     name = "classic"
     options_model = ClassicOptions
-    drawn_as = "cart"
     validation = Trial(episodes=50, seconds=10.0)
     evaluation = Trial(episodes=500, seconds=10.0)
 

@@ -1,6 +1,5 @@
 """The textbook cart-pole as a simulator. It reports its whole state, exactly."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +15,10 @@ START_SPREAD = 0.05
 CLASSIC_SPEC = DeviceSpec(
     robot="textbook cart",
     sensors=(
-        Channel("position_m", "m", -math.inf, math.inf),
-        Channel("velocity_m_s", "m/s", -math.inf, math.inf),
-        Channel("angle_rad", "rad", -math.inf, math.inf),
-        Channel("rate_rad_s", "rad/s", -math.inf, math.inf),
+        Channel("position_m", "m"),
+        Channel("velocity_m_s", "m/s"),
+        Channel("angle_rad", "rad"),
+        Channel("rate_rad_s", "rad/s"),
     ),
     commands=(Channel("duty", "", -1.0, 1.0),),
     period_s=classic.PERIOD_S,

@@ -1,4 +1,4 @@
-"""A walker: the figures of one two-legged robot and its ground, in SI units."""
+"""A walker: the parameters of one two-legged robot and its ground, in SI units."""
 
 import math
 from typing import Annotated, Self, TypeAlias

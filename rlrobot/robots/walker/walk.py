@@ -89,12 +89,10 @@ class WalkOptions(Settings):
     start: Annotated[Literal["walking", "standstill"], ANY_CASE] = "walking"
     episode_steps: Annotated[int, Scope.TRAINING] = Field(default=50, ge=1, le=10**7)
     standstill_share: Annotated[float, Scope.TRAINING] = Field(default=0.3, ge=0, le=1)
-    step_margin: Annotated[float, Scope.TRAINING] = Field(
-        default=1.25, ge=1, le=3
-    )  # Multiplies the shortest step.
-    jostle: Annotated[float, Scope.TRAINING] = Field(
-        default=0.08, ge=0, le=1
-    )  # Pushes, as a share of mass sqrt(g leg).
+    # Multiplies the shortest step.
+    step_margin: Annotated[float, Scope.TRAINING] = Field(default=1.25, ge=1, le=3)
+    # Pushes, as a share of mass sqrt(g leg).
+    jostle: Annotated[float, Scope.TRAINING] = Field(default=0.08, ge=0, le=1)
     stance_bins: Bins = 16
     swing_bins: Bins = 16
     stance_rate_bins: Bins = 16
@@ -104,7 +102,6 @@ class WalkOptions(Settings):
 class Walk(RobotTask[WalkOptions]):
     name = "walk"
     options_model = WalkOptions
-    drawn_as = "walker"
     measures = MEASURES
     validation = Trial(episodes=40, seconds=80.0)
     evaluation = Trial(episodes=200, seconds=170.0)  # Over 100 m, at 0.6 m/s.
