@@ -27,7 +27,7 @@ def signals_figure(title: str, time_s: Floats, signals: Mapping[str, Floats]) ->
         len(signals), len(spans), sharex="col", squeeze=False, width_ratios=ratios
     )
     for row, (name, values) in zip(rows, signals.items(), strict=True):
-        values = _with_fewest_wraps(values) if name == "angle_rad" else values
+        values = _with_fewest_wraps(values) if name.endswith("_rad") else values
         row[0].set_ylabel(name, parse_math=False)
         for axes, span, colour in zip(row, spans.values(), (SECOND, ACCENT), strict=False):
             _draw(axes, time_s[span], values[span], colour)

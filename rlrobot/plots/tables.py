@@ -36,8 +36,8 @@ def policy_figure(policy: Policy) -> Figure:
 def policy_title(policy: Policy) -> str:
     training = policy.training
     title = f"{policy.task_name}, {training.settings.get('algo', '')}"
-    if rig := policy.rig:
-        title += f", rig {rig.name}"
+    if rig := getattr(policy.rig, "name", None):
+        title += f", rig {rig}"
     if "success_rate" in training.summary:
         title += f": {training.summary['success_rate']:.1%} success on fresh episodes"
     return title

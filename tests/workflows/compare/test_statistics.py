@@ -66,7 +66,9 @@ def test_effort_is_counted_up_to_the_first_table_that_passes():
 
 def test_a_curve_is_the_mean_of_the_runs_round_by_round():
     rates = np.linspace(0, 0.9, 10)
-    standing = Standing.of(SimpleNamespace(name="", choices={}), [run_with(*rates), run_with(*rates / 2)])
+    standing = Standing.of(
+        SimpleNamespace(name="", choices={}), [run_with(*rates), run_with(*rates / 2)]
+    )
     steps, ((mean,), (low,), (high,)) = standing.curves(["success_rate"])
     assert steps == pytest.approx(range(100, 1001, 100))
     assert np.array([low, mean, high]) == pytest.approx(np.outer([0.5, 0.75, 1], rates))
