@@ -12,7 +12,7 @@ from benchmarks._standalone import Standalone
 from rlrobot.emulator.chip import HZ
 from rlrobot.link.build import program_bytes
 from rlrobot.robots.pendulum.hardware.c_export import header_of
-from rlrobot.workflows.flash import firmware_with
+from rlrobot.robots.pendulum.hardware.flashing import firmware_with
 
 STANDING_S = 600.0
 SWING_S = 15.0

@@ -1,7 +1,9 @@
 """A robot is one definition. General code asks the robot, and never which robot it is."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rlrobot.controllers import Baseline
 from rlrobot.devices.protocol import Device
@@ -11,7 +13,7 @@ from rlrobot.monitor import Monitor
 from rlrobot.plots.scene import Drawing, Picture, Request, animation
 from rlrobot.policy import Policy
 from rlrobot.registry import ROBOTS, is_task, robots
-from rlrobot.settings import ParametersLike
+from rlrobot.settings import ParametersLike, Settings
 from rlrobot.tasks.task import RobotTask, Task
 
 if TYPE_CHECKING:
@@ -26,6 +28,31 @@ class Connection(NamedTuple):
     commands: Floats | None = None  # Every command that it may get. With None, any.
     policy: Policy | None = None  # What is to drive it, if that is a policy,
     onboard: bool = False  # and whether its board is to run that.
+
+
+class Bench(NamedTuple):
+    """A robot to bring up. `confirm(device, advice=...)` returns once it may move."""
+
+    port: str
+    rig: Any  # Its parameters, their name or their file. With None, the robot's default.
+    monitor: Monitor
+    confirm: Callable[..., None]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    result: Literal["ok", "failed", "skipped"]
+    detail: str = ""
+
+
+class Measured(NamedTuple):
+    """What calibration found."""
+
+    rig: Settings
+    seconds: float
+    summary: dict[str, float]  # For a program,
+    lines: list[str]  # and for a person.
 
 
 class Sensitivity(NamedTuple):
@@ -48,6 +75,7 @@ class Robot:
 
     name: str  # As in its devices' spec.
     tasks: tuple[type[RobotTask[Any]], ...] = ()
+    rig_type: type[Settings] | tuple[()] = ()  # Of its parameters.
 
     def connect(self, task: Any, connection: Connection) -> Device:
         """The robot on a port other than `sim`. Nothing moves until it is reset."""
@@ -103,6 +131,24 @@ class Robot:
         kind = next((at for at in self.tasks if at.name == log.about.get("task")), self.tasks[0])
         return kind(kind.options_model.checked(log.about.get("options", {}), "the sidecar"))
 
+    def emulated_rig(self, address: str) -> Any:
+        """The `rlrobot.emulator.board.EmulatedBoard` behind an emu:// address."""
+        raise BadInput(f"The {self.name} has no emulated rig. Use --port sim.")
+
+    def firmware(self, policy: Policy | None, rig: Any, bridge: str | None) -> Any:
+        """What `flash` builds. The pendulum's `CartFirmware` shows its few members."""
+        raise BadInput(
+            f"The {self.name} has no firmware, and only a {default_robot().name}'s policy runs on "
+            f"the board. Train one with `rlrobot train {default_robot().tasks[0].name}`."
+        )
+
+    def self_test(self, bench: Bench) -> list[Check]:
+        raise BadInput(f"The {self.name} has no self-test.")
+
+    def calibrate(self, bench: Bench, travel_m: float | None, out: Path, force: bool) -> Measured:
+        """Measure it, and write its parameters to `out`."""
+        raise BadInput(f"The {self.name} has no calibration.")
+
 
 def with_signals(log: "Log", names: Sequence[str], title: str) -> "Log":
     """The complete rows of a log, which an animation needs, with all of these signals."""
@@ -144,6 +190,14 @@ def robot_named(name: object) -> Robot | None:
 def robot_of_log(log: "Log") -> Robot:
     """The one that its sidecar names. A log with no sidecar is the default robot's."""
     return (robot_named(log.about.get("robot")) or _OwnRobot()) if log.about else default_robot()
+
+
+def robot_for(rig: object, name: object = None) -> Robot:
+    """The robot that has this name, or else such parameters, or else the default."""
+    if name and (named := robot_named(name)):
+        return named
+    candidates = robots() if isinstance(rig, Settings) else ()
+    return next((robot for robot in candidates if isinstance(rig, robot.rig_type)), default_robot())
 
 
 def robot_of(task: Task[Any]) -> Robot:

@@ -1,4 +1,4 @@
-"""Commands that bring up a board and its cart."""
+"""Commands that bring up a board and its robot."""
 
 import sys
 from pathlib import Path
@@ -99,19 +99,10 @@ def calibrate(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Measure a cart's travel, dead band and delay. --rig gives its encoders' figures."""
+    """Measure a cart's travel, dead band and delay. --rig gives its encoders' parameters."""
     with Terminal() as terminal:
         result = rlrobot.calibrate(
             port, out=out, rig=rig, travel_m=travel_m, yes=yes, force=force, monitor=terminal
         )
-    cart = result.rig.cart
-    report(
-        result,
-        as_json,
-        f"  travel: {cart.travel_m:.3f} m, at {cart.counts_per_m:,.0f} counts a metre",
-        f"  dead band: {cart.dead_band:.3f}",
-        f"  top speed: about {cart.speed_m_s(1.0):.2f} m/s",
-        f"  delay: {result.rig.link.delay_s * 1000:.1f} ms",
-        f"  max_load: {cart.max_load or 'none. Set it under [cart] to guard the motor from heat'}",
-        f"Wrote {result.path}. Next, `rlrobot record` and `rlrobot identify` refine it.",
-    )
+    next_step = "Next, `rlrobot record` and `rlrobot identify` refine it."
+    report(result, as_json, *result.lines, f"Wrote {result.path}. {next_step}")

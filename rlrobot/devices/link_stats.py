@@ -23,6 +23,11 @@ class LinkStats:
         if status.delay_10us:
             self._delays_10us[status.delay_10us] += 1
 
+    def summary(self) -> dict[str, float]:
+        percentiles = {"delay_median_s": 50, "delay_p99_s": 99, "delay_max_s": 100}
+        delays = {name: delay for name, at in percentiles.items() if (delay := self.delay_s(at))}
+        return {"bad_frames": self.bad_frames, **delays, "motor_load": self.motor_load}
+
     def delay_s(self, percentile: float = 50) -> float | None:
         """From a sample to its command's arrival, by the board's clock. None before the first."""
         rank = math.ceil(self._delays_10us.total() * percentile / 100)
@@ -34,5 +39,5 @@ class LinkStats:
 
     @property
     def motor_load(self) -> float:
-        """The RMS share of stall current, as the board works it out from the rig's figures."""
+        """The RMS share of stall current, as the board works it out from its limits."""
         return math.sqrt(self._load_squared / max(self.steps, 1) / 10_000)

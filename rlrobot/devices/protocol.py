@@ -127,7 +127,7 @@ class Device(ABC):
         return ""
 
     def diagnostics(self) -> dict[str, float]:
-        """Figures on its health so far, such as `bad_frames`. It may be called after `close`."""
+        """Measures of its health so far, such as `bad_frames`. It may be called after `close`."""
         return {}
 
     def close(self) -> None:

@@ -24,7 +24,7 @@ class Plant(Protocol):
         """False if the last step's command was dropped, cut or replaced on its way to the motor."""
 
     def finish(self, measures: Floats) -> None:
-        """End the episode, and write the figures that no sensor gives, such as motor load."""
+        """End the episode, and write the measures that no sensor gives, such as motor load."""
 
 
 class Simulator(Plant, Protocol):

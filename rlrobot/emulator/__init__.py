@@ -1,1 +1,1 @@
-"""The emu:// port: the real firmware on an emulated Uno, its pins wired to the physics."""
+"""The emu:// port: the real firmware on an emulated Uno, its pins wired to a robot's physics."""

@@ -19,12 +19,22 @@ _OUTPUTS = Struct("<QffBI")
 
 
 class Upset(IntEnum):
+    """What is done to the chip from outside."""
+
     NONE = 0
     RESET = 1
     HANG = 2
     DEAF_HANG = 3  # with interrupts off
     BRANCH = 4  # A copy of the chip runs in its place,
     RETURN = 5  # until this brings back the chip as it was.
+
+
+class Inputs(NamedTuple):
+    """The input pins for the next `seconds`."""
+
+    seconds: float
+    paths: tuple[float, ...]  # For each encoder, its count and slope at either end.
+    contacts: int  # The levels of port C.
 
 
 class Outputs(NamedTuple):
@@ -54,7 +64,7 @@ class Chip:
         self._orders, self._replies = process.stdin, process.stdout
         self.close = weakref.finalize(self, _end, process)
         self.cycle = 0
-        self.upset = Upset.NONE  # befalls the chip when it next runs
+        self.upset = Upset.NONE  # takes effect when the chip next runs
         self._incoming, self._arrival = b"", 0
         self._in_step = True
 
@@ -64,7 +74,7 @@ class Chip:
         self._arrival = self.cycle + round(delay_s * HZ)
 
     def branch(self, upset: Upset) -> None:
-        """Take `BRANCH` or `RETURN` at once. A forked process can so try one future of many."""
+        """Take `BRANCH` or `RETURN` at once, so that a forked process can run on a copy."""
         self._orders.write(_ORDER.pack(0, 0, *[0.0] * 8, 0, upset, 0))
         self._orders.flush()
         self._replies.read(1)
@@ -72,10 +82,7 @@ class Chip:
     def run(
         self, cycles: int, paths: tuple[float, ...], contacts: int
     ) -> tuple[list[Outputs], bytes]:
-        """Run for up to `cycles`, and return the pins' changes and the bytes sent.
-
-        `paths` has four numbers for each encoder: its count and slope at either end.
-        """
+        """Run for up to `cycles`, with these `Inputs`. Returns changes and the bytes sent."""
         if not self._in_step:
             raise DeviceFault("The emulator has stopped. Run again.")
         self._in_step = False  # stays so if Ctrl-C cuts the exchange short

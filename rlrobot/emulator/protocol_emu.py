@@ -1,14 +1,17 @@
 """pyserial's handler for emu://: the USB cable. Time passes only while the host waits on it."""
 
 import math
+from contextlib import AbstractContextManager
 from random import Random
 from typing import Any
 
 from serial import SerialBase, SerialException
 
+from rlrobot.emulator.board import EmulatedBoard
 from rlrobot.emulator.ftdi import Ftdi
-from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
-from rlrobot.robots.pendulum.emulation.options import parse_address
+from rlrobot.emulator.terminal import bootloader_port
+from rlrobot.link.ports import keys_of, with_keys
+from rlrobot.robot import robot_for
 
 # Of a rig's delay, what the firmware and the two frames' bytes take. USB takes the rest.
 BOARD_DELAY_S = 0.0011
@@ -17,14 +20,14 @@ JUNK_CHANCE = 0.2
 
 
 class Serial(SerialBase):
-    world: EmulatedRig
+    world: EmulatedBoard
 
     def open(self) -> None:
-        options = parse_address(str(self.port))
-        self.world = EmulatedRig(options)
-        delay_s = self.world.rig.link.delay_s if options.delay_s is None else options.delay_s
+        address = str(self.port)
+        self.world = robot_for(keys_of(address).get("rig")).emulated_rig(address)
+        options = self.world.options
         # Only the round trip matters to either end, so the way to the board carries all of it.
-        self.usb_delay_s = max(delay_s - BOARD_DELAY_S, 0.0)
+        self.usb_delay_s = max(self.world.delay_s - BOARD_DELAY_S, 0.0)
         self._ftdi = Ftdi(options.latency_s) if options.usb == "ftdi" else None
         self._has_frozen = False
         self._noise = Random(f"noise {options.seed}")
@@ -72,6 +75,14 @@ class Serial(SerialBase):
         deadline_s = self.clock_s() + seconds
         while self.clock_s() < deadline_s:
             self._run_to(deadline_s)
+
+    def upload_device(self) -> AbstractContextManager[str]:
+        """Put a blank board in this one's place, and name a device that leads to its bootloader."""
+        self.close()
+        bootloader = self.world.options.bootloader or "optiboot"
+        self.port = with_keys(str(self.port), blank="true", bootloader=bootloader)
+        self.open()
+        return bootloader_port(self.world)
 
     def _reconfigure_port(self) -> None:
         """pyserial calls this when a setting changes. The cable has none."""

@@ -6,16 +6,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from rlrobot.emulator.board import EmulatedBoard
 from rlrobot.emulator.chip import Upset
 from rlrobot.link.upload import BAUDS
-from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
 
 PATIENCE_S = 1.0  # for a bootloader's first byte
 PAUSE_S = 0.001  # after its last
 
 
 @contextmanager
-def bootloader_port(world: EmulatedRig) -> Iterator[str]:
+def bootloader_port(world: EmulatedBoard) -> Iterator[str]:
     """The name of a device that leads to the board's bootloader.
 
     The board runs only while it owes an answer, so a busy computer cannot time it out.
@@ -48,7 +48,7 @@ def bootloader_port(world: EmulatedRig) -> Iterator[str]:
         os.close(near)
 
 
-def _answer(world: EmulatedRig, data: bytes) -> bytes:
+def _answer(world: EmulatedBoard, data: bytes) -> bytes:
     world.chip.send(data, 0.0)
     answer, until_s = b"", world.time_s + PATIENCE_S
     while world.time_s < until_s:

@@ -1,11 +1,11 @@
-"""A conversation with the firmware: the handshake, requests, and the newest status."""
+"""The host's side of the protocol: the handshake, requests, and the newest status."""
 
 from collections.abc import Callable, Iterator
 from statistics import median
 
 from rlrobot.errors import DeviceFault
 from rlrobot.link.frames import FrameReader, frame
-from rlrobot.link.latency import latency_remedy
+from rlrobot.link.latency import latency_advice
 from rlrobot.link.messages import (
     VERSION,
     Action,
@@ -34,7 +34,7 @@ LONGEST_HOLD_S = 0.007  # An Uno's bridge holds a status for up to 4.1 ms.
 
 
 class Board:
-    """Every call that waits keeps the board from silence, and raises `DeviceFault` in the end."""
+    """Every call that waits sends pings meanwhile, and raises `DeviceFault` on a timeout."""
 
     hello: Hello
     status: Status
@@ -53,7 +53,7 @@ class Board:
         """Wait for the firmware through the bootloader's silence and junk, and start it afresh."""
         self.connected = False
         for message in self._newest_messages():
-            # Only the firmware is ever answered: a bootloader might take a frame for an order.
+            # Only the firmware is ever answered: a bootloader might take a frame for a command.
             if isinstance(message, Hello):
                 self.hello = message
                 self._check_version(message)
@@ -61,7 +61,7 @@ class Board:
             if isinstance(message, Status):
                 self.send(Request((message.acknowledged + 1) % 256, Action.RESTART))
         raise DeviceFault(
-            f"No rlrobot firmware answers on {self.port.name}. Check that this is the cart's "
+            f"No rlrobot firmware answers on {self.port.name}. Check that this is the robot's "
             "port and that its cable is sound, and upload the firmware with `rlrobot flash`."
         )
 
@@ -127,7 +127,7 @@ class Board:
         return sorted(delays)
 
     def why_held_back(self) -> str | None:
-        """The cause and its remedy, if statuses are held up on their way here. Nothing moves."""
+        """The cause and what to do, if statuses are held up on their way here. Nothing moves."""
         holds_s = []
         for _ in range(TIMING_TRIES):
             holds_s.append(self._hold_s())
@@ -139,7 +139,7 @@ class Board:
             f"Readings from {self.port.name} are held back by {hold_s * 1000:.0f} ms at times, too "
             "unevenly to drive or record by. Unless this computer is very busy, the cause is the "
             "latency timer of an FTDI USB bridge, as on a genuine Nano, which is 16 ms by default. "
-            + latency_remedy(self.port.name)
+            + latency_advice(self.port.name)
         )
 
     def _hold_s(self) -> float:

@@ -20,7 +20,7 @@ def ask_for_low_latency(port: Any) -> None:
             port.set_low_latency_mode(True)
 
 
-def latency_remedy(port: str, system: str = sys.platform) -> str:
+def latency_advice(port: str, system: str = sys.platform) -> str:
     if system == "win32":
         return (
             "In Device Manager, open Ports (COM & LPT), this port's Properties, Port Settings, "

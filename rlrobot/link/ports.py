@@ -2,9 +2,10 @@
 
 import errno
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+from urllib.parse import quote, unquote
 
 import serial
 
@@ -13,12 +14,10 @@ from rlrobot.link.latency import ask_for_low_latency
 from rlrobot.link.messages import BAUD
 from rlrobot.link.usb import find_board
 
-if TYPE_CHECKING:
-    from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
-
 # Just over the usual period, and short enough that the board hears several pings in 100 ms.
 READ_TIMEOUT_S = 0.022
 WRITE_TIMEOUT_S = 0.5
+CASED_KEYS = ("rig", "firmware")  # They may name files.
 
 serial.protocol_handler_packages.append("rlrobot.emulator")
 
@@ -35,34 +34,57 @@ def is_emulated(port: str) -> bool:
     return port.lower().startswith("emu:")
 
 
+def keys_of(address: str) -> dict[str, str]:
+    base, _, query = address.partition("?")
+    if base.lower() not in ("emu://", "emu:///"):
+        raise BadInput(
+            f"'{address}' is no emulator address. Write emu:// or emu://?key=value&key=value."
+        )
+    keys: dict[str, str] = {}
+    for pair in filter(None, query.split("&")):
+        key, _, value = (unquote(part).strip() for part in pair.partition("="))
+        if (key := key.lower()) in keys:
+            raise BadInput(f"'{address}' gives '{key}' twice. Remove one.")
+        keys[key] = value if key in CASED_KEYS else value.lower()
+    return keys
+
+
+def with_keys(address: str, **changed: str) -> str:
+    keys = keys_of(address) | changed
+    return "emu://?" + "&".join(f"{key}={quote(value)}" for key, value in keys.items())
+
+
 class Port:
     """Opens a device's name, `auto` or an emu:// address."""
 
     def __init__(self, name: str, baud: int = BAUD) -> None:
-        if is_emulated(name) and "://" not in name:
-            raise BadInput(f"'{name}' is no emulator address. Write emu:// or emu://?key=value.")
-        self.name = name if is_emulated(name) else find_board(name).port
-        try:
-            self.serial: Any = serial.serial_for_url(
-                self.name,
-                baud,
-                timeout=READ_TIMEOUT_S,
-                write_timeout=WRITE_TIMEOUT_S,
-                exclusive=True,
-            )
-        except BadInput:
-            raise
-        except (OSError, ValueError) as error:
-            raise BadInput(f"Cannot open the port '{self.name}': {_explain(error)}") from error
-        ask_for_low_latency(self.serial)
+        if is_emulated(name):
+            keys_of(name)  # pyserial would take a malformed address for a device's name.
+        self.name, self._baud = name if is_emulated(name) else find_board(name).port, baud
+        self._open()
         self.clock_s: Callable[[], float] = getattr(self.serial, "clock_s", time.perf_counter)
         self.sleep: Callable[[float], None] = getattr(self.serial, "sleep", time.sleep)
 
     @property
-    def world(self) -> "EmulatedRig":
-        """The truth behind an emulated port."""
-        world: EmulatedRig = self.serial.world
-        return world
+    def world(self) -> Any:
+        """The emulated rig behind an emu:// port, for tests. The host's code never reads it."""
+        return self.serial.world
+
+    def ask_stand_in(self, action: str) -> None:
+        """On emu://, a stand-in does what the person at a real rig has just been asked to."""
+        if is_emulated(self.name):
+            self.world.operate(action)
+
+    @contextmanager
+    def uploading(self) -> Iterator[str]:
+        """Give the port up meanwhile, and name the device for an uploader to open."""
+        if is_emulated(self.name):
+            with self.serial.upload_device() as device:
+                yield device
+        else:
+            self.close()
+            yield self.name
+            self._open()
 
     def read(self, *, wait: bool) -> bytes:
         """All that has arrived. With `wait`, up to `READ_TIMEOUT_S` passes until something has."""
@@ -83,6 +105,21 @@ class Port:
     def close(self) -> None:
         with suppress(OSError):
             self.serial.close()
+
+    def _open(self) -> None:
+        try:
+            self.serial: Any = serial.serial_for_url(
+                self.name,
+                self._baud,
+                timeout=READ_TIMEOUT_S,
+                write_timeout=WRITE_TIMEOUT_S,
+                exclusive=True,
+            )
+        except BadInput:
+            raise
+        except (OSError, ValueError) as error:
+            raise BadInput(f"Cannot open the port '{self.name}': {_explain(error)}") from error
+        ask_for_low_latency(self.serial)
 
 
 def _explain(error: Exception) -> str:

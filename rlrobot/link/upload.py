@@ -4,8 +4,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from rlrobot.errors import BadInput, DeviceFault
+from rlrobot.link.board import Board
 from rlrobot.link.build import program_bytes, run_tool, uses_arduino_cli
+from rlrobot.link.messages import Hello
 from rlrobot.link.ports import Port
+from rlrobot.link.usb import UNO, find_board
 
 BAUDS = {"optiboot": 115_200, "old": 57_600}
 # Each board's bootloader, its name to arduino-cli, and the flash memory left for a sketch.
@@ -15,6 +18,15 @@ BOARDS = {
     "nano-old": ("old", "arduino:avr:nano:cpu=atmega328old", 30_720),
 }
 GET_SYNC, IN_SYNC = b"0 ", b"\x14\x10"  # of the STK500 protocol
+
+
+def install(firmware: Path, port: Port, board: str = "auto") -> tuple[str, Hello]:
+    """Upload the firmware and hear it answer. Returns the kind of board too."""
+    with port.uploading() as device:
+        if board == "auto":
+            board = "uno" if find_board(device).board == UNO else which_nano(device)
+        upload(firmware, device, board)
+    return board, Board(port).greet()
 
 
 def which_nano(port: str) -> str:

@@ -1,7 +1,8 @@
 """Which boards are plugged in, going by their USB identities. No port is opened."""
 
 import os
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 from serial.tools.list_ports import comports
 
@@ -30,7 +31,8 @@ _BRIDGES = {
 }
 
 
-class UsbPort(NamedTuple):
+@dataclass(frozen=True)
+class UsbPort:
     port: str
     board: str
     fit: Literal["likely", "unsupported", "unknown"]
@@ -66,7 +68,7 @@ def find_board(name: str) -> UsbPort:
     likely = [each for each in ports if each.fit == "likely"]
     if len(likely) > 1:
         names = ", ".join(each.port for each in likely)
-        raise BadInput(f"Several boards are plugged in: {names}. Name the cart's with --port.")
+        raise BadInput(f"Several boards are plugged in: {names}. Name the robot's with --port.")
     if likely:
         return likely[0]
     for each in ports:

@@ -1,7 +1,6 @@
-"""`ports`: the USB serial ports, and which of them may be the cart's board."""
+"""`ports`: the USB serial ports, and which of them may be a robot's board."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from rlrobot.link.usb import UsbPort, usb_ports
 
@@ -9,9 +8,6 @@ from rlrobot.link.usb import UsbPort, usb_ports
 @dataclass(frozen=True)
 class Ports:
     ports: tuple[UsbPort, ...]
-
-    def as_json(self) -> dict[str, Any]:
-        return {"ports": [each._asdict() for each in self.ports]}
 
 
 def ports() -> Ports:

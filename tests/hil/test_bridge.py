@@ -5,9 +5,8 @@ import pytest
 import rlrobot
 from rlrobot.link.build import firmware_hex
 from rlrobot.link.messages import BRIDGES, Fault, Flag
-from rlrobot.robots.pendulum.emulation import fault_injection
 from rlrobot.robots.pendulum.hardware.faults import BoardFault
-from rlrobot.robots.pendulum.hardware.step_test import PERIOD_S, coasts, rock
+from rlrobot.robots.pendulum.hardware.step_test import PERIOD_S, run_step_test
 from tests.hil.bench import drive, emulated, rig_file, scope_on, toolchain
 
 STICKY = {"drag_per_s": 12.0, "gain_m_s2": 14.0, "friction_m_s2": 2.8, "counts_per_m": 5900}
@@ -45,7 +44,7 @@ def test_a_direction_wire_that_comes_off_at_full_duty_is_stopped_at_once(tmp_pat
     with emulated("", rig_file(tmp_path, travel_m=0.25), 0.05) as cart:
         cart.home()
         cart.reset()
-        fault_injection.swap_bridge(cart.port.world)
+        cart.port.world.inject("one_way")
         assert refusal(cart, lambda: drive(cart, -1.0, 1.0)) == Fault.WRONG_WAY
         assert cart.port.world.state.position_m < 0.03
 
@@ -76,7 +75,7 @@ def test_rocking_tells_whether_it_coasts_and_leaves_it_at_rest(tmp_path, base, f
     rig = rig_file(tmp_path, base, travel_m=0.25, **figures)
     with emulated(f"bridge=two-pwm&coasts={coasting}", rig, PERIOD_S) as cart:
         scope = scope_on(cart)
-        assert coasts(rock(cart)) == coasting
+        assert run_step_test(cart).coasts() == coasting
         cart.port.sleep(2)
         assert scope.peak("position_m") < scope.world.switch_m
 

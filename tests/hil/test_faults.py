@@ -15,7 +15,6 @@ from rlrobot import BadInput
 from rlrobot.cli.options import settings_from
 from rlrobot.emulator.protocol_emu import Serial
 from rlrobot.files.logs import read_log
-from rlrobot.robots.pendulum.emulation import fault_injection
 from rlrobot.training.experiment import Experiment
 from tests.hil.bench import emulated, rig_file, scope_on, toolchain
 
@@ -77,7 +76,7 @@ def test_a_pole_that_a_sticky_pivot_holds_upright_is_no_fault_but_a_loose_encode
         assert applied[-4:] == chatter[-4:]
         cart.reset()
         scope = scope_on(cart)
-        fault_injection.loosen_pole(scope.world)
+        scope.world.inject("pole_loose")
         with pytest.raises(rlrobot.DeviceFault, match="pole's encoder stalled"):
             [cart.step((duty,)) for duty in chatter * 2]
         assert scope.off_after_s() < 0.5

@@ -12,12 +12,12 @@ from rlrobot.link.build import harness_program, program_bytes
 from rlrobot.link.messages import Fault, Flag, Hello, Mode
 from rlrobot.link.upload import BOARDS
 from rlrobot.rig import load_rig
-from rlrobot.robots.pendulum.emulation import fault_injection
+from rlrobot.robot import Connection
+from rlrobot.robots.pendulum import connecting
 from rlrobot.robots.pendulum.emulation.emulated_rig import LED_PIN
-from rlrobot.robots.pendulum.hardware import onboard
+from rlrobot.robots.pendulum.hardware import flashing
 from rlrobot.robots.pendulum.hardware.c_export import ROOM_BYTES, header_of
-from rlrobot.workflows import flash as flashing
-from rlrobot.workflows.flash import firmware_with
+from rlrobot.robots.pendulum.hardware.flashing import firmware_with
 from tests.firmware.policies import balancing_policy, random_policy
 from tests.hil.bench import rig_file, toolchain
 
@@ -35,7 +35,7 @@ def firmware(policy):
 
 
 def click(cart, seconds=0.1):
-    fault_injection.click_start(cart.world, seconds)
+    cart.world.click_start(seconds)
     cart.run(seconds + 0.1)
 
 
@@ -84,7 +84,7 @@ def test_a_click_runs_it_as_the_host_would_and_nothing_else_restarts_it(policy, 
         # And a reset.
         click(cart)
         cart.await_takeover()
-        fault_injection.reboot(world)
+        world.inject("reboot")
         cart.run(0.002)
         assert_stays_off(cart)
 
@@ -98,9 +98,9 @@ def test_only_a_click_starts_it(firmware):
         click(cart, 2.5)  # a short that comes and goes
         click(cart)  # too soon after it
         cart.run(0.6)
-        fault_injection.click_start(cart.world, 1.0)
+        cart.world.click_start(1.0)
         cart.run(0.2)
-        fault_injection.reboot(cart.world)  # in mid-click
+        cart.world.inject("reboot")  # in mid-click
         cart.run(2)
         assert not cart.statuses
         click(cart)
@@ -111,13 +111,13 @@ def test_a_host_stops_a_lone_board_and_then_the_button_does_nothing(firmware):
     with SerialCart(f"emu://?firmware={firmware}", load_rig(), 0.03) as cart:
         world = cart.port.world
         cart.port.sleep(0.6)
-        fault_injection.click_start(world)
+        world.click_start()
         cart.port.sleep(2)
         assert world.duty
         cart.configure(cart.limits)
         assert not world.duty
         for _ in range(3):
-            fault_injection.click_start(world)
+            world.click_start()
             assert {cart.board.watch().mode for _ in range(30)} == {Mode.IDLE}
 
 
@@ -167,21 +167,20 @@ def test_a_real_board_keeps_its_bridge_and_is_flashed_only_once(policy, firmware
     """emu:// stands in for a real port, and keeps what it is given."""
     port, bridges = "emu://?bridge=two-pwm", []
 
-    def upload(built, port, board):
+    def install(built, port):
         monkeypatch.setattr(
             "rlrobot.robots.pendulum.emulation.emulated_rig.firmware_hex", lambda **_: built
         )
-        return "uno", Hello(1, 1)
 
-    for module in (flashing, onboard):
-        monkeypatch.setattr(module, "is_emulated", lambda port: False)
-    monkeypatch.setattr(flashing, "firmware_with", lambda _, b: bridges.append(b) or firmware)
-    with monkeypatch.context() as patch:
-        patch.setattr(flashing, "_onto_board", lambda *_: ("uno", Hello(1, 1)))
-        rlrobot.flash(port, policy=policy)
-    monkeypatch.setattr(flashing, "_onto_board", upload)
+    monkeypatch.setattr(connecting, "is_emulated", lambda port: False)
+    for module in (flashing, connecting):
+        monkeypatch.setattr(module, "firmware_with", lambda _, b: bridges.append(b) or firmware)
+    monkeypatch.setattr("rlrobot.workflows.flash.install", lambda *_: ("uno", Hello(1, 1)))
+    rlrobot.flash(port, policy=policy)
+    monkeypatch.setattr(connecting, "install", install)
+    connection = Connection(port, rlrobot.Monitor(), policy.commands, policy, onboard=True)
     for _ in range(2):
-        onboard.cart_holding(policy, None, port, rlrobot.Monitor()).close()
+        connecting.connect(policy.task(), connection).close()
     assert bridges == ["two-pwm", "two-pwm"]  # by flash, and by the first opening
 
 

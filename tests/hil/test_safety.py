@@ -9,7 +9,6 @@ import pytest
 from rlrobot.emulator.chip import Upset
 from rlrobot.errors import DeviceFault
 from rlrobot.link.messages import Fault, Flag
-from rlrobot.robots.pendulum.emulation import fault_injection
 from rlrobot.robots.pendulum.hardware.faults import BoardFault
 from tests.hil.bench import balance, drive, emulated, rig_file, scope_on
 
@@ -161,7 +160,7 @@ def test_a_pole_encoder_that_comes_loose_while_the_pole_is_calmed_is_found(tmp_p
         cart.stop()
         scope = scope_on(cart)
         scope.world.state = scope.world.state._replace(rate_rad_s=3.0)
-        scope.world.later(1.5, fault_injection.loosen_pole)
+        scope.world.later(1.5, lambda: scope.world.inject("pole_loose"))
         with pytest.raises(BoardFault, match="pole's encoder stalled"):
             cart.reset()
         assert 0 < scope.off_after_s(scope[0].time_s + 1.5) < 0.5
@@ -229,7 +228,7 @@ def test_an_encoder_that_comes_loose_near_the_end_spares_the_bumper(cart, loose_
     def loosen():
         scope.note()
         if world.counts_per_m and world.state.position_m > loose_at_m:
-            fault_injection.loosen_cart(world)
+            world.inject("cart_loose")
 
     world.watch = loosen
     assert fault_of(cart, 1.0) == Fault.STALL

@@ -10,7 +10,7 @@ from rlrobot.devices.simulated import DevicePlant
 from rlrobot.emulator.ftdi import Ftdi
 from rlrobot.files.recordings import Recorder
 from rlrobot.link.board import Board
-from rlrobot.link.latency import latency_remedy
+from rlrobot.link.latency import latency_advice
 from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
 from rlrobot.robots.pendulum.hardware import self_test
 from tests.hil.bench import toolchain
@@ -61,10 +61,10 @@ def test_doctor_blames_the_timer_and_not_the_cable(monkeypatch, latency_s):
     assert not any("cable" in check.detail for check in failed)
 
 
-def test_each_system_has_its_own_remedy():
-    assert "Device Manager" in latency_remedy("COM3", "win32")
-    assert "CH340" in latency_remedy("/dev/cu.usbserial-1", "darwin")
-    assert "devices/ttyUSB7/latency_timer" in latency_remedy("/dev/ttyUSB7", "linux")
+def test_each_system_has_its_own_advice():
+    assert "Device Manager" in latency_advice("COM3", "win32")
+    assert "CH340" in latency_advice("/dev/cu.usbserial-1", "darwin")
+    assert "devices/ttyUSB7/latency_timer" in latency_advice("/dev/ttyUSB7", "linux")
 
 
 @pytest.mark.parametrize("keys", ["usb=ftdi&latency_s=0.001", "corrupt=0.001&jitter_s=0.004"])

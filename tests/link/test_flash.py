@@ -31,7 +31,7 @@ def test_either_bootloader_is_found_and_the_uploaded_firmware_answers(bootloader
 def test_it_keeps_the_bridge_of_any_version_s_firmware(monkeypatch, version):
     for module in ("messages", "board"):
         monkeypatch.setattr(f"rlrobot.link.{module}.VERSION", version)
-    monkeypatch.setattr(flashing, "_onto_emulator", lambda *_: ("uno", Hello(VERSION, 1)))
+    monkeypatch.setattr(flashing, "install", lambda *_: ("uno", Hello(VERSION, 1)))
     with toolchain():
         done = rlrobot.flash("emu://?bridge=two-pwm", monitor=(notes := Notes()))
     assert (done.firmware, notes.said) == (build.firmware_hex(two_pwm_inputs=True), [])

@@ -1,13 +1,21 @@
 """Opens the serial cart for a controller, and refuses a link that is too slow for that."""
 
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rlrobot.devices.serial_cart import SerialCart
-from rlrobot.errors import BadInput
+from rlrobot.errors import BadInput, DeviceFault
+from rlrobot.link.messages import BRIDGES
+from rlrobot.link.ports import Port, is_emulated, with_keys
+from rlrobot.link.upload import install
 from rlrobot.policy import Policy
 from rlrobot.robot import Connection
+from rlrobot.robots.pendulum.hardware.c_export import Header, header_of
+from rlrobot.robots.pendulum.hardware.flashing import firmware_with
 from rlrobot.robots.pendulum.task import CartTask
 
 DELAY_TOLERANCE_S = 0.001
@@ -17,27 +25,48 @@ LONGEST_USEFUL_DELAY_S = 0.04
 def connect(task: CartTask[Any], connection: Connection) -> SerialCart:
     """Nothing moves."""
     port, monitor, commands, policy, onboard = connection
-    if onboard:
-        from rlrobot.robots.pendulum.hardware.onboard import cart_holding
-
-        if policy is None:
-            raise BadInput("Only a policy's grids of boxes run on the board. Leave out --onboard.")
-        return cart_holding(policy, task.rig, port, monitor)
-    hardest = 1.0 if commands is None else float(np.abs(commands).max())
-    cart = SerialCart(
-        port,
-        task.rig,
-        task.period_s,
+    opened = partial(
+        SerialCart,
+        rig=task.rig,
+        period_s=task.period_s,
         start=task.start,
-        max_command=hardest,
+        max_command=1.0 if commands is None else float(np.abs(commands).max()),
+        driver="board" if onboard else "host",
         notify=monitor.instruct,
     )
+    if onboard:
+        if policy is None:
+            raise BadInput("Only a policy's grids of boxes run on the board. Leave out --onboard.")
+        return _holding(header_of(policy, task.rig), opened, port, monitor.note)
+    cart = opened(port)
     try:
         if policy or commands is None:  # A learner adapts to the link that it finds.
             _check_delay(cart, policy.task() if policy else task, policy)
     except BaseException:
         cart.close()
         raise
+    return cart
+
+
+def _holding(
+    policy: Header, opened: Callable[[str], SerialCart], port: str, note: Callable[[str], None]
+) -> SerialCart:
+    """A board that holds another policy, or none, is flashed for the bridge that it had."""
+    cart = opened(port)
+    if cart.board.hello.policy == policy.fingerprint:
+        return cart
+    cart.close()
+    note("Building the firmware with this policy, and uploading it.")
+    firmware, port = firmware_with(policy, BRIDGES[cart.board.hello.two_pwm_inputs]), cart.port.name
+    if is_emulated(port):  # Each opening makes a new board.
+        port = with_keys(port, firmware=str(firmware))
+    else:
+        with closing(Port(port)) as line:
+            install(firmware, line)
+    cart = opened(port)
+    if cart.board.hello.policy != policy.fingerprint:
+        cart.close()
+        raise DeviceFault("The board holds another policy than was uploaded. Run again.")
     return cart
 
 

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rlrobot.controllers import Baseline
 from rlrobot.devices.protocol import Device
 from rlrobot.plots.scene import Drawing, Picture
+from rlrobot.policy import Policy
 from rlrobot.rig import Rig, load_rig
-from rlrobot.robot import Connection, Robot, Sensitivity
+from rlrobot.robot import Bench, Check, Connection, Measured, Robot, Sensitivity
 from rlrobot.robots.pendulum.balance import Balance
 from rlrobot.robots.pendulum.drawing import FALLEN_RAD, Cart, aligned
 from rlrobot.robots.pendulum.swing_up import SwingUp
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 class Pendulum(Robot):
     name = "cart"
     tasks = (Balance, SwingUp)
+    rig_type = Rig
 
     def connect(self, task: CartTask[Any], connection: Connection) -> Device:
         from rlrobot.robots.pendulum.connecting import connect
@@ -48,6 +51,27 @@ class Pendulum(Robot):
 
     def aligned(self, log: "Log", title: str) -> "Log":
         return aligned(log, title)
+
+    def emulated_rig(self, address: str) -> Any:
+        from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
+        from rlrobot.robots.pendulum.emulation.options import parse_address
+
+        return EmulatedRig(parse_address(address))
+
+    def firmware(self, policy: Policy | None, rig: Any, bridge: str | None) -> Any:
+        from rlrobot.robots.pendulum.hardware.flashing import CartFirmware
+
+        return CartFirmware(policy, rig, bridge)
+
+    def self_test(self, bench: Bench) -> list[Check]:
+        from rlrobot.robots.pendulum.hardware.self_test import run_self_test
+
+        return run_self_test(bench)
+
+    def calibrate(self, bench: Bench, travel_m: float | None, out: Path, force: bool) -> Measured:
+        from rlrobot.robots.pendulum.hardware.calibration import calibrate
+
+        return calibrate(bench, travel_m, out, force)
 
 
 PENDULUM = Pendulum()

@@ -1,1 +1,1 @@
-"""The cart around the emulated chip, and the person at it."""
+"""The pendulum's emulated rig, and its stand-in operator."""

@@ -1,55 +1,52 @@
-"""The rig around the emulated Uno: bridge, cart, pole, encoders, contacts and a hand.
-
-The chip is given the path that the cart will take if the motor's pins stay as they are, and runs
-until they change. The physics then follows it to that very cycle. So a period of balance costs
-two exchanges with the chip, however fine the timing.
-"""
+"""The rig around the emulated board: bridge, cart, pole, encoders, contacts and a hand."""
 
 import math
-from bisect import insort
-from collections.abc import Callable
-from random import Random
+from functools import partial
 
-from rlrobot.emulator.chip import HZ, Chip, Outputs
-from rlrobot.link.build import bootloader_hex, firmware_hex
+from rlrobot.emulator.board import EmulatedBoard
+from rlrobot.emulator.chip import Inputs, Outputs
+from rlrobot.link.build import firmware_hex
 from rlrobot.link.messages import Flag
 from rlrobot.rig import SWITCH_BEYOND_TRAVEL_M, load_rig
 from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of
-from rlrobot.robots.pendulum.emulation import fault_injection
 from rlrobot.robots.pendulum.emulation.hand import Hand
 from rlrobot.robots.pendulum.emulation.loose_drive import TAUT_BELT_HZ, LooseDrive, Play
 from rlrobot.robots.pendulum.emulation.options import Options
 
 DIRECTION_PIN, CUE_PIN, LED_PIN = 8, 12, 13
+CONTACTS = {"stop": Flag.STOP_BUTTON, "switch-a": Flag.SWITCH_A, "switch-b": Flag.SWITCH_B}
 START_OPEN = 1 << 3  # A3
 LONGEST_RUN_S = 0.022
-LONGEST_LOOSE_RUN_S = 0.008  # a belt rings, and the chip is given a cubic
+LONGEST_LOOSE_RUN_S = 0.008  # The chip is given a cubic, which fits a ringing belt no longer.
 SWITCH_TIMING_S = 0.0005
+GLITCH_S = 0.0009
+JAMMED_M_S2 = 1000.0
+JUMP_M, JUMP_RAD = 0.02, math.radians(20)
+KNOCK_RAD_S = 2.0
+REACTION_S = 0.3
 
 
-class EmulatedRig:
-    """Tests read the truth here, and may change `state`, `model`, `opened` and the encoders."""
+class EmulatedRig(EmulatedBoard):
+    """Tests read the true state here, and may change `state`, `model`, `opened` and encoders."""
+
+    options: Options
 
     def __init__(self, options: Options) -> None:
-        self.options = options
         self.rig = rig = load_rig(options.rig)
+        self.two_pwm_inputs = options.bridge == "two-pwm"
+        firmware = partial(firmware_hex, two_pwm_inputs=self.two_pwm_inputs)
+        super().__init__(options, firmware, rig.link.delay_s)
         self.model = cart_pole_of(rig)._replace(
             friction_m_s2=rig.cart.friction_m_s2 + options.rub_m_s2,
             gain_m_s2=0.0 if "motor" in options.dead else rig.cart.gain_m_s2,
         )
-        self.random = random = Random(options.seed)
-        position_m = random.uniform(-0.3, 0.3) * rig.cart.travel_m
+        position_m = self.random.uniform(-0.3, 0.3) * rig.cart.travel_m
         self.state = State(position_m, 0.0, math.pi + math.radians(options.pole_deg), 0.0)
         self.play = Play()
-        self.hand = Hand(rig, random, options.late_s)
-        self.time_s = 0.0
-        self.duty = 0.0  # at the bridge's output, toward the world's +x
-        self.outputs = Outputs(0, 0.0, 0.0, 0)
-        self.clock_start_s = math.inf  # from which the timed faults count
-        self.opened = _flags(options.cut)  # by a finger or a cut wire, as in `Flag`
+        self.hand = Hand(rig, self.random, options.late_s)
+        self.opened: int = sum(CONTACTS[name] for name in options.cut)  # pressed, or cut
         self.tapped = 0  # the same, for a moment
         self.start_pressed = False
-        self.watch: Callable[[], None] = lambda: None  # called whenever time or a pin has moved
 
         def sign(part: str) -> int:
             return -1 if part in options.flip else 1
@@ -59,57 +56,110 @@ class EmulatedRig:
 
         self.counts_per_m = scale("cart") * rig.cart.counts_per_m
         self.counts_per_rad = scale("pole") * rig.pole.counts_per_rev / math.tau
-        self.cart_offset, self.pole_offset = random.random(), random.random()
+        self.cart_offset, self.pole_offset = self.random.random(), self.random.random()
         self.switch_m = rig.cart.travel_m / 2 + SWITCH_BEYOND_TRAVEL_M
         self._motor_sign = sign("motor")
         self._switches = (Flag.SWITCH_A.value, Flag.SWITCH_B.value)[:: sign("switches")]
-        self._shorted = _flags(options.dead)
+        self._shorted = sum(CONTACTS.get(name, 0) for name in options.dead)
         self._zero_error_rad = math.radians(options.zero_deg)
-        self.two_pwm_inputs = options.bridge == "two-pwm"
         self._drive = None
         if options.backlash_m or options.belt_hz or options.pivot_deg:
             belt_hz, pivot_rad = options.belt_hz or TAUT_BELT_HZ, math.radians(options.pivot_deg)
             self._drive = LooseDrive(options.backlash_m, belt_hz, pivot_rad)
-        self._events: list[tuple[float, Callable[[EmulatedRig], None]]] = []
         if options.glitches_per_s:
-            self.later(0.0, fault_injection.glitch)
+            self.later(0.0, self._glitch)
         if options.start_s is not None:
-            self.later(options.start_s, fault_injection.click_start)
+            self.later(options.start_s, self.click_start)
 
-        firmware = None
-        if not options.blank:
-            firmware = options.firmware or firmware_hex(two_pwm_inputs=self.two_pwm_inputs)
-        self.chip = Chip(firmware, options.bootloader and bootloader_hex(options.bootloader))
-
-    def later(self, seconds: float, event: Callable[["EmulatedRig"], None]) -> None:
-        insort(self._events, (self.time_s + seconds, event), key=lambda timed: timed[0])
-
-    def run(self, longest_s: float) -> bytes:
-        """Let up to `longest_s` pass, and return what the board sent."""
-        events = self._events
-        while events and events[0][0] <= self.time_s:
-            events.pop(0)[1](self)
+    def inputs(self, longest_s: float) -> Inputs:
+        self.hand.let_go_if_due(self.time_s)
         seconds = min(longest_s, LONGEST_LOOSE_RUN_S if self._drive else LONGEST_RUN_S)
-        if events:
-            seconds = min(seconds, events[0][0] - self.time_s)
-        pressed = self._pressed(self.state)
-        end = self._after(seconds)
+        pressed, end = self._pressed(self.state), self._after(seconds)
         while self._pressed(end[0]) != pressed and seconds > SWITCH_TIMING_S:
             seconds /= 2
             end = self._after(seconds)
         now, then = self._counts(self.state, self.play, seconds), self._counts(*end, seconds)
-        paths = (*now[:2], *then[:2], *now[2:], *then[2:])
         contacts = (pressed | self.opened | self.tapped) & ~self._shorted
         contacts |= 0 if self.start_pressed else START_OPEN
-        changes, sent = self.chip.run(math.ceil(seconds * HZ), paths, contacts)
-        for outputs in changes:
-            self._follow_to(outputs.cycle)
-            self._take(outputs)
-            self.watch()
-        self._follow_to(self.chip.cycle)
-        self.hand.tire(self.time_s)
-        self.watch()
-        return sent
+        return Inputs(seconds, (*now[:2], *then[:2], *now[2:], *then[2:]), contacts)
+
+    def follow(self, time_s: float) -> None:
+        seconds, options = time_s - self.time_s, self.options
+        self.state, self.play = self._after(seconds)
+        if time_s > self.clock_start_s:
+            drift_rad_s = math.radians(options.pole_drift_deg_s)
+            self.cart_offset += options.cart_drift_m_s * self.counts_per_m * seconds
+            self.pole_offset += drift_rad_s * self.counts_per_rad * seconds
+
+    def respond(self, outputs: Outputs) -> None:
+        if self.two_pwm_inputs:
+            self.duty = self._motor_sign * (outputs.d9 - outputs.d10)
+        else:
+            self.duty = self._motor_sign * outputs.d9 * (1 - 2 * outputs.is_high(DIRECTION_PIN))
+        cue = outputs.is_high(CUE_PIN)
+        has_begun = self.duty if self.options.clock == "homing" else cue
+        if has_begun and self.clock_start_s == math.inf:
+            self.start_clock()
+        self.hand.see(self.time_s, self.state, led=outputs.is_high(LED_PIN), cue=cue)
+        if self.hand.lifting:  # after the zeroing, which would cancel an earlier error
+            self.pole_offset += self._zero_error_rad * self.counts_per_rad
+            self._zero_error_rad = 0.0
+
+    def inject(self, fault: str) -> None:
+        state, choice = self.state, self.random.choice
+        match fault:
+            case "stop":  # The button cuts the motor's supply, so nothing brakes the cart.
+                self.opened |= Flag.STOP_BUTTON
+                self.model = self.model._replace(gain_m_s2=0.0, drag_per_s=0.0)
+            case "switch":
+                self.opened |= choice([Flag.SWITCH_A, Flag.SWITCH_B])
+            case "one_way":  # Without its wire from D8 or D10, each bridge acts like the other.
+                self.two_pwm_inputs = not self.two_pwm_inputs
+            case "jam":
+                self.model = self.model._replace(friction_m_s2=JAMMED_M_S2)
+            case "cart_loose":
+                self.cart_offset += (state.position_m + self.play.lead_m) * self.counts_per_m
+                self.counts_per_m = 0.0
+            case "pole_loose":
+                self.pole_offset += state.angle_rad * self.counts_per_rad
+                self.counts_per_rad = 0.0
+            case "cart_jump":
+                self.cart_offset += choice([-JUMP_M, JUMP_M]) * self.counts_per_m
+            case "pole_jump":
+                self.pole_offset += choice([-JUMP_RAD, JUMP_RAD]) * self.counts_per_rad
+            case "knock":
+                kick = choice([-KNOCK_RAD_S, KNOCK_RAD_S])
+                self.state = state._replace(rate_rad_s=state.rate_rad_s + kick)
+            case _:
+                super().inject(fault)
+
+    def operate(self, action: str) -> None:
+        """Tap one of the `CONTACTS`, `slide` the cart past mid-rail, or `turn` the pole."""
+
+        def act() -> None:
+            if action in CONTACTS:
+                self._tap(CONTACTS[action], REACTION_S)
+                return
+            to = self.state._replace(angle_rad=math.pi + math.tau)
+            if action == "slide":
+                to = to._replace(position_m=-math.copysign(0.06, to.position_m), angle_rad=math.pi)
+            self.hand.move(self.time_s, self.state, to)
+
+        self.later(REACTION_S, act)
+
+    def click_start(self, seconds: float = REACTION_S) -> None:
+        self.start_pressed = True
+        self.later(seconds, partial(setattr, self, "start_pressed", False))
+
+    def _tap(self, contact: int, seconds: float) -> None:
+        self.tapped = contact
+        self.later(seconds, partial(setattr, self, "tapped", 0))
+
+    def _glitch(self) -> None:
+        """Noise opens a contact for under a millisecond, now and again."""
+        self._tap(self.random.choice(list(CONTACTS.values())), GLITCH_S)
+        quiet_s = self.random.expovariate(self.options.glitches_per_s)
+        self.later(2 * GLITCH_S + quiet_s, self._glitch)
 
     def _counts(self, state: State, play: Play, seconds: float) -> tuple[float, ...]:
         """Each encoder's count, and its slope over `seconds`."""
@@ -131,44 +181,7 @@ class EmulatedRig:
             return self._drive.advance(model, self.state, self.play, self.duty, seconds)
         return advance(model, self.state, self.duty, seconds), self.play
 
-    def _follow_to(self, cycle: int) -> None:
-        seconds = cycle / HZ - self.time_s
-        self.state, self.play = self._after(seconds)
-        self.time_s = cycle / HZ
-        if self.time_s > self.clock_start_s:
-            options = self.options
-            self.cart_offset += options.cart_drift_m_s * self.counts_per_m * seconds
-            self.pole_offset += (
-                math.radians(options.pole_drift_deg_s) * self.counts_per_rad * seconds
-            )
-
-    def _take(self, outputs: Outputs) -> None:
-        self.outputs = outputs
-        if self.two_pwm_inputs:
-            self.duty = self._motor_sign * (outputs.d9 - outputs.d10)
-        else:
-            self.duty = self._motor_sign * outputs.d9 * (1 - 2 * outputs.is_high(DIRECTION_PIN))
-        cue = outputs.is_high(CUE_PIN)
-        if self.clock_start_s == math.inf and (
-            self.duty if self.options.clock == "homing" else cue
-        ):
-            self._start_clock()
-        self.hand.see(self.time_s, self.state, led=outputs.is_high(LED_PIN), cue=cue)
-        if self.hand.lifting:  # after the zeroing, which would cancel an earlier error
-            self.pole_offset += self._zero_error_rad * self.counts_per_rad
-            self._zero_error_rad = 0.0
-
-    def _start_clock(self) -> None:
-        self.clock_start_s = self.time_s
-        for key, inject in fault_injection.TIMED.items():
-            if (seconds := getattr(self.options, key)) is not None:
-                self.later(seconds, inject)
-
     def _pressed(self, state: State) -> int:
         if abs(state.position_m) < self.switch_m:
             return 0
         return self._switches[state.position_m < 0]
-
-
-def _flags(names: frozenset[str]) -> int:
-    return sum(flag.value for name, flag in fault_injection.CONTACTS.items() if name in names)

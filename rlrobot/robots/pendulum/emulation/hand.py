@@ -1,4 +1,4 @@
-"""A person at the rig, who goes by the board's lamps alone."""
+"""The stand-in operator's hand, which responds to the board's lamps alone."""
 
 import math
 from random import Random
@@ -55,7 +55,7 @@ class Hand:
         self._slides_cart, self._pinches_tip = to.position_m != state.position_m, False
         self.holding, self._began_s, self._leave_s = True, time_s, time_s + MOVE_S
 
-    def tire(self, time_s: float) -> None:
+    def let_go_if_due(self, time_s: float) -> None:
         if time_s > self._leave_s:
             self.holding = False
 

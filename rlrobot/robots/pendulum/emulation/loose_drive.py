@@ -1,7 +1,7 @@
 """A mechanism with the flaws that training leaves out: backlash, a soft belt, a sticky pivot.
 
 The moving mass is split in two. The motor, which bears the cart's encoder, pulls the carriage
-through a damped spring with a gap in it. With a stiff belt and no gap, this is `physics.cart_pole`.
+through a damped spring with a gap in it. With a stiff belt and no gap, this is `dynamics.advance`.
 """
 
 import math

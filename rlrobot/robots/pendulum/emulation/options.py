@@ -1,27 +1,19 @@
-"""The keys of an emu:// address. docs/emulator.md explains each."""
+"""The pendulum's own keys of an emu:// address. docs/emulator.md explains each."""
 
-from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
-from urllib.parse import unquote
+from typing import Literal, TypeAlias
 
 from pydantic import Field, field_validator
 
-from rlrobot.errors import BadInput
-from rlrobot.settings import Settings
+from rlrobot.emulator.options import BoardOptions, Injection
+from rlrobot.link.ports import keys_of
 
 Contact: TypeAlias = Literal["stop", "switch-a", "switch-b"]
-When: TypeAlias = Annotated[float | None, Field(ge=0)]  # seconds after `clock` starts
-Chance: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
 
-class Options(Settings):
+class Options(BoardOptions):
     rig: str = "reference"
-    seed: int = Field(default=0, ge=0)
 
-    # The board and its wiring
-    firmware: Path | None = None
-    blank: bool = False
-    bootloader: Literal["optiboot", "old"] | None = None
+    # The wiring
     bridge: Literal["pwm-dir", "two-pwm"] = "pwm-dir"
     coasts: bool = False
     flip: frozenset[Literal["motor", "cart", "pole", "switches"]] = frozenset()
@@ -41,64 +33,23 @@ class Options(Settings):
     cart_drift_m_s: float = Field(default=0.0, ge=-0.1, le=0.1)
     pole_drift_deg_s: float = Field(default=0.0, ge=-10, le=10)
 
-    # The line and the host
-    usb: Literal["uno", "ftdi"] = "uno"
-    latency_s: float = Field(default=0.016, ge=0.001, le=0.255)  # of the FTDI bridge's timer
-    corrupt: Chance = 0.0
-    split: Chance = 0.0
-    boot_s: float = Field(default=0.0, ge=0, le=60)
-    delay_s: float | None = Field(default=None, ge=0, le=0.5)
-    jitter_s: float = Field(default=0.0, ge=0, le=0.1)
-    stall: Chance = 0.0
-    stall_s: float = Field(default=0.06, ge=0, le=10)
-
-    # What happens once
+    # Fault injection
     clock: Literal["takeover", "homing"] = "takeover"
-    unplug_s: When = None
-    freeze_s: When = None
-    stop_s: When = None
-    switch_s: When = None
-    hang_s: When = None
-    reboot_s: When = None
-    one_way_s: When = None
-    jam_s: When = None
-    cart_loose_s: When = None
-    pole_loose_s: When = None
-    cart_jump_s: When = None
-    pole_jump_s: When = None
-    knock_s: When = None
+    stop_s: Injection = None
+    switch_s: Injection = None
+    one_way_s: Injection = None
+    jam_s: Injection = None
+    cart_loose_s: Injection = None
+    pole_loose_s: Injection = None
+    cart_jump_s: Injection = None
+    pole_jump_s: Injection = None
+    knock_s: Injection = None
 
     @field_validator("flip", "dead", "cut", mode="before")
     @classmethod
-    def _split(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            return value.lower().replace(",", " ").split()
-        return value
-
-    @field_validator("bootloader", "bridge", "clock", "usb", mode="before")
-    @classmethod
-    def _in_any_case(cls, value: Any) -> Any:
-        return value.lower() if isinstance(value, str) else value
-
-    @field_validator("firmware")
-    @classmethod
-    def _is_a_file(cls, path: Path) -> Path:
-        if path.suffix.lower() != ".hex" or not path.is_file():
-            raise ValueError("should be a .hex file that exists")
-        return path.resolve()
+    def _split(cls, value: str) -> list[str]:
+        return value.replace(",", " ").split()
 
 
 def parse_address(address: str) -> Options:
-    base, _, query = address.partition("?")
-    if base.lower() not in ("emu://", "emu:///"):
-        raise BadInput(
-            f"'{address}' is no emulator address. Write emu:// or emu://?key=value&key=value."
-        )
-    values: dict[str, str] = {}
-    for pair in filter(None, query.split("&")):
-        typed, _, value = pair.partition("=")
-        key = typed.strip().lower()
-        if key in values:
-            raise BadInput(f"'{address}' gives '{key}' twice. Remove one.")
-        values[key] = unquote(value).strip()
-    return Options.checked(values, f"the port '{address}'")
+    return Options.checked(keys_of(address), f"the port '{address}'")

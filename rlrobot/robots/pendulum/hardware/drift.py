@@ -5,6 +5,7 @@ therefore the error in its zero, and a change in that mean is drift.
 """
 
 import math
+from collections.abc import Callable
 
 BALANCED_RAD = math.radians(6)
 SPAN_S = 5.0
@@ -12,15 +13,12 @@ NOTICEABLE_RAD = math.radians(0.75)
 
 
 class PoleDrift:
-    def __init__(self, period_s: float) -> None:
+    def __init__(self, period_s: float, warn: Callable[[str], None]) -> None:
+        self._warn, self._has_warned = warn, False
         self.drift_rad: float | None = None  # None until it has balanced for two spans
         self._span = round(SPAN_S / period_s)
         self._first_rad: float | None = None
         self._sum_rad, self._readings = 0.0, 0
-
-    @property
-    def is_noticeable(self) -> bool:
-        return abs(self.drift_rad or 0.0) > NOTICEABLE_RAD
 
     def add(self, angle_rad: float) -> None:
         if abs(angle_rad) > BALANCED_RAD:
@@ -29,11 +27,7 @@ class PoleDrift:
         self._sum_rad += angle_rad
         self._readings += 1
         if self._readings == self._span:
-            mean_rad = self._sum_rad / self._span
-            if self._first_rad is None:
-                self._first_rad = mean_rad
-            else:
-                self.drift_rad = mean_rad - self._first_rad
+            self._compare(self._sum_rad / self._span)
             self.interrupt()
 
     def interrupt(self) -> None:
@@ -42,3 +36,15 @@ class PoleDrift:
     def rezero(self) -> None:
         self._first_rad = None
         self.interrupt()
+
+    def _compare(self, mean_rad: float) -> None:
+        if self._first_rad is None:
+            self._first_rad = mean_rad
+            return
+        self.drift_rad = mean_rad - self._first_rad
+        if abs(self.drift_rad) > NOTICEABLE_RAD and not self._has_warned:
+            self._has_warned = True
+            self._warn(
+                "The pole's encoder drifts: upright no longer reads as it did. "
+                "Check its shaft's coupling, its pull-ups and its ground."
+            )

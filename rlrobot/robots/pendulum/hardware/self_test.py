@@ -1,4 +1,4 @@
-"""Checks of a cart's parts, one at a time. Each says what it found, or raises the likely cause."""
+"""The self-test: a cart's parts one at a time, with the stop button before anything moves."""
 
 import math
 from collections import deque
@@ -6,13 +6,17 @@ from collections.abc import Callable, Iterator
 from statistics import median_low
 
 from rlrobot.devices.serial_cart import SerialCart
-from rlrobot.errors import DeviceFault
-from rlrobot.link.latency import latency_remedy
+from rlrobot.errors import BadInput, DeviceFault
+from rlrobot.link.latency import latency_advice
 from rlrobot.link.messages import BRIDGES, FULL_DUTY, Action, Drive, Fault, Flag, Status
+from rlrobot.rig import load_rig
+from rlrobot.robot import Bench, Check
+from rlrobot.robots.pendulum.hardware.limits import limits_of
 from rlrobot.robots.pendulum.hardware.step_test import (
-    BOTH_WAYS_ALIKE,
+    BRIDGE_ADVICE,
     DUTIES,
     MOVED_M,
+    PERIOD_S,
     step_test_limits,
 )
 
@@ -32,7 +36,7 @@ SWITCHES = Flag.SWITCH_A | Flag.SWITCH_B
 
 
 class SelfTest:
-    """Only `motor` drives the cart."""
+    """Each check says what it found, or raises the likely cause. Only `motor` drives the cart."""
 
     def __init__(self, cart: SerialCart, instruct: Callable[[str], None]) -> None:
         self.cart, self.board, self._instruct = cart, cart.board, instruct
@@ -65,7 +69,7 @@ class SelfTest:
             raise DeviceFault(
                 f"{found}, which is too slow or uneven. Close busy programs and leave out any USB "
                 "hub. An FTDI bridge's latency timer may also be the cause. "
-                + latency_remedy(self.cart.port.name)
+                + latency_advice(self.cart.port.name)
             )
         if median > (expected := self.cart.rig.link.delay_s) + DELAY_MARGIN_S:
             return f"{found}. The rig says {expected * 1000:.1f} ms: run `rlrobot calibrate`"
@@ -119,10 +123,10 @@ class SelfTest:
                 "The cart does not move. Check the motor's supply and fuse, the stop button's "
                 "power contact, the bridge's ground and its input from D9, and the belt."
                 if forward is backward
-                else f"The cart moves one way only. {BOTH_WAYS_ALIKE}"
+                else f"The cart moves one way only. {BRIDGE_ADVICE}"
             )
         if forward * backward > 0:
-            raise DeviceFault(f"The cart goes the same way at either duty. {BOTH_WAYS_ALIKE}")
+            raise DeviceFault(f"The cart goes the same way at either duty. {BRIDGE_ADVICE}")
         return f"it moves the cart both ways from a duty of {max(abs(forward), abs(backward)):.2f}"
 
     def _breakaway(self, direction: int) -> float | None:
@@ -139,7 +143,7 @@ class SelfTest:
                 return math.copysign(duty, moved_m)
         return None
 
-    def _tap(self, expected: Flag, name: str, chore: str) -> Flag:
+    def _tap(self, expected: Flag, name: str, action: str) -> Flag:
         """Have a person press and release a contact. Returns the one that opened."""
         already = Flag(self.board.request(Action.CLEAR).flags) & ~(Flag.HOMED | Flag.HOT)
         if already & expected:
@@ -147,7 +151,7 @@ class SelfTest:
                 f"{_pins(already & expected)} is open with nothing pressed. Release it, or move "
                 "the cart off it. Otherwise a wire is broken or on the normally open contact."
             )
-        self._ask(f"Press {name} for a moment, and release it.", chore)
+        self._ask(f"Press {name} for a moment, and release it.", action)
         opened, latched = Flag(0), False
         for status in self._statuses():
             now = Flag(status.flags) & ~(already | Flag.HOMED | Flag.HOT)
@@ -185,21 +189,67 @@ class SelfTest:
         while self.cart.port.clock_s() < deadline_s:
             yield self.board.watch()
 
-    def _ask(self, message: str, chore: str) -> None:
+    def _ask(self, message: str, action: str) -> None:
         self._instruct(message)
-        if not self.cart.is_physical:
-            from rlrobot.robots.pendulum.emulation.fault_injection import do_chore
+        self.cart.port.ask_stand_in(action)
 
-            do_chore(self.cart.port.world, chore)
+
+CHECKS: dict[str, Callable[[SelfTest], str]] = {
+    "port": lambda test: test.cart.port.name,
+    "firmware": SelfTest.firmware,
+    "link": SelfTest.link,
+    "delay": SelfTest.delay,
+    "stop button": SelfTest.stop_button,
+    "first switch": SelfTest.switch,
+    "second switch": SelfTest.switch,
+    "cart encoder": SelfTest.cart_encoder,
+    "pole encoder": SelfTest.pole_encoder,
+    "motor": SelfTest.motor,
+}
+
+
+def run_self_test(bench: Bench) -> list[Check]:
+    rig = load_rig(bench.rig or "reference")
+    limits_of(rig, PERIOD_S)  # A rig that no board can serve is not the port's fault.
+    try:
+        cart = SerialCart(
+            bench.port, rig, PERIOD_S, notify=bench.monitor.instruct, check_link=False
+        )
+    except BadInput as error:
+        made = [Check("port", "failed", str(error))]
+    except DeviceFault as fault:
+        made = [Check("port", "ok", bench.port), Check("firmware", "failed", str(fault))]
+    else:
+        with cart:
+            made = list(_examine(cart, bench))
+    by_name = {check.name: check for check in made}
+    return [by_name.get(name, Check(name, "skipped")) for name in CHECKS]
+
+
+def _examine(cart: SerialCart, bench: Bench) -> Iterator[Check]:
+    test, failed = SelfTest(cart, bench.monitor.instruct), list[str]()
+    for name, check in CHECKS.items():
+        if (name == "motor" and failed) or (name == "second switch" and "first switch" in failed):
+            continue
+        if name == "motor":
+            bench.confirm(cart, advice="It will only twitch. Put it mid-rail and stand clear.")
+        try:
+            yield Check(name, "ok", check(test))
+        except DeviceFault as fault:
+            failed.append(name)
+            yield Check(name, "failed", str(fault))
+        bench.monitor.note(f"{name}: {'failed' if name in failed else 'ok'}")
+        if not cart.board.connected or test.is_held_back:
+            return
 
 
 def _pins(flags: Flag, joint: str = "and") -> str:
     return f" {joint} ".join(PINS[flag] for flag in flags)
 
 
-def _silent_encoder(pins: str, widest: int, figure: str) -> str:
+def _silent_encoder(pins: str, widest: int, parameter: str) -> str:
     if widest == 0:
         return f"It gave no counts. Check its 5 V, its ground, its shaft and its lines on {pins}."
     if widest <= 2:
         return f"It only flickered by a count, so one of its lines, on {pins}, is dead."
-    return f"It gave only {widest:,} counts. Its shaft slips, or the rig's {figure} is too high."
+    return f"It gave only {widest:,} counts. Its shaft slips, or the rig's {parameter} is too high."

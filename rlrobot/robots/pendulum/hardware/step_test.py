@@ -1,4 +1,4 @@
-"""A first look at a cart of which only the encoders are known: rock it in place, ever harder.
+"""The step test: ever harder pushes to and fro, for a cart of which only the encoders are known.
 
 The cart moves a few centimetres at creep speed, so this is safe before homing.
 """
@@ -27,20 +27,10 @@ FRICTION_RULES_M_S = 0.35  # With a bridge that brakes, drag outweighs friction 
 KICKS, KICK_M_S = 4, 0.2
 SLIDE_TICKS, SLIDING_M_S = 8, 0.03
 SWING_TICKS = 150
-BOTH_WAYS_ALIKE = (
+BRIDGE_ADVICE = (
     "Check the bridge's input from D8, or from D10 if it has two PWM inputs, "
     "and that `rlrobot flash` was given this bridge's --bridge."
 )
-
-
-class StepTest(NamedTuple):
-    """A sample each period, in the encoders' own senses."""
-
-    position_m: Floats
-    angle_rad: Floats
-    duty: Floats  # the mean over the period that ends at the sample
-    moving: slice  # the samples in which the cart kept moving
-    delay_s: float
 
 
 class Swing(NamedTuple):
@@ -57,6 +47,56 @@ class Motor(NamedTuple):
     bias_m_s2: float
 
 
+class StepTest(NamedTuple):
+    """A sample each period, in the encoders' own senses."""
+
+    position_m: Floats
+    angle_rad: Floats
+    duty: Floats  # the mean over the period that ends at the sample
+    moving: slice  # the samples in which the cart kept moving
+    delay_s: float
+
+    def swing(self) -> Swing | None:
+        """None if the pole's encoder shows no swing."""
+        angle = self.angle_rad
+        causes = [angle[1:-1], _acceleration(self.position_m), np.ones(len(angle) - 2)]
+        (stiffness, response, _), unexplained = _regress(_acceleration(angle), causes, 45)
+        if not (stiffness < 0 and unexplained < 0.5):
+            return None
+        return Swing(math.sqrt(-stiffness), response * GRAVITY_M_S2 / -stiffness)
+
+    def coasts(self) -> bool:
+        """Whether drag comes only with the duty, as behind a bridge that does not brake."""
+        acceleration, causes = self._motor_terms()
+        (drag, *_, driven_drag), _ = _regress(
+            acceleration, [*causes, causes[0] * abs(causes[1])], 11
+        )
+        # A sticky cart stops too soon to show that, but then its drag is next to nothing.
+        (mean_drag, _, friction, *_), _ = _regress(acceleration, causes, 11)
+        return drag < driven_drag / 3 or 0 < mean_drag * FRICTION_RULES_M_S < friction
+
+    def motor(self) -> Motor | None:
+        """Of the cart with its pole hanging. None if the motor's model does not fit."""
+        (drag, gain, friction, bias, _), unexplained = _regress(*self._motor_terms(), 11)
+        if not (drag > 0 and unexplained < 0.5 and max(friction, 0) + abs(bias) < 0.6 * abs(gain)):
+            return None
+        return Motor(drag, abs(gain), max(friction, 0.0), bias * math.copysign(1.0, gain))
+
+    def _motor_terms(self) -> tuple[Floats, list[Floats]]:
+        """The cart's acceleration, and its causes: drag, drive, friction, bias and the pole."""
+        position, angle, duty = (each[self.moving] for each in self[:3])
+        velocity = (position[2:] - position[:-2]) / (2 * PERIOD_S)
+        drive = (duty[1:-1] + duty[2:]) / 2
+        causes = [
+            -velocity,
+            drive,
+            -np.sign(velocity),
+            np.ones(len(drive)),
+            angle[1:-1] - angle.mean(),
+        ]
+        return _acceleration(position), causes
+
+
 def step_test_limits(rig: Rig) -> Configure:
     """Limits that trust the encoders alone. The board holds an unhomed cart to creep speed."""
     return limits_of(rig, PERIOD_S)._replace(
@@ -69,31 +109,31 @@ def step_test_limits(rig: Rig) -> Configure:
     )
 
 
-def rock(cart: SerialCart) -> StepTest:
+def run_step_test(cart: SerialCart) -> StepTest:
     rig = cart.rig
     # With room for the kicks: what the board cuts between two samples, the log does not show.
     cart.configure(step_test_limits(rig)._replace(creep_speed=KICK_M_S * rig.cart.counts_per_m))
-    rocker, first = _Rocker(cart), None
+    pusher, first = _Pusher(cart), None
     for duty in DUTIES:
-        began = len(rocker.log)
-        speed_m_s = rocker.out_and_back(duty)
+        began = len(pusher.log)
+        speed_m_s = pusher.out_and_back(duty)
         if speed_m_s and first is None:
             first = began + PUSH_TICKS
-        if first and abs(speed_m_s) >= ENOUGH_M_S and len(rocker.log) - first > 3 * PUSH_TICKS:
+        if first and abs(speed_m_s) >= ENOUGH_M_S and len(pusher.log) - first > 3 * PUSH_TICKS:
             break
     if first is None:
         cart.board.request(Action.STOP)
         raise BoardFault(Fault.STALL)
     for _ in range(KICKS):
-        rocker.kick(-math.copysign(min(1.5 * duty, DUTIES[-1]), rocker.sense * rocker.position_m))
-    last = len(rocker.log)
+        pusher.kick(-math.copysign(min(1.5 * duty, DUTIES[-1]), pusher.sense * pusher.position_m))
+    last = len(pusher.log)
     for _ in range(SWING_TICKS):
-        rocker.push(0.0)
+        pusher.push(0.0)
     cart.board.request(Action.STOP)
-    return _sampled(rocker.log, rig, first, last - 1)
+    return _sampled(pusher.log, rig, first, last - 1)
 
 
-class _Rocker:
+class _Pusher:
     def __init__(self, cart: SerialCart) -> None:
         self._cart = cart
         self.log = [cart.checked(cart.board.watch())]
@@ -130,8 +170,8 @@ class _Rocker:
         except BoardFault as error:
             raise BoardFault(Fault.WRONG_WAY) if error.fault == Fault.STALL else error from None
         # A cart on a tilted rail may well stay out under a gentle push.
-        is_telling = speed_m_s >= ENOUGH_M_S or back_m > 2 * OVERRUN_M
-        stayed_out = back_m > turn_m + (-MOVED_M if is_telling else 5 * MOVED_M)
+        is_conclusive = speed_m_s >= ENOUGH_M_S or back_m > 2 * OVERRUN_M
+        stayed_out = back_m > turn_m + (-MOVED_M if is_conclusive else 5 * MOVED_M)
         if stayed_out and self._outward_m_s > -SLIDING_M_S:
             self._cart.board.request(Action.STOP)
             raise BoardFault(Fault.WRONG_WAY)
@@ -170,42 +210,6 @@ def _sampled(log: list[Status], rig: Rig, first: int, last: int) -> StepTest:
         slice(ticks[first], ticks[last]),
         float(np.median(delays_s[delays_s > 0])),
     )
-
-
-def fit_swing(step_test: StepTest) -> Swing | None:
-    """None if the pole's encoder shows no swing."""
-    angle = step_test.angle_rad
-    causes = [angle[1:-1], _acceleration(step_test.position_m), np.ones(len(angle) - 2)]
-    (stiffness, response, _), unexplained = _regress(_acceleration(angle), causes, 45)
-    if not (stiffness < 0 and unexplained < 0.5):
-        return None
-    return Swing(math.sqrt(-stiffness), response * GRAVITY_M_S2 / -stiffness)
-
-
-def coasts(step_test: StepTest) -> bool:
-    """Whether the motor's drag comes only with the duty, as behind a bridge that does not brake."""
-    acceleration, causes = _motor_terms(step_test)
-    (drag, *_, driven_drag), _ = _regress(acceleration, [*causes, causes[0] * abs(causes[1])], 11)
-    # A sticky cart stops too soon to show that. It shows as one whose drag is next to nothing.
-    (mean_drag, _, friction, *_), _ = _regress(acceleration, causes, 11)
-    return drag < driven_drag / 3 or 0 < mean_drag * FRICTION_RULES_M_S < friction
-
-
-def fit_motor(step_test: StepTest) -> Motor | None:
-    """The cart with its pole hanging, or None if it does not move as a motor would move it."""
-    (drag, gain, friction, bias, _), unexplained = _regress(*_motor_terms(step_test), 11)
-    if not (drag > 0 and unexplained < 0.5 and max(friction, 0) + abs(bias) < 0.6 * abs(gain)):
-        return None
-    return Motor(drag, abs(gain), max(friction, 0.0), bias * math.copysign(1.0, gain))
-
-
-def _motor_terms(step_test: StepTest) -> tuple[Floats, list[Floats]]:
-    """The cart's acceleration, and its causes: drag, drive, friction, bias and the pole."""
-    position, angle, duty = (each[step_test.moving] for each in step_test[:3])
-    velocity = (position[2:] - position[:-2]) / (2 * PERIOD_S)
-    drive = (duty[1:-1] + duty[2:]) / 2
-    causes = [-velocity, drive, -np.sign(velocity), np.ones(len(drive)), angle[1:-1] - angle.mean()]
-    return _acceleration(position), causes
 
 
 def _acceleration(values: Floats) -> Floats:
