@@ -1,23 +1,25 @@
 """A robot is one definition. General code asks the robot, and never which robot it is."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
-from rlrobot.controllers import Baseline
+from rlrobot.controllers import Baseline, Controller
 from rlrobot.devices.protocol import Device
 from rlrobot.errors import BadInput
+from rlrobot.files.logs import Log, Role
 from rlrobot.kernels import Floats
 from rlrobot.monitor import Monitor
 from rlrobot.plots.scene import Drawing, Picture, Request, animation
 from rlrobot.policy import Policy
 from rlrobot.registry import ROBOTS, is_task, robots
 from rlrobot.settings import ParametersLike, Settings
+from rlrobot.tasks.environment import Rules
 from rlrobot.tasks.task import RobotTask, Task
 
 if TYPE_CHECKING:
-    from rlrobot.files.logs import Log
+    from rlrobot.identification.findings import Findings
 
 
 class Connection(NamedTuple):
@@ -67,6 +69,26 @@ class Sensitivity(NamedTuple):
     conditions: Callable[[float], Mapping[str, Any] | None]  # None if no robot can have the value.
 
 
+class Limits(Rules, Protocol):
+    """Rules that end a recording early."""
+
+    peaks: dict[str, float]  # How far the robot went, by the names that results give.
+    violation: str | None
+
+    def summary(self) -> str: ...
+
+
+class ExcitationPlan(NamedTuple):
+    """How a robot is moved so that its parameters show in a recording."""
+
+    connect: Callable[[Connection], Device]  # On any port, `sim` too.
+    controller: Controller
+    rules: Limits
+    measures: tuple[str, ...]  # Those that its simulator writes.
+    options: Mapping[str, Any]  # For the sidecar.
+    advice: str  # Before it moves.
+
+
 class Robot:
     """A subclass has a `name` and `tasks`, and overrides whatever more it offers.
 
@@ -75,6 +97,7 @@ class Robot:
 
     name: str  # As in its devices' spec.
     tasks: tuple[type[RobotTask[Any]], ...] = ()
+    roles: Mapping[str, Role] = {}  # What a log's --position, --angle and --input are.
     rig_type: type[Settings] | tuple[()] = ()  # Of its parameters.
 
     def connect(self, task: Any, connection: Connection) -> Device:
@@ -91,12 +114,19 @@ class Robot:
     def sensitivities(self, task: Any) -> Sequence[Sensitivity]:
         raise BadInput(f"Margins are about a rig's parameters, and the {self.name} offers none.")
 
+    def excitation(self, rig: Any, motor_off: bool, **options: float) -> ExcitationPlan:
+        raise BadInput(f"The {self.name} has no test signal. Use `rlrobot deploy --record`.")
+
+    def identify(self, logs: Iterable[Log], rig: Any, name: str) -> "Findings":
+        """The rig that fits the logs, under this name. `rig` may give what they leave open."""
+        raise BadInput(f"The {self.name} has no model to fit. `rlrobot show` draws its logs.")
+
     def drawing(self, task: Any) -> Drawing:
         """A function from a reading to a scene. GIFs and Gymnasium's rendering are made of it."""
         raise BadInput(f"No drawing of this {self.name} is known. Draw a .png instead.")
 
     def draw_policy(
-        self, policy: Policy, request: Request, simulate: "Callable[[Request], Log]"
+        self, policy: Policy, request: Request, simulate: Callable[[Request], Log]
     ) -> Picture:
         """Its tables, or an animation of the run that `simulate` gives."""
         if request.animated:
@@ -106,7 +136,7 @@ class Robot:
 
         return policy_figure(policy)
 
-    def draw_log(self, log: "Log", title: str, request: Request) -> Picture:
+    def draw_log(self, log: Log, title: str, request: Request) -> Picture:
         """Its signals, or an animation."""
         if request.animated:
             return self.animate(log, title)
@@ -114,17 +144,17 @@ class Robot:
 
         return signals_figure(title, log.time_s, log.signals)
 
-    def animate(self, log: "Log", title: str) -> Picture:
+    def animate(self, log: Log, title: str) -> Picture:
         task = self.task_of(log)
         drawing = self.drawing(task)
         log = with_signals(log, task.sensors if task else (), title)
         return animation(drawing, log.time_s, log.signals)
 
-    def aligned(self, log: "Log", title: str) -> "Log":
+    def aligned(self, log: Log, title: str) -> Log:
         """Another logger's log, with the zeros and signs that the drawing expects."""
         return log
 
-    def task_of(self, log: "Log") -> Any:
+    def task_of(self, log: Log) -> Any:
         """The task that the log's sidecar describes. A robot that lists no task has none."""
         if not self.tasks:
             return None
@@ -150,7 +180,7 @@ class Robot:
         raise BadInput(f"The {self.name} has no calibration.")
 
 
-def with_signals(log: "Log", names: Sequence[str], title: str) -> "Log":
+def with_signals(log: Log, names: Sequence[str], title: str) -> Log:
     """The complete rows of a log, which an animation needs, with all of these signals."""
     if missing := [name for name in names if name not in log.signals]:
         raise BadInput(f"A GIF needs {', '.join(missing)}, which {title} lacks. Draw a .png.")
@@ -187,7 +217,7 @@ def robot_named(name: object) -> Robot | None:
     return next((robot for robot in robots() if robot.name == name), None)
 
 
-def robot_of_log(log: "Log") -> Robot:
+def robot_of_log(log: Log) -> Robot:
     """The one that its sidecar names. A log with no sidecar is the default robot's."""
     return (robot_named(log.about.get("robot")) or _OwnRobot()) if log.about else default_robot()
 

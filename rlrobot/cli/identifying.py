@@ -1,9 +1,10 @@
-"""Commands that record a cart and fit a rig to it."""
+"""Commands that record a robot and fit a rig to it."""
 
 import math
 import sys
+from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
@@ -11,9 +12,6 @@ import rlrobot
 from rlrobot.cli.columns import Angle, Input, Position, Time
 from rlrobot.cli.options import Force, Json, Port, RigName, Yes
 from rlrobot.cli.terminal import Terminal, report
-
-if TYPE_CHECKING:
-    from rlrobot.workflows.identify import Identification
 
 commands = Typer()
 
@@ -48,15 +46,14 @@ def record(
             monitor=terminal,
         )
     recorded = (
-        f"Recorded {run.seconds:.1f} s to {run.path}. The cart went up to {run.farthest_m:.3f} m "
-        f"and the pole {math.degrees(run.widest_swing_rad):.0f} degrees from rest.\n"
+        f"Recorded {run.seconds:.1f} s to {run.path}. {run.summary}\n"
         f"  missed ticks: {run.missed_ticks}\n  bad frames: {run.bad_frames}"
     )
     report(run, as_json, recorded if run.path else "Nothing was recorded.")
     if run.fault:
         print(f"Error: {run.fault}", file=sys.stderr)
         raise Exit(1)
-    if run.interrupted and math.isfinite(seconds):
+    if run.interrupted and math.isfinite(seconds):  # Only Ctrl-C can end an endless run.
         raise Exit(130)
 
 
@@ -78,13 +75,12 @@ def identify(
     as_json: Json = False,
 ) -> None:
     """Fit a rig to recordings, or to other people's logs."""
-    from rlrobot.workflows.identify import unused_rig_file
-
+    names = chain(["identified.toml"], (f"identified-{number}.toml" for number in count(2)))
     with Terminal() as terminal:
         result = rlrobot.identify(
             logs,
             rig=rig,
-            out=out or unused_rig_file(),
+            out=out or next(name for name in names if not Path(name).exists()),
             time=time,
             position=position,
             angle=angle,
@@ -93,29 +89,12 @@ def identify(
             monitor=terminal,
         )
     written = " and ".join(str(path) for path in (result.path, result.picture) if path)
-    report(result, as_json, *_describe(result), f"Wrote {written}.")
-    for note in result.notes:
-        print(note, file=sys.stderr)
-
-
-def _describe(result: "Identification") -> list[str]:
     lines = ["Fitted, with the uncertainty that holds the truth 9 times in 10:"]
     for name, (value, spread) in result.estimates.items():
         lines.append(f"  {name:<16}{value:>10.7g} +- {spread:g}")
-    if "gain_m_s2" in result.estimates:
-        cart = result.rig.cart
-        lines.append(
-            f"The motor's time constant is {1000 / cart.drag_per_s:.0f} ms, "
-            f"and its top speed {cart.speed_m_s(1.0):.2f} m/s."
-        )
-    errors = []
-    if result.holdout_rms_position_m is not None:
-        errors.append(f"{1000 * result.holdout_rms_position_m:.2f} mm")
-    if result.holdout_rms_angle_rad is not None:
-        errors.append(f"{math.degrees(result.holdout_rms_angle_rad):.2f} degrees")
-    if errors:
-        lines.append(f"It predicts 1.5 s of unseen motion to {' and '.join(errors)} (RMS).")
-    return lines
+    report(result, as_json, *lines, *result.summary, f"Wrote {written}.")
+    for note in result.notes:
+        print(note, file=sys.stderr)
 
 
 @commands.command()

@@ -13,7 +13,7 @@ from rlrobot.errors import BadInput, suggest
 from rlrobot.files.recordings import read_sidecar
 from rlrobot.files.sheets import Column, read_sheet
 from rlrobot.kernels import Floats
-from rlrobot.rig import Rig
+from rlrobot.registry import robots
 
 SHORTEST_GAP_S = 0.1
 GAP_PERIODS = 3.5
@@ -29,25 +29,23 @@ class Columns(NamedTuple):
 
 
 class Role(NamedTuple):
+    """What one of `Columns` means for a robot. One with no units is given by its full scale."""
+
     signal: str  # Its name in a recording.
     units: Mapping[str, float]
     example: str
 
 
-ROLES = {
-    "time": Role("time_s", {"s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6}, "ms"),
-    "position": Role("position_m", {"m": 1.0, "cm": 1e-2, "mm": 1e-3}, "cm"),
-    "angle": Role("angle_rad", {"rad": 1.0, "deg": math.pi / 180}, "deg"),
-    "input": Role("duty", {}, "255"),
-}
+TIME = Role("time_s", {"s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6}, "ms")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Log:
     time_s: Floats  # Always rising.
     signals: dict[str, Floats]  # NaN where a row has no value.
     about: dict[str, Any]  # The sidecar, if there is one.
     left_out: int = 0  # Rows of numbers that are not here.
+    path: Path = Path()
 
     def between(self, start_s: float, seconds: float) -> "Log":
         since = self.time_s - self.time_s[0]
@@ -59,7 +57,8 @@ class Log:
     def only(self, rows: Any) -> "Log":
         signals = {name: values[rows] for name, values in self.signals.items()}
         time_s = self.time_s[rows]
-        return Log(time_s, signals, self.about, self.left_out + len(self.time_s) - len(time_s))
+        left_out = self.left_out + len(self.time_s) - len(time_s)
+        return replace(self, time_s=time_s, signals=signals, left_out=left_out)
 
     def complete(self) -> "Log":
         """The rows that have every signal."""
@@ -71,11 +70,11 @@ class Log:
         edges = [0, *np.flatnonzero(steps > _gap_s(steps)) + 1, len(self.time_s)]
         return list(map(slice, edges, edges[1:]))
 
-    def rig(self) -> Rig | None:
-        """The rig with which this was recorded."""
+    @property
+    def rig(self) -> Any:
+        """The tables of the rig with which this was recorded, unchecked, or None."""
         options = self.about.get("options")
-        stored = options.get("rig") if isinstance(options, dict) else None
-        return Rig.checked(stored, "the rig in the recording's sidecar") if stored else None
+        return options.get("rig") if isinstance(options, dict) else None
 
 
 def read_log(path: Path, columns: Columns | None = None) -> Log:
@@ -83,22 +82,26 @@ def read_log(path: Path, columns: Columns | None = None) -> Log:
     columns = columns or Columns()
     about = read_sidecar(path)
     sheet = read_sheet(path, ends_its_lines=bool(about))
+    # The first robot gives the columns their meaning, unless the recorded one has its own.
+    own = (each.roles for each in robots() if about and each.name == about.get("robot"))
+    roles: dict[str, Role] = {"time": TIME} | dict(next(own, {}) or next(robots()).roles)
     signals: dict[str, Floats] = {}
     taken: dict[int, str] = {}
     for option, typed in columns._asdict().items():
-        if typed is None and (typed := _self_named(sheet, option, path)) is None:
+        if typed is None and (typed := _self_named(sheet, option, roles[option], path)) is None:
             continue
-        at, factor = _locate(sheet, option, typed, path)
+        at, name, unit = _locate(sheet, option, typed, path)
+        factor = _factor(option, roles[option], name, unit, _key(sheet[at].name))
         if taken.setdefault(at, option) != option:
             raise BadInput(f"--{taken[at]} and --{option} are both column {at + 1} of {path}.")
-        signals[ROLES[option].signal] = sheet[at].values * factor
+        signals[roles[option].signal] = sheet[at].values * factor
     if "time_s" not in signals:
         raise BadInput(
             f"Name the column of time in {path} and its unit, as in --time 1:ms. {_listing(sheet)}"
         )
     if not any(columns[1:]):
-        signals = _with_the_rest(signals, sheet, taken)
-    return _in_order(Log(signals.pop("time_s"), signals, about), path)
+        signals = _with_the_rest(signals, sheet, dict(zip(taken, signals, strict=True)))
+    return _in_order(Log(signals.pop("time_s"), signals, about, path=path))
 
 
 def _key(name: str) -> str:
@@ -112,9 +115,8 @@ def _listing(sheet: list[Column]) -> str:
     return f"Its columns are: {', '.join(repr(column.name[:40]) for column in sheet)}."
 
 
-def _self_named(sheet: list[Column], option: str, path: Path) -> str | None:
+def _self_named(sheet: list[Column], option: str, role: Role, path: Path) -> str | None:
     """The column whose name gives both its role and its unit, as `time_ms` does."""
-    role = ROLES[option]
     keys = {role.signal, *(f"{option}_{unit}" for unit in role.units)}
     found = [str(at) for at, column in enumerate(sheet, 1) if _key(column.name) in keys]
     if len(found) > 1:
@@ -125,8 +127,8 @@ def _self_named(sheet: list[Column], option: str, path: Path) -> str | None:
     return found[0] if found else None
 
 
-def _locate(sheet: list[Column], option: str, typed: str, path: Path) -> tuple[int, float]:
-    """A column's index, and the factor that takes it to SI."""
+def _locate(sheet: list[Column], option: str, typed: str, path: Path) -> tuple[int, str, str]:
+    """A column's index, and its name and unit as they were typed."""
     keys = [_key(column.name) for column in sheet]
     name, colon, unit = (part.strip() for part in typed.rpartition(":"))
     if not colon:
@@ -150,11 +152,10 @@ def _locate(sheet: list[Column], option: str, typed: str, path: Path) -> tuple[i
             f"Cannot take the {option} from column {at + 1} of {path}: {flaw}. It needs plain "
             "numbers, with one kind of decimal mark and no units or thousands marks."
         )
-    return at, _factor(option, name, unit.lower(), keys[at])
+    return at, name, unit.lower()
 
 
-def _factor(option: str, name: str, unit: str, key: str) -> float:
-    role = ROLES[option]
+def _factor(option: str, role: Role, name: str, unit: str, key: str) -> float:
     if not unit and key == role.signal:
         return 1.0
     if (named := unit or key.rpartition("_")[2]) in role.units:
@@ -180,8 +181,7 @@ def _with_the_rest(
     every = {}
     for at, column in enumerate(sheet):
         if at in taken:
-            name = ROLES[taken[at]].signal
-            every[name] = signals[name]
+            every[taken[at]] = signals[taken[at]]
         elif not column.flaw:
             name = _key(column.name) or "column"
             is_free = column.name and name not in signals and name not in every
@@ -189,21 +189,21 @@ def _with_the_rest(
     return every
 
 
-def _in_order(log: Log, path: Path) -> Log:
+def _in_order(log: Log) -> Log:
     """Drop rows that do not advance the clock. After a clock starts again, a new run follows."""
     if not log.signals:
-        raise BadInput(f"{path} has no column of numbers besides its time.")
+        raise BadInput(f"{log.path} has no column of numbers besides its time.")
     filled = np.logical_or.reduce([np.isfinite(values) for values in log.signals.values()])
     log = replace(log.only(filled), left_out=0)
     log = log.only(np.isfinite(log.time_s))
     steps = np.diff(log.time_s)
     if not len(log.time_s) or (len(steps) > 2 and not steps.any()):
-        raise BadInput(f"Time does not pass in {path}. Check which column --time names.")
+        raise BadInput(f"Time does not pass in {log.path}. Check which column --time names.")
     if (steps < 0).sum() > 0.9 * np.count_nonzero(steps):
         log, steps = log.only(slice(None, None, -1)), -steps[::-1]
     elif (steps < 0).sum() > 0.3 * len(steps) + 2:
         raise BadInput(
-            f"Time goes back in {(steps < 0).mean():.0%} of the rows of {path}. "
+            f"Time goes back in {(steps < 0).mean():.0%} of the rows of {log.path}. "
             "Check which column --time names, or sort the rows by it."
         )
     gap_s = _gap_s(steps)

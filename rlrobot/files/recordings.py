@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from rlrobot.devices.protocol import Device, DeviceSpec, Reading
 from rlrobot.errors import BadInput, DeviceFault
-from rlrobot.files.locks import sole_writer
+from rlrobot.files.outputs import check_output, sole_writer
 from rlrobot.paths import check_writable, keep_copy, replacing
 
 FORMAT = "rlrobot recording"
@@ -43,10 +43,8 @@ def read_sidecar(path: Path) -> dict[str, Any]:
 
 
 def check_recording_output(path: Path, force: bool) -> None:
-    for file in (path, sidecar_of(path)):
-        check_writable(file)
-    if path.exists() and path.stat().st_size and not force:
-        raise BadInput(f"{path} exists. Choose another name, or replace it with --force.")
+    check_output(path, force)
+    check_writable(sidecar_of(path))
     if _has_foreign_sidecar(path) and not force:
         raise BadInput(
             f"{sidecar_of(path)} is another file, where the recording's sidecar would go. Choose "
@@ -114,7 +112,7 @@ class Recorder:
             self._raise_failure()
 
     def _flush(self) -> None:
-        """Commands that were still on their way met a stop."""
+        """Commands that had not arrived when the motors stopped are recorded as 0."""
         while self._waiting:
             self._put((*self._waiting.popleft(), *self._off))
 

@@ -19,7 +19,7 @@ MAX_LINE_CHARACTERS = 10_000
 MAX_TITLE_LINES = 1000
 SAMPLED_LINES = 200
 SEPARATORS = "\t;|, "
-SPOILT_SHARE = 0.1  # of a column's cells, beyond which it is text and not numbers with glitches
+INVALID_SHARE = 0.1  # of a column's cells, beyond which it is text and not numbers with glitches
 
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -130,7 +130,7 @@ def _find_rows(rows: list[list[str]], path: Path) -> tuple[int, int]:
     if width > MAX_COLUMNS:
         raise BadInput(f"{path} has over {MAX_COLUMNS} columns. Keep those that matter.")
     longer = [at for at, each in enumerate(shapes) if at > first and each and each[-1] >= width]
-    if len(longer) > SPOILT_SHARE * (len(rows) - first) and not first:
+    if len(longer) > INVALID_SHARE * (len(rows) - first) and not first:
         raise BadInput(_ragged(path, longer[0] + 1, len(rows[longer[0]]), "line 1", width))
     return first, width
 
@@ -184,11 +184,13 @@ def _column(name: str, cells: Any, decimal: str, first_line: int) -> Column:
         cells = cells.dropna().astype(str).str.strip()
         text = cells.str.translate(str.maketrans(",.", ".,")) if decimal == "," else cells
         parsed = pd.to_numeric(text, errors="coerce")
-        spoilt = cells[parsed.isna() & (cells != "") & (cells != name)]
+        invalid = cells[parsed.isna() & (cells != "") & (cells != name)]
         # A number in another notation is no glitch: leaving it out would thin the log unseen.
-        foreign = spoilt[spoilt.str.fullmatch(r"[-+]?\d+([,.' ]\d{3})+([.,]\d+)?|[-+]?\d+[.,]\d+")]
-        if len(spoilt) > SPOILT_SHARE * len(cells) + 1 or len(foreign) > 1 or parsed.isna().all():
-            shown = foreign if len(foreign) else spoilt
+        foreign = invalid[
+            invalid.str.fullmatch(r"[-+]?\d+([,.' ]\d{3})+([.,]\d+)?|[-+]?\d+[.,]\d+")
+        ]
+        if len(invalid) > INVALID_SHARE * len(cells) + 1 or len(foreign) > 1 or parsed.isna().all():
+            shown = foreign if len(foreign) else invalid
             if len(shown):
                 flaw = f"line {shown.index[0] + first_line} has {shown.iloc[0]!r:.40} there"
         numbers = parsed.reindex(numbers.index)

@@ -1,1 +1,1 @@
-"""Finding a rig's figures from how it moved. See docs/identification.md."""
+"""Fitting named parameters of any dynamics to logs. See docs/identification.md."""

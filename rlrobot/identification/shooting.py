@@ -1,13 +1,14 @@
 """Least squares on simulated output, by multiple shooting.
 
-Each window is simulated from a start of its own: a value and a rate. SciPy moves the figures, and
-for each trial the starts are solved anew (variable projection), so time grows with the rows alone.
+Each window is simulated from an initial state of its own. SciPy moves the parameters, and for
+each trial the starts are solved anew (variable projection), so time grows with the rows alone.
 A window that fits far worse than the rest, as when a hand touches the rig, loses its weight.
 
-A real rig's errors are not white noise, so a figure's spread comes from how far it moves when one
-window at a time is left out (the jackknife).
+A real rig's errors are not white noise, so a parameter's spread comes from how far it moves when
+one window at a time is left out (the jackknife).
 """
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -22,12 +23,12 @@ from rlrobot.kernels import Floats, Ints
 CONFIDENCE = 0.9
 REWEIGHTINGS = 3
 OUTLYING = 3.0  # times the median window's error
-HIDDEN_SHARE = 0.2  # of a disturbance's visible effect, which is taken to hide in the figures
-NUDGE = 1e-6
+HIDDEN_SHARE = 0.2  # of a disturbance's visible effect, which is taken to bias the fit
+DELTA = 1e-6
 MOST_TRIALS = 25
 MOST_START_STEPS = 6
 
-Figures: TypeAlias = Mapping[str, float]
+Values: TypeAlias = Mapping[str, float]
 
 
 class Unknown(NamedTuple):
@@ -35,55 +36,61 @@ class Unknown(NamedTuple):
     low: float
     high: float
     vague: float  # A spread beyond which the logs have not determined it.
-    share_of: str | None = None  # The figure of which `vague` is a share.
-    otherwise: float | None = None  # What a vague one is taken to be. None: the fit is of no use.
+    share_of: str | None = None  # The parameter of which `vague` is a share.
+    fallback: float | None = None  # Its value if it is vague. With None, the fit is then useless.
 
-    def scale(self, figures: Figures) -> float:
-        return self.vague * (figures[self.share_of] if self.share_of else 1.0)
+    def scale(self, values: Values) -> float:
+        return self.vague * (values[self.share_of] if self.share_of else 1.0)
 
 
 class Estimate(NamedTuple):
     value: float
     spread: float
 
+    def rounded(self) -> "Estimate":
+        """To the second digit of the spread, which is rounded up."""
+        digits = 1 - math.floor(math.log10(self.spread))
+        spread = math.ceil(self.spread * 10**digits) / 10**digits
+        return Estimate(round(self.value, digits) + 0.0, spread)
+
 
 @dataclass
 class Shooting:
-    """`simulate(figures, starts)` predicts `measured`, whose windows lie between `edges`."""
+    """`simulate(values, starts)` predicts `measured`, whose windows lie between `edges`."""
 
-    simulate: Callable[[Figures, Floats], Floats]
+    simulate: Callable[[Values, Floats], Floats]
     measured: Floats
     edges: Ints
     starts: Floats
     is_disturbed: bool = False  # By a force that is not logged, and that acts in every window.
 
-    def settle(self, figures: Figures) -> Floats:
+    def settle(self, values: Values) -> Floats:
         """Move each window's start to where it fits best, and return the errors there."""
-        errors = self.simulate(figures, self.starts) - self.measured
+        errors = self.simulate(values, self.starts) - self.measured
         reach = np.ones(len(self.starts))
         for _ in range(MOST_START_STEPS):
-            slopes = self._start_slopes(figures, errors)
+            slopes = self._start_slopes(values, errors)
             steps = self._regress(slopes, errors[:, None])[..., 0]
             cost = self.totals(errors**2)
             gain = self.totals(np.einsum("ri,ri->r", slopes, self.per_row(steps)) ** 2)
             if (gain * reach <= 1e-5 * cost + 1e-20).all():
                 break
             starts = self.starts - steps * reach[:, None]
-            trial = self.simulate(figures, starts) - self.measured
+            trial = self.simulate(values, starts) - self.measured
             better = self.totals(trial**2) < cost
             self.starts = np.where(better[:, None], starts, self.starts)
             errors = np.where(self.per_row(better), trial, errors)
             reach = np.where(better, 1.0, reach / 4)
         return errors
 
-    def slopes(self, figures: Figures, scales: Figures) -> Floats:
-        """How the errors change with each figure in `scales`, once the starts have followed."""
-        base = self.simulate(figures, self.starts)
-        nudged = ({**figures, name: figures[name] + NUDGE * by} for name, by in scales.items())
+    def slopes(self, values: Values, scales: Values) -> Floats:
+        """How the errors change with each parameter in `scales`, once the starts have followed."""
+        base = self.simulate(values, self.starts)
+        moved = ({**values, name: values[name] + DELTA * by} for name, by in scales.items())
         slopes = (
-            np.column_stack([self.simulate(each, self.starts) - base for each in nudged]) / NUDGE
+            np.column_stack([self.simulate(each, self.starts) - base for each in moved]) / DELTA
         )
-        of_starts = self._start_slopes(figures, base - self.measured)
+        of_starts = self._start_slopes(values, base - self.measured)
         followed = np.einsum(
             "ri,rij->rj", of_starts, self.per_row(self._regress(of_starts, slopes))
         )
@@ -98,64 +105,65 @@ class Shooting:
     def rms(self, rows: Floats) -> Floats:
         return np.sqrt(self.totals(rows**2) / np.diff(self.edges))
 
-    def _start_slopes(self, figures: Figures, errors: Floats) -> Floats:
-        nudged = [self.simulate(figures, self.starts + NUDGE * axis) for axis in np.eye(2)]
-        return (np.column_stack(nudged) - (errors + self.measured)[:, None]) / NUDGE
+    def _start_slopes(self, values: Values, errors: Floats) -> Floats:
+        axes = np.eye(self.starts.shape[1])
+        moved = [self.simulate(values, self.starts + DELTA * axis) for axis in axes]
+        return (np.column_stack(moved) - (errors + self.measured)[:, None]) / DELTA
 
     def _regress(self, slopes: Floats, targets: Floats) -> Floats:
         """For each window, the least-squares coefficients of `targets` on `slopes`."""
-        normal = self.totals(slopes[:, :, None] * slopes[:, None, :]) + 1e-9 * np.eye(2)
+        normal = self.totals(slopes[:, :, None] * slopes[:, None, :]) + 1e-9 * np.eye(len(slopes.T))
         products = self.totals(slopes[:, :, None] * targets[:, None, :])
         return np.asarray(np.linalg.solve(normal, products), dtype=float)
 
 
 class Fit(NamedTuple):
-    figures: dict[str, float]  # All of them, with those that were only taken to be so.
+    values: dict[str, float]  # All of them, with those held at their fallback.
     estimates: dict[str, Estimate]  # Those that the logs determine.
-    vague: list[str]  # Those that they do not, and that nothing can stand in for.
+    vague: list[str]  # Those that they do not, and that have no fallback.
     unexplained: float  # The median window's error, as a share of its motion.
 
 
 def fit(shooting: Shooting, unknowns: Mapping[str, Unknown]) -> Fit:
-    """Fit every unknown. Then hold the vaguest at its `otherwise`, until the rest are sharp."""
-    figures = {name: min(max(each.guess, each.low), each.high) for name, each in unknowns.items()}
+    """Fit every unknown. Hold the vaguest at its `fallback`, until the rest are determined."""
+    values = {name: min(max(each.guess, each.low), each.high) for name, each in unknowns.items()}
     free = dict(unknowns)
-    errors = shooting.settle(figures)
+    errors = shooting.settle(values)
     rounds = REWEIGHTINGS
     while True:
         for _ in range(rounds):
             rms = shooting.rms(errors)
             weights = shooting.per_row(1 / (1 + (rms / (OUTLYING * np.median(rms) + 1e-12)) ** 2))
-            figures, errors = _minimize(shooting, weights, figures, free)
-        spreads = _spreads(shooting, weights, errors, figures, unknowns, free)
-        vagueness = {name: spreads[name] / each.scale(figures) for name, each in free.items()}
+            values, errors = _minimize(shooting, weights, values, free)
+        spreads = _spreads(shooting, weights, errors, values, unknowns, free)
+        vagueness = {name: spreads[name] / each.scale(values) for name, each in free.items()}
         optional = [
-            (vagueness[name], name, each.otherwise)
+            (vagueness[name], name, each.fallback)
             for name, each in free.items()
-            if each.otherwise is not None and vagueness[name] > 1
+            if each.fallback is not None and vagueness[name] > 1
         ]
         if not optional:
             break
-        _, name, figures[name] = max(optional)
+        _, name, values[name] = max(optional)
         del free[name]
         rounds = 1
 
     means = shooting.totals(shooting.measured) / np.diff(shooting.edges)
     motion = shooting.rms(shooting.measured - shooting.per_row(means))
-    estimates = {name: Estimate(figures[name], spreads[name]) for name in free}
+    estimates = {name: Estimate(values[name], spreads[name]) for name in free}
     vague = [name for name in free if not vagueness[name] <= 1]
-    return Fit(figures, estimates, vague, float(np.median(shooting.rms(errors) / motion)))
+    return Fit(values, estimates, vague, float(np.median(shooting.rms(errors) / motion)))
 
 
 def _minimize(
-    shooting: Shooting, weights: Floats, figures: Figures, free: Mapping[str, Unknown]
+    shooting: Shooting, weights: Floats, values: Values, free: Mapping[str, Unknown]
 ) -> tuple[dict[str, float], Floats]:
-    scales = {name: each.scale(figures) for name, each in free.items()}
+    scales = {name: each.scale(values) for name, each in free.items()}
     scale = np.array([*scales.values()])
     accepted = shooting.starts
 
     def at(point: Floats) -> dict[str, float]:
-        return {**figures, **dict(zip(free, (point * scale).tolist(), strict=True))}
+        return {**values, **dict(zip(free, (point * scale).tolist(), strict=True))}
 
     def errors(point: Floats) -> Floats:
         shooting.starts = accepted  # A wild trial must not lead the starts astray.
@@ -167,7 +175,7 @@ def _minimize(
         return shooting.slopes(at(point), scales) * weights[:, None]
 
     bounds = np.array([(each.low, each.high) for each in free.values()]).T / scale
-    start = np.clip(np.array([figures[name] for name in free]) / scale, *bounds)
+    start = np.clip(np.array([values[name] for name in free]) / scale, *bounds)
     best = least_squares(
         errors, start, slopes, bounds, ftol=1e-5, xtol=1e-7, gtol=None, max_nfev=MOST_TRIALS
     )
@@ -179,18 +187,18 @@ def _spreads(
     shooting: Shooting,
     weights: Floats,
     errors: Floats,
-    figures: Figures,
+    values: Values,
     unknowns: Mapping[str, Unknown],
     free: Mapping[str, Unknown],
 ) -> dict[str, float]:
-    """Half of each free figure's interval, with what a held figure could add by being wrong."""
-    scales = {name: each.scale(figures) for name, each in unknowns.items()}
+    """Half of each free parameter's interval, with what a held one could add by being wrong."""
+    scales = {name: each.scale(values) for name, each in unknowns.items()}
     is_free = np.array([name in free for name in unknowns])
-    all_slopes = shooting.slopes(figures, scales) * weights[:, None]
+    all_slopes = shooting.slopes(values, scales) * weights[:, None]
     slopes, errors = all_slopes[:, is_free], errors * weights
     variance = float(np.mean(errors**2)) + 1e-18
     normals = np.array([each.T @ each for each in np.split(slopes, shooting.edges[1:-1])])
-    # The ridge turns a figure that has no effect into a very vague one, not a singular matrix.
+    # The ridge turns a parameter with no effect into a very vague one, not a singular matrix.
     normal = normals.sum(axis=0)
     normal += (1e-4 * variance + 1e-13 * np.trace(normal)) * np.eye(len(free))
     scores = shooting.totals(slopes * errors[:, None])
@@ -202,7 +210,7 @@ def _spreads(
         white *= max(HIDDEN_SHARE**2 * len(errors), 1.0)
     spreads = stdtrit(windows - 1, (1 + CONFIDENCE) / 2) * np.sqrt(np.maximum(jackknife, white))
 
-    doubts = [max(1.0, abs(figures[name]) / scales[name]) for name in unknowns if name not in free]
+    doubts = [max(1.0, abs(values[name]) / scales[name]) for name in unknowns if name not in free]
     pulls = np.linalg.solve(normal, slopes.T @ all_slopes[:, ~is_free]) * doubts
     spreads = np.sqrt(spreads**2 + (pulls**2).sum(axis=1))
     return {name: float(spread) * scales[name] for name, spread in zip(free, spreads, strict=True)}

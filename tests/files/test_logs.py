@@ -125,7 +125,7 @@ def test_a_recording_opens_wherever_a_kill_tore_it(tmp_path):
     path = tmp_path / "run.csv"
     rlrobot.record("sim", out=path, seconds=0.6)
     whole, content = read_log(path), path.read_text()
-    assert whole.rig() == rlrobot.load_rig()
+    assert whole.rig == rlrobot.load_rig().model_dump()
     for lost in range(1, 60):
         path.write_text(torn := content[:-lost])
         log, rows = read_log(path), torn.count("\n") - 1

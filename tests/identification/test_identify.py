@@ -12,9 +12,10 @@ import rlrobot
 from benchmarks._common import random_rig
 from rlrobot import BadInput
 from rlrobot.rig import Link
-from rlrobot.robots.pendulum.identification.findings import MOTOR, POLE
+from rlrobot.robot import Connection
+from rlrobot.robots.pendulum.identification.excitation import hanging_cart
+from rlrobot.robots.pendulum.identification.fitting import MOTOR, POLE
 from rlrobot.robots.pendulum.rig_files import save_rig
-from rlrobot.workflows.record import _open
 
 RIG = rlrobot.load_rig("ini")
 HEADER = "time_s,position_m,angle_rad,duty"
@@ -41,7 +42,7 @@ def assert_true_of(rig, found, names=(*POLE, *MOTOR), within=2.0):
         assert value == pytest.approx(truth[name], abs=within * spread), name
 
 
-def test_eight_seconds_through_the_firmware_give_every_figure(cli):
+def test_eight_seconds_through_the_firmware_give_every_parameter(cli):
     truth = rlrobot.load_rig().model_copy(update={"link": Link(delay_s=0.018)})
     save_rig(truth, Path("truth.toml"))
     cli("record", "--port", "emu://?rig=truth.toml&flip=pole,cart", "--out", "run.csv")
@@ -119,7 +120,7 @@ def test_what_is_kept_out_has_no_say_in_the_fit(tmp_path, rows):
     clean = rlrobot.identify(saved(tmp_path / "a.csv", rows))
     found = rlrobot.identify(saved(tmp_path / "b.csv", spoilt))
     assert found.rig.cart.drag_per_s == pytest.approx(clean.rig.cart.drag_per_s, rel=1e-3)
-    assert found.holdout_rms_position_m == pytest.approx(0.01 * math.sqrt(80 / 150), rel=0.05)
+    assert found.holdout_rms["position_m"] == pytest.approx(0.01 * math.sqrt(80 / 150), rel=0.05)
 
 
 def test_a_wide_free_swing_gives_the_pole_alone(tmp_path):
@@ -134,8 +135,8 @@ def test_a_wide_free_swing_gives_the_pole_alone(tmp_path):
     counts = np.round(swing / math.tau * 4000) + 4000
     path = saved(tmp_path / "log.csv", np.column_stack([time_s, counts]), "time_s,counts")
     found = rlrobot.identify(path, angle=f"counts:{math.tau / 4000}", rig="ini", out=tmp_path / "a")
-    assert found.as_json()["rig"].keys() == {"pole", "uncertainty"}
-    assert found.as_json()["rig"]["pole"] == pytest.approx(
+    assert found.model_dump()["rig"].keys() == {"pole", "uncertainty"}
+    assert found.model_dump()["rig"]["pole"] == pytest.approx(
         {"frequency_rad_s": 4.0, "damping_per_s": 0.2}, abs=0.002
     )
     assert found.rig.cart == RIG.cart
@@ -155,11 +156,11 @@ def test_without_an_angle_the_cart_is_fitted(tmp_path):
         saved(tmp_path / "log.csv", rows[:, [0, 1, 3]], "time_s,position_m,duty")
     )
     assert_true_of(rlrobot.load_rig(), found, set(MOTOR) - {"coupling_m"})
-    assert found.holdout_rms_angle_rad is None
+    assert found.holdout_rms["angle_rad"] is None
 
 
 def test_one_level_of_input_cannot_tell_friction_from_gain(tmp_path):
-    device, rows = _open("sim", RIG, False, print), []
+    device, rows = hanging_cart(RIG, Connection("sim", rlrobot.Monitor())), []
     for run, duty in enumerate([0.3, -0.3] * 3):
         reading = device.reset()
         for tick in range(120):

@@ -8,7 +8,7 @@ from benchmarks._traces import TRACES
 
 
 @pytest.mark.parametrize("name", TRACES)
-def test_a_real_log_gives_its_authors_figures(name):
+def test_a_real_log_gives_its_authors_values(name):
     trace = TRACES[name]
     if not os.environ.get("RLROBOT_TRACES"):
         pytest.skip("RLROBOT_TRACES names no folder of real logs")
@@ -22,7 +22,7 @@ def test_a_real_log_gives_its_authors_figures(name):
         assert 1 / cart.drag_per_s == pytest.approx(trace.time_constant_s, rel=0.1)
         assert cart.speed_m_s(1.0) == pytest.approx(trace.top_speed_m_s, rel=0.1)
     if name == "steps":
-        assert found.holdout_rms_position_m <= 0.002
-        assert found.holdout_rms_angle_rad <= math.radians(0.5)
+        assert found.holdout_rms["position_m"] <= 0.002
+        assert found.holdout_rms["angle_rad"] <= math.radians(0.5)
     if name in ("joystick", "step and swing"):
         assert "the input is 0 throughout" in found.undetermined["gain_m_s2"]

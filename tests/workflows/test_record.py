@@ -9,10 +9,10 @@ from PIL import Image
 import rlrobot
 from benchmarks._common import random_rig
 from rlrobot.files.logs import read_log
+from rlrobot.robot import Connection
 from rlrobot.robots.pendulum.dynamics import wrap
 from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
-from rlrobot.robots.pendulum.identification.excitation import Excitation, swing_of
-from rlrobot.workflows.record import _open
+from rlrobot.robots.pendulum.identification.excitation import Excitation, hanging_cart, swing_of
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -21,10 +21,10 @@ def test_the_limits_hold_on_a_cart_of_which_only_the_travel_is_known(seed, swing
     truth, guide = random_rig(seed), rlrobot.load_rig()
     cart = guide.cart.model_copy(update={"travel_m": truth.cart.travel_m})
     excitation = Excitation(guide.model_copy(update={"cart": cart}), 0.6, math.radians(swing_deg))
-    device = _open("sim", truth, False, print)
+    device = hanging_cart(truth, Connection("sim", rlrobot.Monitor()))
     reading, levels = device.reset(), set()
     for _ in range(1000):
-        duty = excitation.duty(reading.time_s, *reading.sensors)
+        (duty,) = excitation.step(reading.sensors)
         reading = device.step((duty,))
         levels.add(abs(duty))
         assert abs(reading.sensors[0]) < 0.45 * truth.cart.travel_m
@@ -34,15 +34,32 @@ def test_the_limits_hold_on_a_cart_of_which_only_the_travel_is_known(seed, swing
 
 
 def test_a_knocked_pole_ends_the_recording_and_keeps_it(cli, monkeypatch):
-    monkeypatch.setattr(Excitation, "duty", lambda self, time_s, *_: 1.0 if time_s < 0.5 else -1.0)
+    duties = iter([1.0] * 50)
+    monkeypatch.setattr(Excitation, "step", lambda *_: (next(duties, -1.0),))
     finished = cli("record", "--port", "sim", "--out", "run.csv", "--swing-deg", 10, "--json")
     assert (finished.status, finished.json["outcome"]) == (1, "fault")
     assert "beyond 10 degrees" in finished.err
     assert np.loadtxt("run.csv", delimiter=",", skiprows=1)[-1, -1] == 0
 
 
+@pytest.mark.parametrize(("seconds", "status"), [("5", 130), ("inf", 0)])
+def test_ctrl_c_keeps_the_rows_and_fails_only_a_timed_recording(cli, monkeypatch, seconds, status):
+    steps = iter(range(21))
+
+    def step(*_):
+        if next(steps) == 20:
+            raise KeyboardInterrupt
+        return (0.2,)
+
+    monkeypatch.setattr(Excitation, "step", step)
+    finished = cli("record", "--port", "sim", "--out", "run.csv", "--seconds", seconds, "--json")
+    assert (finished.status, finished.json["interrupted"]) == (status, True)
+    assert (finished.json["recording"], finished.json["seconds"]) == ("run.csv", 0.2)
+    assert len(np.loadtxt("run.csv", delimiter=",", skiprows=1)) == finished.json["rows"] == 20
+
+
 def test_with_the_motor_off_nothing_drives_and_the_sensors_are_logged(tmp_path, monkeypatch):
-    duties, take = [], EmulatedRig._take
+    duties, take = [], EmulatedRig.respond
 
     def watched(world, outputs):
         take(world, outputs)
@@ -50,20 +67,20 @@ def test_with_the_motor_off_nothing_drives_and_the_sensors_are_logged(tmp_path, 
 
     class Nudge(rlrobot.Monitor):
         def progress(self, *_):
+            self.angle_rad = worlds[0].state.angle_rad  # Last at the last reading.
             worlds[0].state = worlds[0].state._replace(rate_rad_s=0.5)
 
     worlds, run = [], EmulatedRig.run
-    monkeypatch.setattr(EmulatedRig, "_take", watched)
+    monkeypatch.setattr(EmulatedRig, "respond", watched)
     monkeypatch.setattr(
         EmulatedRig, "run", lambda world, at: worlds.append(world) or run(world, at)
     )
-    rlrobot.record("emu://", out=tmp_path / "run.csv", seconds=1, motor_off=True, monitor=Nudge())
+    nudge = Nudge()
+    rlrobot.record("emu://", out=tmp_path / "run.csv", seconds=1, motor_off=True, monitor=nudge)
     log = read_log(tmp_path / "run.csv")
     assert not any(duties)
     assert len(log.time_s) == 101
-    assert wrap(log.signals["angle_rad"][-1] - worlds[0].state.angle_rad) == pytest.approx(
-        0, abs=0.01
-    )
+    assert wrap(log.signals["angle_rad"][-1] - nudge.angle_rad) == pytest.approx(0, abs=0.01)
     assert np.ptp(np.unwrap(log.signals["angle_rad"])) > 0.05
 
 

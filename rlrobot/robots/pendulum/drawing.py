@@ -74,13 +74,12 @@ class Cart(NamedTuple):
 
 def aligned(log: "Log", title: str) -> "Log":
     """Centred on the track, and with the angle's zero and sign such that the pole hangs down."""
-    from rlrobot.robots.pendulum.identification.motion import runs_of
     from rlrobot.robots.pendulum.identification.pole import upright_angles
 
     log = with_signals(log, DRAWN, title)
     position_m = log.signals["position_m"]
     signals = {
         "position_m": position_m - (position_m.min() + position_m.max()) / 2,
-        "angle_rad": upright_angles(runs_of(log, 0, title), log.signals["angle_rad"]),
+        "angle_rad": upright_angles(log),
     }
     return replace(log, signals=log.signals | signals)

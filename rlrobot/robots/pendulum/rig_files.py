@@ -17,24 +17,24 @@ def check_rig_output(path: Path, force: bool) -> None:
 
 
 def save_rig(rig: Rig, path: Path, notes: Mapping[str, str] = {}) -> None:
-    """Write `rig` whole or not at all. A note keyed by a figure's name becomes its comment."""
+    """Write `rig` whole or not at all. A note keyed by a parameter's name becomes its comment."""
     tables = rig.model_dump(exclude_none=True)
     document = tomlkit.document().add("name", tables.pop("name"))
     spreads = {name: spread for name, spread in tables.pop("uncertainty").items() if spread}
-    for title, figures in tables.items():
-        document.add(title, _table(figures, notes))
+    for title, values in tables.items():
+        document.add(title, _table(values, notes))
     if spreads:
         table = _table(spreads, {})
-        table.comment("how far the truth may lie from each figure, either way")
+        table.comment("how far the truth may lie from each parameter, either way")
         document.add("uncertainty", table)
     with replacing(path) as draft:
         draft.write_text(tomlkit.dumps(document), encoding="utf-8")
 
 
-def _table(figures: Mapping[str, float], notes: Mapping[str, str]) -> tomlkit.items.Table:
+def _table(values: Mapping[str, float], notes: Mapping[str, str]) -> tomlkit.items.Table:
     table = tomlkit.table()
-    for name, figure in figures.items():
-        item = tomlkit.item(figure)
+    for name, value in values.items():
+        item = tomlkit.item(value)
         if name in notes:
             # TOML allows no line end or other control character in a comment.
             item.comment("".join(each if each.isprintable() else " " for each in notes[name]))

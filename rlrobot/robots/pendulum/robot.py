@@ -1,28 +1,34 @@
 """The pendulum's definition. Each part is imported when it is asked for, to start quickly."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rlrobot.controllers import Baseline
 from rlrobot.devices.protocol import Device
+from rlrobot.files.logs import Log, Role
 from rlrobot.plots.scene import Drawing, Picture
 from rlrobot.policy import Policy
 from rlrobot.rig import Rig, load_rig
-from rlrobot.robot import Bench, Check, Connection, Measured, Robot, Sensitivity
+from rlrobot.robot import Bench, Check, Connection, ExcitationPlan, Measured, Robot, Sensitivity
 from rlrobot.robots.pendulum.balance import Balance
 from rlrobot.robots.pendulum.drawing import FALLEN_RAD, Cart, aligned
 from rlrobot.robots.pendulum.swing_up import SwingUp
 from rlrobot.robots.pendulum.task import CartTask
 
 if TYPE_CHECKING:
-    from rlrobot.files.logs import Log
+    from rlrobot.identification.findings import Findings
 
 
 class Pendulum(Robot):
     name = "cart"
     tasks = (Balance, SwingUp)
+    roles: Mapping[str, Role] = {
+        "position": Role("position_m", {"m": 1.0, "cm": 1e-2, "mm": 1e-3}, "cm"),
+        "angle": Role("angle_rad", {"rad": 1.0, "deg": math.pi / 180}, "deg"),
+        "input": Role("duty", {}, "255"),
+    }
     rig_type = Rig
 
     def connect(self, task: CartTask[Any], connection: Connection) -> Device:
@@ -40,16 +46,24 @@ class Pendulum(Robot):
 
         return sensitivities(task)
 
+    def excitation(self, rig: Any, motor_off: bool, **options: float) -> ExcitationPlan:
+        from rlrobot.robots.pendulum.identification.excitation import plan_excitation
+
+        return plan_excitation(load_rig("reference" if rig is None else rig), motor_off, **options)
+
+    def identify(self, logs: Iterable[Log], rig: Any, name: str) -> "Findings":
+        from rlrobot.robots.pendulum.identification.fitting import fit_rig
+
+        return fit_rig(logs, rig, name)
+
     def drawing(self, task: CartTask[Any]) -> Drawing:
         return Cart.of(task.rig, FALLEN_RAD if task.start == "upright" else math.pi).scene
 
-    def animate(self, log: "Log", title: str) -> Picture:
-        options = log.about.get("options")
-        stored = options.get("rig") if isinstance(options, dict) else None
-        rig = Rig.checked(stored, "the rig in the recording's sidecar") if stored else load_rig()
+    def animate(self, log: Log, title: str) -> Picture:
+        rig = Rig.checked(log.rig, "the rig in the recording's sidecar") if log.rig else load_rig()
         return Cart.of(rig).animate(log, title)
 
-    def aligned(self, log: "Log", title: str) -> "Log":
+    def aligned(self, log: Log, title: str) -> Log:
         return aligned(log, title)
 
     def emulated_rig(self, address: str) -> Any:

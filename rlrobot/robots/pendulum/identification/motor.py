@@ -1,19 +1,19 @@
-"""The cart's figures and the delay, from its answer to the duty, under the measured pole."""
+"""The cart's parameters and the delay, from its answer to the duty, under the measured pole."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from rlrobot.identification.shooting import Estimate, Figures, Fit, Shooting, Unknown, fit
+from rlrobot.identification.holdout import Prediction, leads_of
+from rlrobot.identification.runs import MARGIN_S, Batch, Run, Steps, Window
+from rlrobot.identification.shooting import Estimate, Fit, Shooting, Unknown, Values, fit
 from rlrobot.kernels import Floats
 from rlrobot.rig import Rig
 from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.dynamics import CartPole
-from rlrobot.robots.pendulum.identification.motion import MARGIN_S, Run, Window, Windows
-from rlrobot.robots.pendulum.identification.pole import angles_and_rates
-from rlrobot.robots.pendulum.identification.replay import POSITION, VELOCITY, Steps, replay
+from rlrobot.robots.pendulum.identification.motion import begins_at_rest, duty_steps
+from rlrobot.robots.pendulum.identification.replay import ANGLE, POSITION, VELOCITY, replay
 
 LEAST_TRAVEL_M = 0.001
 USUAL_LAG_S = 0.05
@@ -22,43 +22,34 @@ HIDDEN_LAG_S = 0.0005  # what the model lacks: sampling, PWM, dead time and the 
 HEAVIEST_POLE = 0.65  # coupling over length; a rig allows 0.7
 
 
-def is_driven(runs: Sequence[Run], window: Window) -> bool:
-    run, rows = runs[window.run], window.rows
-    if run.position_m is None or run.duty is None:
-        return False
-    return bool(run.duty[rows].any() and np.ptp(run.position_m[rows]) >= LEAST_TRAVEL_M)
+def is_driven(window: Window) -> bool:
+    is_powered = np.nan_to_num(window.signal("duty")).any()
+    return bool(is_powered and np.ptp(window.signal("position_m")) >= LEAST_TRAVEL_M)
 
 
-def facing_forward(runs: Sequence[Run]) -> list[Run]:
-    """The runs with +x where positive duty drives."""
-    speeds = {
-        log: _speed_per_duty([run for run in runs if run.log == log])
-        for log in {run.log for run in runs}
-    }
-    return [
-        replace(run, position_m=-run.position_m)
-        if run.position_m is not None and speeds[run.log] < 0
-        else run
-        for run in runs
-    ]
+def facing_forward(runs: list[Run]) -> list[Run]:
+    """One log's runs, with +x where positive duty drives."""
+    if _speed_per_duty(runs) >= 0:
+        return runs
+    return [run.with_signal("position_m", -run.signals["position_m"]) for run in runs]
 
 
-def _speed_per_duty(runs: Sequence[Run]) -> float:
+def _speed_per_duty(runs: Iterable[Run]) -> float:
     """Roughly: the regression of speed on the duty of a moment earlier."""
     product = square = 0.0
     for run in runs:
-        if run.position_m is not None and run.duty is not None:
-            speed = np.gradient(run.on_grid(run.position_m), run.grid_s)
-            duty = np.interp(run.grid_s - USUAL_LAG_S, run.time_s, run.duty)
+        if {"position_m", "duty"} <= run.signals.keys():
+            speed = np.gradient(run.on_grid("position_m"), run.grid_s)
+            duty = np.interp(run.grid_s - USUAL_LAG_S, run.time_s, run.signals["duty"])
             speed, duty = (run.smoothed(each, USUAL_LAG_S) for each in (speed, duty))
             product, square = product + float(speed @ duty), square + float(duty @ duty)
     return product / square if square else 0.0
 
 
-def fit_motor(runs: Sequence[Run], windows: Sequence[Window], rig: Rig, pole: Figures) -> Fit:
+def fit_motor(windows: Sequence[Window], rig: Rig, pole: Values) -> Fit:
     """`pole` has its frequency and damping. `rig` stands in for what the logs leave open."""
     cart, drag = rig.cart, 1 / USUAL_LAG_S
-    gain = max(_speed_per_duty([runs[run] for run in {each.run for each in windows}]), 0.01) * drag
+    gain = max(_speed_per_duty(dict.fromkeys(each.run for each in windows)), 0.01) * drag
     length_m = GRAVITY_M_S2 / pole["frequency_rad_s"] ** 2
     heaviest_m = HEAVIEST_POLE * length_m
     coupling_m = min(rig.pole.coupling_m, heaviest_m)
@@ -70,15 +61,15 @@ def fit_motor(runs: Sequence[Run], windows: Sequence[Window], rig: Rig, pole: Fi
         "coupling_m": Unknown(coupling_m, 0.0, heaviest_m, 0.15 * length_m, None, coupling_m),
         "delay_s": Unknown(USUAL_DELAY_S, 0.0, 0.1, 0.015, None, rig.link.delay_s),
     }
-    shooting = driven_cart(Windows(runs, windows), pole)
+    shooting = driven_cart(Batch(windows), pole)
     result = fit(shooting, unknowns)
 
     def cost(delay_s: float) -> float:
-        return float(np.sum(shooting.settle(result.figures | {"delay_s": delay_s}) ** 2))
+        return float(np.sum(shooting.settle(result.values | {"delay_s": delay_s}) ** 2))
 
-    if result.figures["delay_s"] < HIDDEN_LAG_S and cost(-HIDDEN_LAG_S) < 0.999 * cost(0.0):
+    if result.values["delay_s"] < HIDDEN_LAG_S and cost(-HIDDEN_LAG_S) < 0.999 * cost(0.0):
         # A logger that writes each command a row after it acted makes the delay look negative.
-        unknowns = {name: at._replace(guess=result.figures[name]) for name, at in unknowns.items()}
+        unknowns = {name: at._replace(guess=result.values[name]) for name, at in unknowns.items()}
         unknowns["delay_s"] = Unknown(-USUAL_DELAY_S / 2, -MARGIN_S / 4, 0.0, 0.015)
         early = fit(shooting, unknowns)
         if not early.vague and sum(early.estimates["delay_s"]) < -HIDDEN_LAG_S:
@@ -91,8 +82,8 @@ def _with_hidden_lag(result: Fit) -> Fit:
 
     It passes for delay, or for a longer time constant, which scales every force on the cart.
     """
-    share = HIDDEN_LAG_S * result.figures["drag_per_s"]
-    hidden = {name: share * abs(value) for name, value in result.figures.items()}
+    share = HIDDEN_LAG_S * result.values["drag_per_s"]
+    hidden = {name: share * abs(value) for name, value in result.values.items()}
     hidden["delay_s"] = HIDDEN_LAG_S
     estimates = {
         name: Estimate(value, math.hypot(spread, hidden[name]))
@@ -101,27 +92,44 @@ def _with_hidden_lag(result: Fit) -> Fit:
     return result._replace(estimates=estimates)
 
 
-def driven_cart(windows: Windows, pole: Figures) -> Shooting:
-    duty, swing = windows.steps(Run.drive), angles_and_rates(windows)
-    first = windows.edges[:-1]
-    positions = windows.gather(lambda run: run.position_m)
-    speeds = windows.gather(
-        lambda run: None if run.position_m is None else run.rate_of(run.position_m)
-    )
+def predict_from_duty(stretches: Sequence[Window], values: Values) -> dict[str, Prediction]:
+    """Cart and pole together, from the duty alone."""
+    whole, leads = Batch(stretches), leads_of(stretches)
+    cart = driven_cart(leads, values)
+    cart.settle(values)
+    duty, swing = leads.steps(duty_steps), leads.with_rate("angle_rad", math.pi)
 
-    def simulate(figures: Figures, starts: Floats) -> Floats:
+    def simulate(values: Values, starts: Floats) -> Floats:
+        return _replay_rig(values, duty, leads, np.hstack([cart.starts, starts]))[:, ANGLE]
+
+    pole = Shooting(simulate, swing[:, 0], leads.edges, swing[leads.edges[:-1]])
+    if has_pole := np.isfinite(whole.signal("angle_rad")).all():
+        pole.settle(values)
+    starts = np.hstack([cart.starts, pole.starts])
+    guide = None if has_pole else whole.with_rate("angle_rad", math.pi)
+    states = _replay_rig(values, whole.steps(duty_steps), whole, starts, guide)
+    columns = {"position_m": POSITION} | ({"angle_rad": ANGLE} if has_pole else {})
+    return {name: Prediction(name, whole, states[:, at]) for name, at in columns.items()}
+
+
+def driven_cart(batch: Batch, pole: Values) -> Shooting:
+    """The cart under its measured pole. A pole that was not logged is taken to hang still."""
+    duty, first = batch.steps(duty_steps), batch.edges[:-1]
+    cart, swing = batch.with_rate("position_m"), batch.with_rate("angle_rad", math.pi)
+    at_rest = np.array([not rows.start and begins_at_rest(run) for run, rows in batch.windows])
+    cart[first[at_rest], VELOCITY] = 0.0
+
+    def simulate(values: Values, starts: Floats) -> Floats:
         states = np.hstack([starts, swing[first]])
-        states[windows.at_rest, VELOCITY] = 0.0  # Left free, it would hide the delay.
-        return replay_rig({**pole, **figures}, duty, windows, states, swing)[:, POSITION]
+        states[at_rest, VELOCITY] = 0.0  # Left free, it would hide the delay.
+        return _replay_rig({**pole, **values}, duty, batch, states, swing)[:, POSITION]
 
-    starts = np.column_stack([positions[first], np.where(windows.at_rest, 0.0, speeds[first])])
-    has_unseen_pole = bool(np.isnan(windows.gather(lambda run: run.angle_rad)).any())
-    return Shooting(simulate, positions, windows.edges, starts, has_unseen_pole)
+    has_unseen_pole = bool(np.isnan(batch.signal("angle_rad")).any())
+    return Shooting(simulate, cart[:, POSITION], batch.edges, cart[first], has_unseen_pole)
 
 
-def replay_rig(
-    figures: Figures, duty: Steps, windows: Windows, starts: Floats, pole: Floats | None = None
+def _replay_rig(
+    values: Values, duty: Steps, batch: Batch, starts: Floats, pole: Floats | None = None
 ) -> Floats:
-    model = CartPole(*({**figures, "bumper_m": math.inf}[name] for name in CartPole._fields))
-    late = Steps(duty.time_s + figures["delay_s"], duty.levels)
-    return replay(model, late, windows.time_s, windows.edges, starts, pole)
+    model = CartPole(*({**values, "bumper_m": math.inf}[name] for name in CartPole._fields))
+    return replay(model, Steps(duty.time_s + values["delay_s"], duty.levels), batch, starts, pole)

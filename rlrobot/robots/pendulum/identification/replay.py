@@ -1,9 +1,8 @@
 """Playing logged inputs back through the cart-pole's physics."""
 
-from typing import NamedTuple
-
 import numpy as np
 
+from rlrobot.identification.runs import Batch, Steps
 from rlrobot.kernels import Floats, Ints, kernel
 from rlrobot.learning.compiler import compiled
 from rlrobot.robots.pendulum.dynamics import CartPole, State, advance
@@ -11,25 +10,14 @@ from rlrobot.robots.pendulum.dynamics import CartPole, State, advance
 POSITION, VELOCITY, ANGLE, RATE = range(4)
 
 
-class Steps(NamedTuple):
-    """An input that holds each level from its time until the next."""
-
-    time_s: Floats
-    levels: Floats
-
-
 def replay(
-    model: CartPole,
-    duty: Steps,
-    time_s: Floats,
-    edges: Ints,
-    starts: Floats,
-    pole: Floats | None = None,
+    model: CartPole, duty: Steps, batch: Batch, starts: Floats, pole: Floats | None = None
 ) -> Floats:
-    """The state at each time. Rows `edges[i]` to `edges[i + 1]` begin afresh at `starts[i]`.
+    """The state at each row, with each window begun at its row of `starts`.
 
-    With `pole`, an angle and a rate for each time, the pole follows those and not the physics.
+    With `pole`, an angle and a rate for each row, the pole follows those and not the physics.
     """
+    time_s, edges = batch.time_s, batch.edges
     states = np.empty((len(time_s), 4))
     acting = np.searchsorted(duty.time_s, time_s[edges[:-1]], side="right") - 1
     guide = np.empty((0, 2)) if pole is None else pole
