@@ -11,7 +11,6 @@ from scipy import sparse
 
 from benchmarks._common import header, row, run_command
 from rlrobot.training.experiment import Experiment
-from rlrobot.worlds.answers import compile_late
 from rlrobot.worlds.equations import Equations
 from rlrobot.worlds.solvers import policy_iteration, value_iteration
 
@@ -61,7 +60,7 @@ def timed(work, repeats):
 
 
 def iterate(model):
-    plan = value_iteration(Equations(model, GAMMA), TOLERANCE, compile_late)
+    plan = value_iteration(Equations(model, GAMMA), TOLERANCE)
     return plan, plan.action_values.argmax(axis=1)
 
 
@@ -72,7 +71,7 @@ def compare(path):
     peer = as_discrete_dp(model)
     peer.value_iteration(max_iter=2)  # It compiles.
     theirs_s, theirs = timed(partial(peer.value_iteration, None, 2 * TOLERANCE, 10**5), 1)
-    exact_s, exact = timed(partial(policy_iteration, Equations(model, GAMMA), compile_late), 1)
+    exact_s, exact = timed(partial(policy_iteration, Equations(model, GAMMA)), 1)
     errors = (
         np.abs(values - exact.values[model.live]).max()
         for values in (plan.values[model.live], theirs.v[:-1])

@@ -53,7 +53,7 @@ def prediction():
     for algo in "monte-carlo", "td0", "td-lambda", "passive-adp":
         errors = np.array(
             [
-                [each.task.appraise(each.after(more))["rms_error"] for more in (10, 90, 900)]
+                [each.task.accuracy(each.after(more))["rms_error"] for more in (10, 90, 900)]
                 for each in runs("grid4x4", algo=algo, policy="random")
             ]
         )
@@ -73,7 +73,7 @@ def exploration():
         for key in unused_settings({}, {"algo": algo, "exploration": choice} | optimism):
             del optimism[key]
         losses = [
-            [each.task.answers.policy_loss(each.after(more)) for more in (30, 70, 200, 700)]
+            [each.task.exact.policy_loss(each.after(more)) for more in (30, 70, 200, 700)]
             for each in runs("grid4x3", algo=algo, exploration=choice, **optimism)
         ]
         row(f"`{algo}`, {choice}", *(f"{share:.0%}" for share in np.less(losses, 0.05).mean(0)))
@@ -101,7 +101,7 @@ def defaults():
         table = each.after(each.steps // 4, each.steps, each.steps)
         if each.task.name == "gait":
             return len(path_of(table.argmax(axis=1))[1]) == 8
-        return each.task.answers.policy_loss(table) < (4.5 if each.task.name == "cliff" else 0.05)
+        return each.task.exact.policy_loss(table) < (4.5 if each.task.name == "cliff" else 0.05)
 
     header(
         "Default settings",

@@ -2,9 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,6 @@ from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, Numbers
 from rlrobot.learning.protocol import Environment
 from rlrobot.monitor import Monitor
-from rlrobot.plots.scene import Drawing
 from rlrobot.randomness import RandomGenerator
 from rlrobot.registry import robots, task_class
 from rlrobot.robot import Connection, robot_of
@@ -53,29 +50,42 @@ class RecordingObserver:
 class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
     """A robot's task as a Gymnasium environment. Observations are its features, in SI units.
 
-    With `connect` it drives that device, which is opened by the first `reset`.
+    Any setting of the task is a keyword, such as `rig`. A `port` is opened by the first `reset`,
+    which on a real robot waits for Enter, unless `yes`.
     """
+
+    metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012
 
     def __init__(
         self,
-        task: RobotTask[Any],
-        seconds: float,
-        connect: Callable[[], Device] | None = None,
+        task: str,
+        *,
+        port: str = "sim",
+        seconds: float | None = None,
+        yes: bool = False,
+        monitor: Monitor | None = None,
         render_mode: str | None = None,
+        **settings: Any,
     ) -> None:
+        kind = task_class(task)
+        made = kind(kind.options_model.checked(given_settings(settings), f"the settings of {task}"))
+        assert isinstance(made, RobotTask)
+        self.task, self.render_mode = made, render_mode
+        self.seconds = made.evaluation.seconds if seconds is None else seconds
+        if not 0 < self.seconds < math.inf:
+            raise BadInput(f"seconds must be above 0, not {seconds}.")
         if render_mode not in (None, *RENDER_MODES):
             raise BadInput(f"render_mode should be 'rgb_array' or None, not {render_mode!r}.")
-        self.task, self.seconds, self.render_mode = task, seconds, render_mode
-        self.metadata = {"render_modes": RENDER_MODES, "render_fps": 1 / task.period_s}
+        self._port, self._monitor, self._yes = port, monitor or Monitor(), yes
+        self.metadata = {"render_modes": RENDER_MODES, "render_fps": 1 / made.period_s}
         self._observer: RecordingObserver | None = None
-        self._connect = connect
         self._device: Device | None = None
         self._environment: Environment | None = None
         self._running = False
-        self._to_si = task.scales
+        self._to_si = made.scales
         most = np.finfo(np.float32).max
         self.observation_space = spaces.Box(-most, most, self._to_si.shape, np.float32)
-        self._actions = range(len(task.actions))
+        self._actions = range(len(made.actions))
         self.action_space = spaces.Discrete(len(self._actions))  # type: ignore[assignment]
 
     @property
@@ -84,24 +94,26 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
 
     @spec.setter
     def spec(self, spec: Any) -> None:
-        """No seed repeats what a real cart does."""
-        self.__dict__["spec"] = spec and replace(spec, nondeterministic=bool(self._connect))
+        """No seed repeats what a real robot does."""
+        self.__dict__["spec"] = spec and replace(
+            spec, nondeterministic=not is_simulated(self._port)
+        )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[np.float32], dict[str, Any]]:
         super().reset(seed=seed)
         self._running = False
-        if self._connect:
+        if not is_simulated(self._port):
             self._device = self._device or self._connect()
             plant = DevicePlant(self._device)
-            self._environment = self._watched(self.task.scenario(plant, self.seconds))
+            self._environment = self._observed(self.task.scenario(plant, self.seconds))
         elif seed is not None or self._environment is None:
             generator = RandomGenerator.seeded(int(self.np_random.integers(2**63)))
-            self._environment = self._watched(self.task.trial(generator, self.seconds))
+            self._environment = self._observed(self.task.trial(generator, self.seconds))
         observation = self._environment.reset()
         self._running = True
-        return self._seen(observation), {}
+        return self._in_si(observation), {}
 
     def step(self, action: int) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
         if not (self._running and self._environment):
@@ -115,7 +127,7 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
             self._running = False
             measures = np.zeros(len(self.task.measures))
             info["is_success"] = bool(self._environment.conclude(outcome, measures))
-        return self._seen(outcome.observation), float(outcome.reward), terminated, truncated, info
+        return self._in_si(outcome.observation), float(outcome.reward), terminated, truncated, info
 
     def render(self) -> Any:
         """In the mode "rgb_array", the robot as its sensors last read."""
@@ -129,62 +141,30 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
         names = (channel.name for channel in spec.sensors + spec.commands)
         signals = dict(zip(names, self._observer.values, strict=False))  # At first, no command.
         signals["time_s"] = self._observer.ticks * spec.period_s
-        return np.array(render(self._drawing(signals)))
+        return np.array(render(robot_of(self.task).drawing(self.task)(signals)))
 
     def close(self) -> None:
         device, self._device, self._running = self._device, None, False
         if device:
             device.close()
 
-    @cached_property
-    def _drawing(self) -> Drawing:
-        return robot_of(self.task).drawing(self.task)
-
-    def _watched(self, scenario: Scenario) -> Environment:
-        environment = self.task.environment(scenario)
-        self._observer = RecordingObserver(environment.observer)
-        return environment._replace(observer=self._observer)
-
-    def _seen(self, observation: Numbers) -> NDArray[np.float32]:
-        return np.asarray(self._to_si * observation[: len(self._to_si)], dtype=np.float32)
-
-
-def make_env(
-    task: str,
-    *,
-    port: str = "sim",
-    seconds: float | None = None,
-    yes: bool = False,
-    monitor: Monitor | None = None,
-    render_mode: str | None = None,
-    **settings: Any,
-) -> RobotEnv:
-    """What `gymnasium.make` calls. Any setting of the task is a keyword, such as `rig`.
-
-    On a real port the first `reset` waits for Enter, unless `yes`.
-    """
-    kind = task_class(task)
-    robot = kind(kind.options_model.checked(given_settings(settings), f"the settings of {task}"))
-    assert isinstance(robot, RobotTask)
-    seconds = robot.evaluation.seconds if seconds is None else seconds
-    if not 0 < seconds < math.inf:
-        raise BadInput(f"seconds must be above 0, not {seconds}.")
-    person = monitor or Monitor()
-
-    def connect() -> Device:
-        device = open_device(robot, Connection(port, person, robot.actions))
+    def _connect(self) -> Device:
+        device = open_device(self.task, Connection(self._port, self._monitor, self.task.actions))
         try:
-            confirm_motion(device, person, yes)
+            confirm_motion(device, self._monitor, self._yes)
         except BaseException:
             device.close()
             raise
         return device
 
-    return RobotEnv(robot, seconds, None if is_simulated(port) else connect, render_mode)
+    def _observed(self, scenario: Scenario) -> Environment:
+        environment = self.task.environment(scenario)
+        self._observer = RecordingObserver(environment.observer)
+        return environment._replace(observer=self._observer)
 
-
-make_env.metadata = {"render_modes": RENDER_MODES}  # type: ignore[attr-defined]
+    def _in_si(self, observation: Numbers) -> NDArray[np.float32]:
+        return np.asarray(self._to_si * observation[: len(self._to_si)], dtype=np.float32)
 
 
 for _name, _id in IDS.items():
-    gymnasium.register(_id, f"{__name__}:make_env", kwargs={"task": _name})
+    gymnasium.register(_id, f"{__name__}:RobotEnv", kwargs={"task": _name})

@@ -155,9 +155,9 @@ def test_it_is_deployed_recorded_and_drawn(policy, tmp_path):
 
 
 def test_gymnasium_renders_it():
-    from rlrobot.gym import make_env
+    from rlrobot.gym import RobotEnv
 
-    env = make_env("hover", render_mode="rgb_array")
+    env = RobotEnv("hover", render_mode="rgb_array")
     env.reset(seed=0)
     assert (env.render() == (0xD9, 0x48, 0x0F)).all(axis=2).any()
 

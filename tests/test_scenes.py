@@ -6,7 +6,8 @@ import pytest
 from PIL import Image, ImageColor
 
 import rlrobot.gym
-from rlrobot.plots.raster import render, save_animation
+from rlrobot.plots.canvas import save_picture
+from rlrobot.plots.raster import render
 from rlrobot.plots.scene import ACCENT, INK, Box, Circle, Line, Scene, Text, View
 
 SQUARE = View(-1, 1, -1, 1)
@@ -41,9 +42,7 @@ def test_shapes_are_cut_off_at_the_edge_of_the_view():
 
 def test_a_gif_has_the_colours_that_only_one_frame_has(tmp_path):
     scenes = [Scene([Text((0, 0), str(frame), 0.2)], SQUARE) for frame in range(4)]
-    save_animation(
-        [*scenes, Scene([Circle((0, 0), 0.5, "#00ff00")], SQUARE)], tmp_path / "a.gif", ""
-    )
+    save_picture([*scenes, Scene([Circle((0, 0), 0.5, "#00ff00")], SQUARE)], tmp_path / "a.gif", "")
     with Image.open(tmp_path / "a.gif") as gif:
         assert (gif.n_frames, gif.info["duration"]) == (5, 40)
         gif.seek(4)
@@ -75,7 +74,7 @@ def test_a_cart_pushed_right_is_drawn_to_the_right_with_its_pole_falling_left():
 
 def test_an_unknown_render_mode_is_refused():
     with pytest.raises(rlrobot.BadInput, match="rgb_array"):
-        rlrobot.gym.make_env("classic", render_mode="ansi")
+        rlrobot.gym.RobotEnv("classic", render_mode="ansi")
 
 
 @pytest.mark.parametrize("env_id", ["rlrobot/SwingUp-v0", "rlrobot/Classic-v0"])

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -42,9 +42,6 @@ class Run:
                 return point.steps, falls
         return math.inf, math.inf
 
-    def as_record(self) -> dict[str, Any]:
-        return vars(self) | {"curve": [vars(point) for point in self.curve]}
-
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Run":
         curve = tuple(Checkpoint(**point) for point in record["curve"])
@@ -68,13 +65,13 @@ class Job(NamedTuple):
         return Run(self.seed, policy.training.summary, policy.training.curve), policy
 
 
-def rehearse(experiment: Experiment, *, compiling: bool) -> bool:
+def prepare(experiment: Experiment, *, compiling: bool) -> bool:
     """Refuse now what no run could use. Return whether a run is nearly all machine code."""
     task = with_subtasks_learned(experiment.with_settings(steps=1)).task
-    practice = InSimulator(Trainer(replace(experiment, task=task)))
+    simulation = InSimulator(Trainer(replace(experiment, task=task)))
     if compiling:
-        practice.compile()
-    return practice.is_machine_code
+        simulation.compile()
+    return simulation.is_machine_code
 
 
 def described(experiment: Experiment) -> dict[str, Any]:
@@ -87,7 +84,7 @@ def described(experiment: Experiment) -> dict[str, Any]:
 
 
 def identity(experiment: Experiment) -> str | None:
-    """A name for all that decides a run's result. A user's own code is out of sight: no name."""
+    """A name for all that decides a run's result. None if a user's own code has a part."""
     task = experiment.task
     is_ours = type(task).__module__.startswith("rlrobot.") and not isinstance(task, CustomTask)
     if not is_ours or is_registered_here(task):
@@ -103,7 +100,7 @@ def fingerprints(experiment: Experiment, runs: Iterable[Run]) -> list[str]:
     """A name for each run, by its settings and its results, whatever code gave them."""
     settings = json.dumps(described(experiment), sort_keys=True).encode()
     start = hashlib.sha256(settings).digest()
-    records = (json.dumps(run.as_record(), sort_keys=True).encode() for run in runs)
+    records = (json.dumps(asdict(run), sort_keys=True).encode() for run in runs)
     return [hashlib.sha256(start + record).hexdigest()[:16] for record in records]
 
 

@@ -40,7 +40,7 @@ def on_cores(
         return_as="generator_unordered",
         max_nbytes=None,
         initializer=end_with_parent,
-        initargs=_lifeline()[:1],
+        initargs=_parent_pipe()[:1],
     )
     # On an interruption joblib would give advice that is meant for its caller, not for the user.
     warnings.filterwarnings("ignore", ".*adjusting the input task iterator", module="joblib")
@@ -93,7 +93,7 @@ def on_cluster(
 
 
 @cache
-def _lifeline() -> tuple[Any, Any]:
+def _parent_pipe() -> tuple[Any, Any]:
     """A pipe that this process holds open for as long as it lives, however it ends."""
     return multiprocessing.Pipe(duplex=False)
 

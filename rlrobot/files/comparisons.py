@@ -25,9 +25,7 @@ class ComparisonFolder:
     def __init__(self, path: Path) -> None:
         """Make the folder, or refuse one that holds somebody else's results."""
         self._path, self._runs = path, path / "finished-runs"
-        self._contents = (
-            path / ".contents.json"
-        )  # The runs in the outputs, and the outputs' hashes.
+        self._contents = path / ".contents.json"  # The outputs' runs and hashes.
         self._outputs = path / "results.csv", path / "report.html", path / "best.npz"
         self.results, self.report, self.policy = self._outputs
         try:

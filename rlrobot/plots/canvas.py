@@ -53,6 +53,6 @@ def encoded(figure: "Figure", kind: str, **options: Any) -> bytes:
 def save_picture(picture: Picture, path: Path, source: str = "") -> Path | None:
     """Return where a file that was in the way is kept. `source` is what the picture shows."""
     if isinstance(picture, list):
-        return raster.save_animation(picture, path, source)
+        return write_picture(raster.gif_of(picture), path, source)
     data = encoded(picture, path.suffix[1:].lower())
     return write_picture(data, path, source or picture.get_suptitle())

@@ -5,11 +5,9 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import combinations, pairwise
-from pathlib import Path
 
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from rlrobot.plots.pictures import write_picture
 from rlrobot.plots.scene import FRAME_S, Box, Circle, Line, Point, Scene, Text
 
 PAPER = "#ffffff"
@@ -51,8 +49,8 @@ def render(scene: Scene, most_pixels: tuple[int, int] = FRAME_PIXELS) -> Image.I
     return image
 
 
-def save_animation(scenes: Sequence[Scene], path: Path, source: str) -> Path | None:
-    """A GIF with a scene every `FRAME_S`. Return where a file that was in the way is kept."""
+def gif_of(scenes: Sequence[Scene]) -> bytes:
+    """With a scene every `FRAME_S`."""
     palette = _palette({shape.colour for scene in scenes for shape in scene.shapes})
     frames = (render(scene).quantize(palette=palette, dither=Image.Dither.NONE) for scene in scenes)
     gif = io.BytesIO()
@@ -65,7 +63,7 @@ def save_animation(scenes: Sequence[Scene], path: Path, source: str) -> Path | N
         loop=0,
         optimize=False,
     )
-    return write_picture(gif.getvalue(), path, source)
+    return gif.getvalue()
 
 
 @lru_cache(maxsize=64)  # Much of a scene stands still.

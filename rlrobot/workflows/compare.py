@@ -5,9 +5,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from rlrobot.comparison.ledger import Ledger
+from rlrobot.comparison.finished import FinishedRuns
 from rlrobot.comparison.results import Comparison
-from rlrobot.comparison.runs import fingerprints, rehearse
+from rlrobot.comparison.runs import fingerprints, prepare
 from rlrobot.comparison.sweep import Sweep
 from rlrobot.comparison.workers import on_cluster, on_cores
 from rlrobot.errors import BadInput
@@ -44,10 +44,10 @@ def compare(
         raise BadInput("--cluster takes the address of a Dask scheduler: tcp://HOST:8786.")
     sweep = Sweep.of(task, {"algo": algo, "grid": grid, "seeds": seeds, **settings})
     with monitor.compiling():
-        compiled = [rehearse(each.experiment, compiling=not cluster) for each in sweep.variants]
+        compiled = [prepare(each.experiment, compiling=not cluster) for each in sweep.variants]
         folder = None if out is None else ComparisonFolder(Path(out))
-        ledger = Ledger(sweep, folder)
-        pending, total = ledger.pending(), len(sweep.variants) * len(sweep.seeds)
+        finished = FinishedRuns(sweep, folder)
+        pending, total = finished.pending(), len(sweep.variants) * len(sweep.seeds)
         if reused := total - len(pending):
             monitor.note(f"{reused:,} of {total:,} runs are finished already.")
         if pending:
@@ -57,11 +57,11 @@ def compare(
                 if cluster
                 else on_cores(pending, jobs, all(compiled))
             ) as arriving:
-                for done, finished in enumerate(arriving, start=reused + 1):
-                    ledger.enter(*finished)
+                for done, arrived in enumerate(arriving, start=reused + 1):
+                    finished.add(*arrived)
                     monitor.progress(done, total, "runs")
-        standings = ledger.standings()
-        best = ledger.best_policy(standings[0].variant)
+        standings = finished.standings()
+        best = finished.best_policy(standings[0].variant)
 
     comparison = Comparison(
         task=standings[0].variant.experiment.task.name,

@@ -14,12 +14,12 @@ LARGE_STATES = 10_000
 
 
 class Equations:
-    """Values here are 0 in exits and walls: an exit's worth is paid on the way in."""
+    """Values here are 0 in exits and walls: an exit's own value is paid on the way in."""
 
     def __init__(self, model: FiniteMdp, gamma: float) -> None:
         self.model, self.gamma = model, gamma
         outcomes = model.outcomes
-        self.rewards = model.total(outcomes.chance * model.payments(gamma))
+        self.rewards = model.total(outcomes.chance * model.total_rewards(gamma))
         self.moves = sparse.csr_array(
             (outcomes.chance * ~outcomes.ends, outcomes.target, model.first),
             shape=(model.states * model.actions, model.states),
@@ -76,7 +76,7 @@ class Equations:
 
     def with_exits(self, values: Floats) -> Floats:
         """`values` as users see them."""
-        return np.where(self.model.live, values, self.model.worth)
+        return np.where(self.model.live, values, self.model.exit_value)
 
 
 def _solved(system: Any, rewards: Floats) -> Floats:

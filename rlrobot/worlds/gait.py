@@ -109,19 +109,19 @@ class Gait(World[GaitOptions]):
         return Trial(50, self.longest_episode)
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
-        """Exploration lasts, or a learner may settle for the first limp that it finds."""
+        """Exploration lasts, or a learner may keep the first poor gait that it finds."""
         return super().learner_defaults(algo) | {"epsilon": "1/t:1:600"}
 
     def progress(self, model: FiniteMdp, time_limit: int) -> tuple[Ints, int]:
         """Success is walking: a push every four steps, once under way, with no scraping."""
-        worth = {"move": 0, "push": 1, "drag": -1, "slide": -1, "fall": -time_limit}
+        gains = {"move": 0, "push": 1, "drag": -1, "slide": -1, "fall": -time_limit}
         states = model.outcomes.pair // model.actions
         events = map(event_of, states.tolist(), model.outcomes.target.tolist())
         needed = max(time_limit // STEPS_A_PUSH - 2, 1)
-        return np.array([worth[event] for event in events]), needed
+        return np.array([gains[event] for event in events]), needed
 
-    def appraise(self, table: Floats) -> Summary:
-        results = super().appraise(table)
+    def accuracy(self, table: Floats) -> Summary:
+        results = super().accuracy(table)
         if self.options.policy is None:
             results["cycle_states"] = len(path_of(table.argmax(axis=1))[1])
         return results

@@ -185,8 +185,8 @@ class GridWorld(World[GridOptions]):
             ends=exits[target],
         )
         begins = start if start.any() else floor
-        worth = np.where(exits, reward, np.where(floor, 0.0, np.nan))
-        return FiniteMdp(4, outcomes, begins / begins.sum(), worth, self._name_of)
+        exit_value = np.where(exits, reward, np.where(floor, 0.0, np.nan))
+        return FiniteMdp(4, outcomes, begins / begins.sum(), exit_value, self._name_of)
 
     def _name_of(self, state: int) -> str:
         row, column = divmod(state, self.shape[1])

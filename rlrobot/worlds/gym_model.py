@@ -26,7 +26,7 @@ LOOK_AHEAD = 100  # Steps.
 RANDOM_SHARE = 0.1
 # The log odds against some probabilities at which they are given up. By Ville's inequality,
 # true ones meet odds of x to 1 once in x times at most, however the actions were chosen.
-DOUBTED, DISPROVED = math.log(1e3), math.log(1e9)
+SUSPECT, REJECTED = math.log(1e3), math.log(1e9)
 
 
 def published_model(env: Any) -> FiniteMdp:
@@ -80,7 +80,7 @@ def searching_steps(env: Any, model: FiniteMdp) -> list[Step]:
     return steps
 
 
-def departure_from(model: FiniteMdp, steps: list[Step]) -> str | None:
+def contradiction_of(model: FiniteMdp, steps: list[Step]) -> str | None:
     """How these steps contradict the model, if they do."""
     pairs, chances, targets, rewards, ends = model.outcomes
     counts = np.zeros(len(pairs))
@@ -99,7 +99,7 @@ def departure_from(model: FiniteMdp, steps: list[Step]) -> str | None:
                 f"with a reward of {reward:g}, which P does not list for that action"
             )
     odds = _log_odds_against(chances, counts, pairs)
-    if max(odds.max(), odds.sum()) > DISPROVED:
+    if max(odds.max(), odds.sum()) > REJECTED:
         return f"it has other probabilities, as in state {odds.argmax() // model.actions}"
     return None
 
@@ -119,7 +119,7 @@ def _start_of(env: Any, states: int) -> Floats:
         if shares.shape == counts.shape and (shares[seen] > 0).all():
             shares, possible = shares / shares.sum(), shares > 0
             together = np.zeros(possible.sum(), dtype=np.int64)
-            if _log_odds_against(shares[possible], counts[possible], together)[0] < DOUBTED:
+            if _log_odds_against(shares[possible], counts[possible], together)[0] < SUSPECT:
                 return np.asarray(shares)
     return np.asarray(counts / RESETS)
 

@@ -38,7 +38,7 @@ def random_steps(env: Any) -> list[Step]:
     return list(islice(steps_in(env, lambda _: generator.below(actions)), RANDOM_STEPS))
 
 
-class Stakes(NamedTuple):
+class RewardProfile(NamedTuple):
     """What steps and endings pay, which tells whether an episode's aim is to end or to last."""
 
     usual_step: float
@@ -47,7 +47,7 @@ class Stakes(NamedTuple):
     is_sparse: bool  # Whether episodes take a while, and pay nothing before their end.
 
     @classmethod
-    def of(cls, steps: list[Step]) -> "Stakes":
+    def of(cls, steps: list[Step]) -> "RewardProfile":
         on_the_way = [step.reward for step in steps if not step.terminated]
         endings = [step.reward for step in steps if step.terminated]
         return cls(
@@ -58,12 +58,12 @@ class Stakes(NamedTuple):
         )
 
     def ended_well(self, last_reward: float) -> bool:
-        """With a prize, or in the best way that there is to escape a loss."""
+        """With a reward above the usual, or by the best ending where rewards are negative."""
         is_best = last_reward >= max(self.best_ending, self.usual_step)
         escapes = is_best and min(self.usual_step, self.worst_ending) < 0
         return last_reward > max(self.usual_step, 0) or escapes
 
     def lasted_well(self, total_reward: float) -> bool:
-        """Where no ending has a prize: with a gain, or clear of an ending that costs."""
+        """Where no ending is rewarded: with a positive return, or with no costly ending."""
         gained = total_reward > 0 or total_reward == 0 > self.worst_ending
         return gained and self.best_ending <= max(self.usual_step, 0)

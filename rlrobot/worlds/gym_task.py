@@ -23,15 +23,22 @@ from rlrobot.registry import GYM_PREFIX
 from rlrobot.settings import Scope
 from rlrobot.tasks.task import Feature, Summary, Task, Trial
 from rlrobot.worlds import gym_bridge, gym_model
-from rlrobot.worlds.gym_survey import Stakes, Step, random_steps
+from rlrobot.worlds.gym_survey import RewardProfile, Step, random_steps
 from rlrobot.worlds.mdp import FiniteMdp
 from rlrobot.worlds.world import World, WorldOptions, tabular_defaults
 
 DEFAULT_STEPS = 200_000
 DEFAULT_TIME_LIMIT = 1000
 UNBOUNDED = 1e6  # Environments write "no bound" as infinity, or as the largest float.
-OPTIMISTS = ("td-lambda", "q-lambda", "q-learning", "sarsa", "expected-sarsa", "active-td")
-MAX_OPTIMISTIC_GAMMA = 0.999  # Only a discount wears down the hope of a move that leads nowhere.
+OPTIMISTIC_LEARNERS = (
+    "td-lambda",
+    "q-lambda",
+    "q-learning",
+    "sarsa",
+    "expected-sarsa",
+    "active-td",
+)
+MAX_OPTIMISTIC_GAMMA = 0.999  # Undiscounted, a loop keeps its optimistic value for ever.
 HEADINGS = {"FrozenLakeEnv": "LDRU", "CliffWalkingEnv": "URDL"}
 
 
@@ -44,9 +51,9 @@ class GymOptions(WorldOptions):
 
     @field_validator("make")
     @classmethod
-    def _moves_nothing(cls, keywords: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    def _names_no_port(cls, keywords: dict[str, JsonValue]) -> dict[str, JsonValue]:
         if "port" in keywords:
-            raise ValueError("should name no port. Learn on a cart with `train balance --port`")
+            raise ValueError("should name no port. Learn on a robot with `train TASK --port`")
         return keywords
 
 
@@ -78,8 +85,10 @@ class GymEnvironment:
     def conclude(self, last: Outcome, measures: Floats) -> bool:
         if "is_success" in self.info:
             return bool(self.info["is_success"])
-        stakes = self.task.stakes
-        return stakes.ended_well(last.reward) if last.terminated else stakes.lasted_well(self.total)
+        rewards = self.task.rewards
+        return (
+            rewards.ended_well(last.reward) if last.terminated else rewards.lasted_well(self.total)
+        )
 
 
 class GymTask(World[GymOptions]):
@@ -101,7 +110,7 @@ class GymTask(World[GymOptions]):
             self.options = options.model_copy(update={"ranges": ranges, "bins": bins})
         check_table_size(math.prod(bins for _, _, bins in self._boxes()), len(self._actions))
         if options.policy is not None:
-            self.driven  # noqa: B018  It refuses a policy that does not fit.
+            self.acted_model  # noqa: B018  It refuses a policy that does not fit.
 
     def check_given(self, keys: Collection[str]) -> None:
         options = self.options
@@ -129,13 +138,13 @@ class GymTask(World[GymOptions]):
                 f"{self.options.id} publishes no model, so there are no exact values. "
                 "Train on it, or choose one with a table P, such as gym:FrozenLake-v1."
             )
-        with self._unwatched() as env:
+        with self._headless() as env:
             return gym_model.published_model(env)
 
     def check_model(self) -> None:
-        if departure := gym_model.departure_from(self.model, self._survey):
+        if contradiction := gym_model.contradiction_of(self.model, self._survey):
             raise BadInput(
-                f"The model P of {self.options.id} is not what its step does: {departure}. "
+                f"The model P of {self.options.id} is not what its step does: {contradiction}. "
                 "So there are no exact values. Train on it instead."
             )
 
@@ -148,8 +157,8 @@ class GymTask(World[GymOptions]):
         return True
 
     @cached_property
-    def stakes(self) -> Stakes:
-        return Stakes.of(self._survey)
+    def rewards(self) -> RewardProfile:
+        return RewardProfile.of(self._survey)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -205,7 +214,7 @@ class GymTask(World[GymOptions]):
         return Grid.with_edges([np.linspace(low, high, n + 1)[1:-1] for low, high, n in boxes])
 
     def spans(self) -> list[Span]:
-        """Tiles are wider than boxes, but whole numbers need not be alike for being near."""
+        """Tiles are twice as wide as bins, except on discrete axes, which have no order."""
         return [
             Span(low, high, bins if axis.whole else bins // 2)
             for (low, high, bins), axis in zip(self._boxes(), self.axes, strict=True)
@@ -218,11 +227,11 @@ class GymTask(World[GymOptions]):
             return common | schedules | {"discretizer": "tiles", "tilings": 8}
         predicts = self.options.policy is not None
         own = super().learner_defaults(algo) if self.has_model else tabular_defaults(algo, predicts)
-        may_hope = algo in OPTIMISTS and self.options.gamma <= MAX_OPTIMISTIC_GAMMA
-        if predicts or not (may_hope and self.stakes.is_sparse):
+        optimistic = algo in OPTIMISTIC_LEARNERS and self.options.gamma <= MAX_OPTIMISTIC_GAMMA
+        if predicts or not (optimistic and self.rewards.is_sparse):
             return own | common | {"epsilon": "decay:1:0"}
-        # Random actions seldom reach a far prize. High first values lead to all that is untried.
-        prize = self.stakes.best_ending if self.stakes.best_ending > 0 else 1.0
+        # Random actions seldom reach a distant reward. Optimistic initial values explore instead.
+        prize = self.rewards.best_ending if self.rewards.best_ending > 0 else 1.0
         schedules = {"alpha": "1/t:0.3:300", "epsilon": "decay:0.02:0"}
         return own | common | schedules | {"initial_value": prize, "lambda": 0.2}
 
@@ -251,14 +260,14 @@ class GymTask(World[GymOptions]):
         is_numbered = isinstance(space, gym_bridge.spaces.Discrete) and space.start == 0
         return bool(is_numbered and self.env.has_wrapper_attr("P"))
 
-    def _unwatched(self) -> Any:
+    def _headless(self) -> Any:
         """Another of the environment, which opens no window and waits for no frame."""
         keywords = {key: value for key, value in self.options.make.items() if key != "render_mode"}
         return gym_bridge.make(self.options.id, keywords, self.longest_episode)
 
     @cached_property
     def _survey(self) -> list[Step]:
-        with self._unwatched() as env:
+        with self._headless() as env:
             try:
                 model = self.model
             except BadInput:

@@ -36,7 +36,7 @@ class FiniteMdp:
     actions: int
     outcomes: Outcomes
     start: Floats  # The chance of beginning in each state.
-    worth: Floats  # Of ending in each state. NaN where nothing can be, as in a wall.
+    exit_value: Floats  # Of ending in each state. NaN where nothing can be, as in a wall.
     name_of: Callable[[int], str] = "state {}".format
 
     def __post_init__(self) -> None:
@@ -72,12 +72,12 @@ class FiniteMdp:
         sums = np.bincount(self.outcomes.pair, amounts, self.states * self.actions)
         return sums.reshape(self.states, self.actions).astype(np.float64, copy=False)
 
-    def payments(self, gamma: float) -> Floats:
-        """Each outcome's reward, with the worth of the exit that it reaches."""
+    def total_rewards(self, gamma: float) -> Floats:
+        """Each outcome's reward, with the value of the exit that it reaches."""
         _, _, target, reward, ends = self.outcomes
-        payments = reward.copy()
-        payments[ends] += gamma * self.worth[target[ends]]
-        return payments
+        totals = reward.copy()
+        totals[ends] += gamma * self.exit_value[target[ends]]
+        return totals
 
     def following(self, policy: Floats) -> "FiniteMdp":
         """The model with one action: to choose by `policy`, a chance for each state and action."""

@@ -10,7 +10,6 @@ from rlrobot.learning.settings import ANY_CASE
 from rlrobot.policy import Policy, Training
 from rlrobot.settings import Settings
 from rlrobot.worlds import solvers
-from rlrobot.worlds.answers import compile_late
 from rlrobot.worlds.equations import Equations
 from rlrobot.worlds.world import World
 
@@ -29,13 +28,13 @@ class SolveSettings(Settings):
 
 def planned(world: World[Any], how: SolveSettings) -> tuple[solvers.Plan, Policy]:
     world.check_model()
-    equations = Equations(world.driven, world.options.gamma)
+    equations = Equations(world.acted_model, world.options.gamma)
     if how.horizon is not None:
         plan = solvers.backward_induction(equations, how.horizon)
     elif how.is_iterated:
-        plan = solvers.value_iteration(equations, how.tolerance, compile_late)
+        plan = solvers.value_iteration(equations, how.tolerance)
     else:
-        plan = solvers.policy_iteration(equations, compile_late)
+        plan = solvers.policy_iteration(equations)
     # Each chosen action is raised just above those it ties with, so that a greedy policy picks it.
     weights = plan.action_values.copy()
     chosen = solvers.best_actions(equations, weights)

@@ -13,26 +13,24 @@ from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, Ints
 from rlrobot.worlds.equations import LARGE_STATES, ROUNDING, Equations, tied
 from rlrobot.worlds.mdp import Flags
-from rlrobot.worlds.sweeps import Backups, Compiler, settle, sweep
+from rlrobot.worlds.sweeps import Backups, compiled_sweep, settle
 
 TOLERANCE = 1e-9
 LOOK_AHEAD_SWEEPS = 100
 MAX_HORIZON_WORK = 10_000_000_000
 STEP_OVERHEAD = 10_000  # A step of the horizon costs this many outcomes, besides its own.
-HASTE = 1e-4  # The share of an ending's worth that each step takes, where ties are broken.
+TIE_DISCOUNT = 1e-4  # 1 - gamma, in the model that breaks ties.
 SAME_STEPS = 0.01  # Actions whose mean steps to an end differ by less are equally quick.
-LITTLE = 0.02  # In a large model, saving this share of the steps is not worth another solve.
+LEAST_GAIN = 0.02  # In a large model, saving this share of the steps is not worth another solve.
 
 
 class Plan(NamedTuple):
-    values: Floats  # With exits at their worth, and walls NaN.
+    values: Floats  # With exits at their own value, and walls NaN.
     action_values: Floats
     iterations: int
 
 
-def value_iteration(
-    equations: Equations, tolerance: float = TOLERANCE, compiler: Compiler | None = None
-) -> Plan:
+def value_iteration(equations: Equations, tolerance: float = TOLERANCE) -> Plan:
     """With a discount, no value is further than `tolerance` from the truth.
 
     With none there is no such bound, and sweeps go on until only rounding is left.
@@ -44,19 +42,19 @@ def value_iteration(
         policy_iteration(equations)  # Only this can tell that the values are finite.
         values = equations.values_of(_first_policy(equations))
     else:
-        # From below, news of an exit wins every comparison, and so spreads within one sweep.
+        # Low first values let the value of an exit win every maximum, and spread in one sweep.
         steps = 1 / (1 - gamma) if gamma < 1 else model.states
         usual = min(float(np.median(_row_max(equations.rewards)[model.live])), 0.0)
         values = np.where(model.live, usual * steps if model.actions > 1 else 0.0, 0.0)
     change = tolerance * (1 - gamma) / gamma if gamma else np.inf
-    return _plan(equations, values, settle(Backups.of(equations), values, change, compiler))
+    return _plan(equations, values, settle(Backups.of(equations), values, change))
 
 
-def policy_iteration(equations: Equations, compiler: Compiler | None = None) -> Plan:
+def policy_iteration(equations: Equations) -> Plan:
     """It goes on only while some action is clearly better, so that ties cannot cycle.
 
-    An improvement reaches one step further than the last, and a solve of a large model is dear.
-    So there, given a compiler, each improvement looks ahead by some sweeps.
+    An improvement reaches one step further than the last, and a large model is slow to solve.
+    So there, each improvement looks ahead by some sweeps.
     """
     if equations.gamma == 1:
         _check_can_end(equations)
@@ -66,20 +64,22 @@ def policy_iteration(equations: Equations, compiler: Compiler | None = None) -> 
     while True:
         values = equations.values_of(actions)
         iterations += 1
-        # Only a cycle that pays can tempt a policy that ends into one that does not.
+        # Improvement leads to a policy that never ends only if some cycle has a positive reward.
         _refuse_endless(equations, np.isnan(values), "reward can be collected for ever from")
         action_values = equations.action_values(values)
         best = tied(action_values)
         kept = best[np.arange(len(actions)), actions]
         if kept.all():
             break
-        if compiler and looks_ahead:
-            compiler(sweep)(Backups.of(equations), values, 0.0, 0, LOOK_AHEAD_SWEEPS)
+        if looks_ahead:
+            compiled_sweep(Backups.of(equations), values, 0.0, 0, LOOK_AHEAD_SWEEPS)
             actions = equations.action_values(values).argmax(axis=1)
         else:
             actions = np.where(kept, actions, action_values.argmax(axis=1))
     if may_idle:
-        _refuse_endless(equations, _idlers(equations, values, best), "it is best never to end from")
+        _refuse_endless(
+            equations, _idle_states(equations, values, best), "it is best never to end from"
+        )
     return _plan(equations, values, iterations)
 
 
@@ -103,22 +103,24 @@ def backward_induction(equations: Equations, horizon: int) -> Plan:
 def best_actions(equations: Equations, action_values: Floats) -> Ints:
     """Of equally good actions, the one that ends the episode soonest; and of those, the lowest.
 
-    Where time costs nothing, a greedy policy could otherwise dawdle, even for ever. This is policy
-    iteration among the tied actions, in a race where nothing pays but to end.
+    Where time costs nothing, a greedy policy could otherwise wander for ever. This is policy
+    iteration among the tied actions, on a model whose only reward is for ending.
     """
     model, best = equations.model, tied(action_values)
     if not (best.sum(axis=1) > 1)[model.live].any():
         return np.asarray(best.argmax(axis=1))
     outcomes = model.outcomes._replace(reward=model.outcomes.ends.astype(np.float64))
-    race = Equations(replace(model, outcomes=outcomes, worth=np.zeros(model.states)), 1 - HASTE)
+    race = Equations(
+        replace(model, outcomes=outcomes, exit_value=np.zeros(model.states)), 1 - TIE_DISCOUNT
+    )
     actions, earlier = race.toward_the_end(best), np.zeros(model.states)
     while True:
         values = race.values_of(actions)
         speeds = np.where(best, race.action_values(values), -1.0)
-        quickest = speeds >= _row_max(speeds)[:, None] * (1 - HASTE * SAME_STEPS)
+        quickest = speeds >= _row_max(speeds)[:, None] * (1 - TIE_DISCOUNT * SAME_STEPS)
         kept = quickest[np.arange(len(actions)), actions]
         # Values fall exponentially with the steps, so a power of them scales the steps.
-        gains_little = model.states > LARGE_STATES and (values <= earlier ** (1 - LITTLE)).all()
+        gains_little = model.states > LARGE_STATES and (values <= earlier ** (1 - LEAST_GAIN)).all()
         if kept.all() or gains_little:
             return np.asarray(quickest.argmax(axis=1))
         actions, earlier = np.where(kept, actions, speeds.argmax(axis=1)), values
@@ -144,7 +146,7 @@ def _has_free_moves(equations: Equations) -> bool:
     return equations.model.actions > 1 and bool(free.any())
 
 
-def _idlers(equations: Equations, values: Floats, best: Flags) -> Flags:
+def _idle_states(equations: Equations, values: Floats, best: Flags) -> Flags:
     """The states in which every end is a loss, and that can put it off for ever at no cost."""
     idle = values < -ROUNDING * np.abs(values).max()
     while True:

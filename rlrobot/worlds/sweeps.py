@@ -1,13 +1,13 @@
 """Gauss-Seidel sweeps: each state's value is replaced in place by that of its best action.
 
-Sweeps run forward and backward in turn, so that news crosses a grid in two of them, and an
+Sweeps run forward and backward in turn, so that a value crosses a grid in two of them, and an
 action's chance of staying put is solved for rather than iterated. Like plain value iteration,
 a full sweep shrinks the largest error by gamma at least. The sweeps between two full ones visit
 only the states that were still moving.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,6 @@ from numpy.typing import NDArray
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, kernel
 from rlrobot.worlds.equations import Equations
-
-Compiler: TypeAlias = Callable[[Any], Any]
 
 # Work is counted in outcomes looked at.
 UNCOMPILED_WORK = 400_000  # This takes less time than loading the compiler.
@@ -55,21 +53,29 @@ class Backups(NamedTuple):
         )
 
 
-def settle(backups: Backups, values: Floats, change: float, compiler: Compiler | None) -> int:
+def settle(backups: Backups, values: Floats, change: float) -> int:
     """Sweep until no value moves by more than `change`, and return how many sweeps that took."""
     work, done = len(backups.weights), 0
     # A small model is done before a compiler has loaded. A large one would not be.
-    run, limit = sweep, UNCOMPILED_WORK // work if 20 * work < UNCOMPILED_WORK else 0
+    limit = UNCOMPILED_WORK // work if 20 * work < UNCOMPILED_WORK else 0
+    run: Callable[..., tuple[int, bool]] = sweep
     while done * work < MAX_WORK:
         done, settled = run(backups, values, change, done, limit)
         if settled:
             return done
-        run = compiler(sweep) if compiler else sweep
+        run = compiled_sweep
         limit = done + WORK_BETWEEN_INTERRUPTS // work + 1
     raise BadInput(
         f"The values have not settled after {done:,} sweeps. Lower gamma, "
         "or solve directly with --method policy-iteration or evaluate."
     )
+
+
+def compiled_sweep(*arguments: Any) -> tuple[int, bool]:
+    """Numba is loaded only once a planner finds that it has much to do."""
+    from rlrobot.learning.compiler import compiled
+
+    return compiled(sweep)(*arguments)
 
 
 @kernel

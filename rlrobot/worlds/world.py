@@ -27,7 +27,7 @@ from rlrobot.worlds.environment import WorldEnvironment
 from rlrobot.worlds.mdp import FiniteMdp
 
 if TYPE_CHECKING:
-    from rlrobot.worlds.answers import Answers
+    from rlrobot.worlds.exact import ExactValues
 
 SMALL_STATES = 100
 
@@ -89,8 +89,8 @@ class World(Task[Options]):
         Here, success is leaving by an exit that is no loss, or else by the least bad.
         """
         _, _, target, _, ends = model.outcomes
-        enough = min(np.nanmax(model.worth[~model.live], initial=-np.inf), 0.0)
-        return (ends & (model.worth[target] >= enough)).astype(np.int64), 1
+        enough = min(np.nanmax(model.exit_value[~model.live], initial=-np.inf), 0.0)
+        return (ends & (model.exit_value[target] >= enough)).astype(np.int64), 1
 
     @property
     def marks(self) -> list[str] | None:
@@ -103,7 +103,7 @@ class World(Task[Options]):
         return tuple(map(str, self.action_names))
 
     @cached_property
-    def driven(self) -> FiniteMdp:
+    def acted_model(self) -> FiniteMdp:
         """The model as a learner or a planner meets it."""
         model, policy = self.model, self.options.policy
         if policy is None:
@@ -117,10 +117,10 @@ class World(Task[Options]):
         return model.taking(np.array(policy))
 
     @cached_property
-    def answers(self) -> "Answers":
-        from rlrobot.worlds.answers import Answers
+    def exact(self) -> "ExactValues":
+        from rlrobot.worlds.exact import ExactValues
 
-        return Answers(self.driven, self.options.gamma)
+        return ExactValues(self.acted_model, self.options.gamma)
 
     @property
     def actions(self) -> Floats:
@@ -152,7 +152,7 @@ class World(Task[Options]):
 
     @property
     def _is_certain(self) -> bool:
-        return bool(self.driven.start.max() == 1 == self.driven.outcomes.chance.min())
+        return bool(self.acted_model.start.max() == 1 == self.acted_model.outcomes.chance.min())
 
     def grid(self) -> Grid:
         return Grid.with_edges([np.arange(0.5, count - 1, dtype=float) for count in self.shape])
@@ -161,10 +161,10 @@ class World(Task[Options]):
         return [Span(-0.5, count - 0.5, math.ceil(count / 1.5)) for count in self.shape]
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
-        model, gamma = self.driven, self.options.gamma
+        model, gamma = self.acted_model, self.options.gamma
         steps = min(max(20_000, 300 * int(model.live.sum()) * model.actions), 50_000_000)
         best_step = max(model.outcomes.reward[~model.outcomes.ends].max(initial=0.0), 0.0)
-        best_end = np.nanmax(model.worth, initial=model.payments(1.0).max(initial=0.0))
+        best_end = np.nanmax(model.exit_value, initial=model.total_rewards(1.0).max(initial=0.0))
         lifetime = min(1 / max(1 - gamma, 1e-9), self.longest_episode)
         return tabular_defaults(algo, self.options.policy is not None) | {
             "steps": steps,
@@ -173,7 +173,7 @@ class World(Task[Options]):
         }
 
     def training(self, generator: RandomGenerator) -> Environment:
-        self.answers  # noqa: B018  A world that never ends is refused before any learning.
+        self.exact  # noqa: B018  A world that never ends is refused before any learning.
         return self.environment(generator, self.longest_training_episode)
 
     def trial(self, generator: RandomGenerator, seconds: float) -> Scenario:
@@ -181,14 +181,14 @@ class World(Task[Options]):
         return ActionScenario(environment, int(self.actions[0, 0]))
 
     def environment(self, generator: RandomGenerator, time_limit: int) -> Environment:
-        model = self.driven
+        model = self.acted_model
         _, chance, target, _, ends = model.outcomes
         return WorldEnvironment(
             model.actions,
             model.first,
             chance,
             target,
-            model.payments(self.options.gamma),
+            model.total_rewards(self.options.gamma),
             ends,
             *self.progress(model, time_limit),
             starts=np.cumsum(model.start),
@@ -213,7 +213,7 @@ class World(Task[Options]):
         return [self.action_names[action] if live else None for action, live in actions]
 
     def values(self, table: Floats) -> Floats:
-        return np.where(self.model.live, table.max(axis=1), self.model.worth)
+        return np.where(self.model.live, table.max(axis=1), self.model.exit_value)
 
     def as_text(self, table: Floats) -> str:
         from rlrobot.worlds.drawing import text_of
@@ -234,10 +234,10 @@ class World(Task[Options]):
 
     def summarize(self, episodes: Episodes) -> Summary:
         summary = super().summarize(episodes)
-        return summary | self.appraise(self.table_of(self._table)) if self._table else summary
+        return summary | self.accuracy(self.table_of(self._table)) if self._table else summary
 
-    def appraise(self, table: Floats) -> Summary:
-        return self.answers.appraise(table)
+    def accuracy(self, table: Floats) -> Summary:
+        return self.exact.accuracy(table)
 
     def rank(self, summary: Summary) -> tuple[float, ...]:
         """All tables tie, so that the last is kept: it shows what the method arrives at."""

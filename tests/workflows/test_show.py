@@ -58,7 +58,7 @@ def test_a_foreign_pole_is_animated_hanging_down(monkeypatch):
     angle_deg = 15 * np.sin(5 * time_s)
     np.savetxt("log.txt", np.column_stack([time_s, 20 + 0 * time_s, angle_deg % 360]), "%.2f", ";")
     drawn = []
-    monkeypatch.setattr("rlrobot.plots.raster.save_animation", lambda all, *_: drawn.extend(all))
+    monkeypatch.setattr("rlrobot.workflows.show.save_picture", lambda all, *_: drawn.extend(all))
     rlrobot.show("log.txt", out="log.gif", time="1:s", position="2:cm", angle="3:deg")
     poles = [[each for each in scene.shapes if isinstance(each, Line)][-1] for scene in drawn]
     across, up = np.array([np.subtract(tip, pivot) for (pivot, tip), *_ in poles]).T

@@ -6,7 +6,6 @@ import pytest
 import rlrobot
 from rlrobot import BadInput
 from rlrobot.worlds import solvers, sweeps
-from rlrobot.worlds.answers import compile_late
 from rlrobot.worlds.equations import Equations
 from rlrobot.worlds.mdp import FiniteMdp, Outcomes
 from rlrobot.worlds.solvers import backward_induction, policy_iteration, value_iteration
@@ -68,7 +67,7 @@ def test_compiled_sweeps_take_over_with_equal_results(monkeypatch):
     equations = Equations(random_problem(2, 0.0)[2], 0.9)
     plain = value_iteration(equations)
     monkeypatch.setattr(sweeps, "UNCOMPILED_WORK", 1300)
-    fused = value_iteration(equations, compiler=compile_late)
+    fused = value_iteration(equations)
     assert fused.iterations == plain.iterations > 1300 / 60
     assert np.array_equal(fused.values, plain.values)
 
@@ -78,7 +77,7 @@ def test_looking_ahead_saves_solves_and_changes_no_value(monkeypatch):
     equations = Equations(world.model, 0.99)
     plain = policy_iteration(equations)
     monkeypatch.setattr(solvers, "LARGE_STATES", 0)
-    ahead = policy_iteration(equations, compile_late)
+    ahead = policy_iteration(equations)
     assert ahead.iterations < plain.iterations
     assert ahead.values == pytest.approx(plain.values, abs=1e-9)
 
@@ -94,4 +93,4 @@ def test_probabilities_must_sum_to_one():
     model = random_problem(0, 0.0)[2]
     outcomes = model.outcomes._replace(chance=0.9 * model.outcomes.chance)
     with pytest.raises(BadInput, match=r"action 0 in state 0 sum to 0\.9"):
-        FiniteMdp(ACTIONS, outcomes, model.start, model.worth)
+        FiniteMdp(ACTIONS, outcomes, model.start, model.exit_value)

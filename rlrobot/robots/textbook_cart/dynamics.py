@@ -20,13 +20,13 @@ def advance(state: State, duty: float) -> State:
     position, velocity, angle, rate = state
     sin, cos = sin_cos(angle)
     moment = POLE_KG * HALF_POLE_M / TOTAL_KG
-    whirl = moment * rate * rate * sin
+    centripetal = moment * rate * rate * sin
     # What the period adds to the rate, for each m/s^2 along the pole's arc.
     response = PERIOD_S / (4 / 3 * HALF_POLE_M - moment * cos * cos)
     # The duty enters last: the processor works out the rest while a learner is still choosing it.
-    free_swing = response * (GRAVITY_M_S2 * sin - cos * whirl)
+    free_swing = response * (GRAVITY_M_S2 * sin - cos * centripetal)
     swing_per_duty = response * (-FORCE_N / TOTAL_KG * cos)
-    free_push = PERIOD_S * whirl - moment * cos * free_swing
+    free_push = PERIOD_S * centripetal - moment * cos * free_swing
     push_per_duty = PERIOD_S * FORCE_N / TOTAL_KG - moment * cos * swing_per_duty
     return State(
         position + PERIOD_S * velocity,

@@ -210,14 +210,16 @@ def _derivative(model: CompassGait, motion: _Motion, drive: Drive) -> _Motion:
     _, _, a_rate, b_rate, sin_a, cos_a, sin_b, cos_b, _, _ = motion
     linkage = model.swing_moment * model.leg_m
     coupling = linkage * (cos_a * cos_b + sin_a * sin_b)
-    whirl = linkage * (sin_a * cos_b - cos_a * sin_b)
-    on_stance = whirl * b_rate * b_rate + model.stance_moment * GRAVITY_M_S2 * sin_a
+    centripetal = linkage * (sin_a * cos_b - cos_a * sin_b)
+    on_stance = centripetal * b_rate * b_rate + model.stance_moment * GRAVITY_M_S2 * sin_a
     on_stance += drive.hip_n_m + drive.push_n * model.leg_m * cos_a
-    on_swing = -whirl * a_rate * a_rate - model.swing_moment * GRAVITY_M_S2 * sin_b - drive.hip_n_m
+    on_swing = (
+        -centripetal * a_rate * a_rate - model.swing_moment * GRAVITY_M_S2 * sin_b - drive.hip_n_m
+    )
 
     ankle = drive.ankle_n_m
-    a_gain, b_gain = _solve(model, coupling, on_stance + ankle, on_swing)
-    along, normal = _ground_force(model, motion, a_gain, b_gain, drive.push_n)
+    a_accel, b_accel = _solve(model, coupling, on_stance + ankle, on_swing)
+    along, normal = _ground_force(model, motion, a_accel, b_accel, drive.push_n)
     reach_m = model.heel_m if ankle > 0.0 else model.toe_m
     if abs(ankle) > reach_m * normal:
         # The ground's force acts at the foot's very end. It is linear in the ankle's torque.
@@ -226,7 +228,7 @@ def _derivative(model: CompassGait, motion: _Motion, drive: Drive) -> _Motion:
         spare = reach_m * normal_free
         share = spare / (spare + abs(ankle) - reach_m * normal) if spare > 0.0 else 0.0
         ankle *= share
-        a_gain, b_gain = a_free + share * (a_gain - a_free), b_free + share * (b_gain - b_free)
+        a_accel, b_accel = a_free + share * (a_accel - a_free), b_free + share * (b_accel - b_free)
         along = along_free + share * (along - along_free)
         normal = normal_free + share * (normal - normal_free)
 
@@ -234,8 +236,8 @@ def _derivative(model: CompassGait, motion: _Motion, drive: Drive) -> _Motion:
     return _Motion(
         a_rate,
         b_rate,
-        a_gain,
-        b_gain,
+        a_accel,
+        b_accel,
         cos_a * a_rate,
         -sin_a * a_rate,
         cos_b * b_rate,
@@ -259,15 +261,15 @@ def _solve(
 
 @kernel
 def _ground_force(
-    model: CompassGait, motion: _Motion, a_gain: float, b_gain: float, push_n: float
+    model: CompassGait, motion: _Motion, a_accel: float, b_accel: float, push_n: float
 ) -> tuple[float, float]:
     """What these angular accelerations ask of the ground: along it, and out of it."""
     _, _, a_rate, b_rate, sin_a, cos_a, sin_b, cos_b, _, _ = motion
-    forward = model.stance_moment * (cos_a * a_gain - sin_a * a_rate * a_rate) - push_n
-    forward -= model.swing_moment * (cos_b * b_gain - sin_b * b_rate * b_rate)
+    forward = model.stance_moment * (cos_a * a_accel - sin_a * a_rate * a_rate) - push_n
+    forward -= model.swing_moment * (cos_b * b_accel - sin_b * b_rate * b_rate)
     up = model.mass_kg * GRAVITY_M_S2
-    up -= model.stance_moment * (sin_a * a_gain + cos_a * a_rate * a_rate)
-    up += model.swing_moment * (sin_b * b_gain + cos_b * b_rate * b_rate)
+    up -= model.stance_moment * (sin_a * a_accel + cos_a * a_rate * a_rate)
+    up += model.swing_moment * (sin_b * b_accel + cos_b * b_rate * b_rate)
     return (
         forward * model.cos_slope - up * model.sin_slope,
         forward * model.sin_slope + up * model.cos_slope,

@@ -141,7 +141,7 @@ class Walk(RobotTask[WalkOptions]):
         return Grid.with_edges([*axes, *[()] * (len(self.sensors) - len(axes))])
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
-        """Low first values keep the greedy gait away from what it has never tried."""
+        """Pessimistic initial values keep the greedy gait away from what it has never tried."""
         return {
             "steps": 1_500_000 if algo == "td-lambda" else 2_500_000,
             "discretizer": "tiles",

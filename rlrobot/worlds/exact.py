@@ -1,7 +1,5 @@
 """A world's exact values, and how far a learned table is from them."""
 
-from typing import Any
-
 import numpy as np
 
 from rlrobot.kernels import Floats
@@ -11,37 +9,28 @@ from rlrobot.worlds.mdp import FiniteMdp
 from rlrobot.worlds.solvers import policy_iteration, value_iteration
 
 
-def compile_late(function: Any) -> Any:
-    """Numba is loaded only once a planner finds that it has much to do."""
-    from rlrobot.learning.compiler import compiled
-
-    return compiled(function)
-
-
-class Answers:
+class ExactValues:
     def __init__(self, model: FiniteMdp, gamma: float) -> None:
         self.model, self.equations = model, Equations(model, gamma)
-        if model.actions == 1:
-            self.values = policy_iteration(self.equations).values
-        else:
-            self.values = value_iteration(self.equations, compiler=compile_late).values
+        solver = policy_iteration if model.actions == 1 else value_iteration
+        self.values = solver(self.equations).values
         links = self.equations.links(np.ones((model.states, model.actions), dtype=bool))
         self.reachable = np.isfinite(steps_from(model.start > 0, links)) & model.live
 
-    def appraise(self, table: Floats) -> Summary:
+    def accuracy(self, table: Floats) -> Summary:
         learned = table.max(axis=1)
         errors = (learned - self.values)[self.reachable]
-        figures = {
+        results = {
             "start_value": self._at_start(learned),
             "exact_start_value": self._at_start(self.values),
             "rms_error": float(np.sqrt(np.mean(errors**2))),
         }
         if self.model.actions > 1:
-            figures["policy_loss"] = self.policy_loss(table)
-        return figures
+            results["policy_loss"] = self.policy_loss(table)
+        return results
 
     def policy_loss(self, table: Floats) -> float:
-        """What the greedy policy gives away from the start: infinite if it may never end."""
+        """What the greedy policy loses from the start: infinite if it may never end."""
         earned = self.equations.values_of(table.argmax(axis=1))
         loss = self._at_start(self.values - earned)
         return np.inf if np.isnan(loss) else max(round(loss, 8), 0.0) + 0.0

@@ -1,6 +1,7 @@
-"""The finished runs of a sweep, kept on disk as they come, and their order of merit."""
+"""The finished runs of a sweep, kept on disk as they come, and their ranking."""
 
 import math
+from dataclasses import asdict
 
 from rlrobot.comparison.runs import Job, Run, identity, predicts
 from rlrobot.comparison.statistics import Standing, means_of
@@ -10,10 +11,10 @@ from rlrobot.files.comparisons import ComparisonFolder
 from rlrobot.policy import Policy
 from rlrobot.tasks.task import Summary
 
-Merit = tuple[float, ...]
+Score = tuple[float, ...]
 
 
-class Ledger:
+class FinishedRuns:
     """Variants go by their number in the sweep."""
 
     def __init__(self, sweep: Sweep, folder: ComparisonFolder | None) -> None:
@@ -23,8 +24,8 @@ class Ledger:
         for name in self._identities:
             kept = map(Run.from_record, folder.kept(name) if folder and name else ())
             self._runs.append({run.seed: run for run in kept if run.seed in sweep.seeds})
-        self._merits: dict[int, Merit] = {}  # Of the variants that this call has completed.
-        self._policies: dict[int, tuple[Merit, Policy]] = {}  # The best of those that may win.
+        self._scores: dict[int, Score] = {}  # Of the variants that this call has completed.
+        self._policies: dict[int, tuple[Score, Policy]] = {}  # The best of those that may win.
 
     def pending(self) -> list[Job]:
         return [
@@ -34,29 +35,29 @@ class Ledger:
             if seed not in self._runs[number]
         ]
 
-    def enter(self, number: int, run: Run, policy: Policy | None) -> None:
+    def add(self, number: int, run: Run, policy: Policy | None) -> None:
         self._runs[number][run.seed] = run
         if policy and self._folder and (name := self._identities[number]):
-            self._folder.keep(name, run.as_record())
-        merit = self._merit_of_run(number, run)
-        if policy and (number not in self._policies or merit > self._policies[number][0]):
-            self._policies[number] = merit, policy
+            self._folder.keep(name, asdict(run))
+        score = self._score_of_run(number, run)
+        if policy and (number not in self._policies or score > self._policies[number][0]):
+            self._policies[number] = score, policy
         if len(self._runs[number]) == len(self._sweep.seeds):
-            self._merits[number] = self._merit_of_variant(number)
-            for beaten in sorted(self._merits, key=self._merits.__getitem__)[:-1]:
-                del self._merits[beaten]
+            self._scores[number] = self._score_of_variant(number)
+            for beaten in sorted(self._scores, key=self._scores.__getitem__)[:-1]:
+                del self._scores[beaten]
                 self._policies.pop(beaten, None)
 
     def standings(self) -> tuple[Standing, ...]:
-        order = sorted(range(len(self._runs)), key=self._merit_of_variant, reverse=True)
+        order = sorted(range(len(self._runs)), key=self._score_of_variant, reverse=True)
         return tuple(Standing.of(self._sweep.variants[n], self._in_order(n)) for n in order)
 
     def best_policy(self, variant: Variant) -> Policy:
         """Kept runs hold no tables: if one of them is the best, its seed gives the table again."""
         number = self._sweep.variants.index(variant)
-        best = max(self._in_order(number), key=lambda run: self._merit_of_run(number, run))
-        merit, policy = self._policies.get(number, ((), None))
-        if merit != self._merit_of_run(number, best) and not best.problem:
+        best = max(self._in_order(number), key=lambda run: self._score_of_run(number, run))
+        score, policy = self._policies.get(number, ((), None))
+        if score != self._score_of_run(number, best) and not best.problem:
             _, policy = Job(number, variant.experiment, best.seed).perform()
         if policy is None:
             raise BadInput(f"No run gave a policy. {best.problem}")
@@ -65,13 +66,13 @@ class Ledger:
     def _in_order(self, number: int) -> list[Run]:
         return [self._runs[number][seed] for seed in self._sweep.seeds]
 
-    def _merit_of_run(self, number: int, run: Run) -> Merit:
-        return *self._merit(number, run.summary), -run.seed
+    def _score_of_run(self, number: int, run: Run) -> Score:
+        return *self._score(number, run.summary), -run.seed
 
-    def _merit_of_variant(self, number: int) -> Merit:
-        return *self._merit(number, means_of(self._in_order(number))), -number
+    def _score_of_variant(self, number: int) -> Score:
+        return *self._score(number, means_of(self._in_order(number))), -number
 
-    def _merit(self, number: int, summary: Summary) -> Merit:
+    def _score(self, number: int, summary: Summary) -> Score:
         """Success, then the task's own order. Worlds have none: there, reward and then accuracy."""
         task = self._sweep.variants[number].experiment.task
         if len(summary) == 1:
