@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import tomlkit
 
@@ -19,24 +20,16 @@ def check_rig_output(path: Path, force: bool) -> None:
 def save_rig(rig: Rig, path: Path, notes: Mapping[str, str] = {}) -> None:
     """Write `rig` whole or not at all. A note keyed by a parameter's name becomes its comment."""
     tables = rig.model_dump(exclude_none=True)
-    document = tomlkit.document().add("name", tables.pop("name"))
     spreads = {name: spread for name, spread in tables.pop("uncertainty").items() if spread}
-    for title, values in tables.items():
-        document.add(title, _table(values, notes))
+    document: Any = tomlkit.parse(
+        tomlkit.dumps(tables | {"uncertainty": spreads} if spreads else tables)
+    )
+    for title in ("cart", "pole", "link"):
+        for name in tables[title].keys() & notes:
+            # TOML allows no line end or other control character in a comment.
+            note = "".join(each if each.isprintable() else " " for each in notes[name])
+            document[title][name].comment(note)
     if spreads:
-        table = _table(spreads, {})
-        table.comment("how far the truth may lie from each parameter, either way")
-        document.add("uncertainty", table)
+        document["uncertainty"].comment("how far the truth may lie from each parameter, either way")
     with replacing(path) as draft:
         draft.write_text(tomlkit.dumps(document), encoding="utf-8")
-
-
-def _table(values: Mapping[str, float], notes: Mapping[str, str]) -> tomlkit.items.Table:
-    table = tomlkit.table()
-    for name, value in values.items():
-        item = tomlkit.item(value)
-        if name in notes:
-            # TOML allows no line end or other control character in a comment.
-            item.comment("".join(each if each.isprintable() else " " for each in notes[name]))
-        table.add(name, item)
-    return table
