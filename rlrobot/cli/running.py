@@ -10,7 +10,7 @@ from typer import Exit, Option, Typer
 
 import rlrobot
 from rlrobot.cli.options import AllowUnfit, Force, Json, PolicyFile, Port, RigName, Yes
-from rlrobot.cli.terminal import Terminal, figure_lines, report
+from rlrobot.cli.terminal import Terminal, report, result_lines
 from rlrobot.cli.training import INTERRUPTED, describe
 
 if TYPE_CHECKING:
@@ -75,14 +75,14 @@ def deploy(
 
 def _describe_run(run: "Deployment") -> list[str]:
     ending = {"completed": "Completed", "fell": "Fell after", "fault": "Faulted after"}[run.outcome]
-    figures: dict[str, float] = {"missed_ticks": run.missed_ticks, "bad_frames": run.bad_frames}
-    figures |= dict(starmap(_in_handy_units, run.diagnostics.items()))
+    results: dict[str, float] = {"missed_ticks": run.missed_ticks, "bad_frames": run.bad_frames}
+    results |= dict(starmap(_in_handy_units, run.diagnostics.items()))
     if run.balanced_seconds < run.seconds:
-        figures["seconds_upright"] = run.balanced_seconds
+        results["seconds_upright"] = run.balanced_seconds
     attempt = f", at attempt {run.attempts}" if run.attempts > 1 else ""
     return [
         f"{'Stopped after' if run.interrupted else ending} {run.seconds:.1f} s{attempt}.",
-        *figure_lines(figures),
+        *result_lines(results),
     ]
 
 

@@ -19,16 +19,15 @@ def report(result: Any, as_json: bool, *lines: str) -> None:
     if as_json:
         from pydantic_core import to_json
 
-        result = result.as_json() if hasattr(result, "as_json") else result
         lines = (to_json(result, inf_nan_mode="null").decode(),)
     print("\n".join(lines))
 
 
-def figure_lines(figures: Mapping[str, float]) -> list[str]:
+def result_lines(results: Mapping[str, float]) -> list[str]:
     def shown(value: float) -> str:
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
-    return [f"  {_label(name)}: {shown(value)}" for name, value in figures.items()]
+    return [f"  {_label(name)}: {shown(value)}" for name, value in results.items()]
 
 
 def _label(name: str) -> str:

@@ -18,9 +18,8 @@ from rlrobot.cli.options import (
     settings_from,
     step_count,
 )
-from rlrobot.cli.terminal import Terminal, figure_lines, report
+from rlrobot.cli.terminal import Terminal, report, result_lines
 from rlrobot.errors import BadInput
-from rlrobot.shell import command_line
 
 if TYPE_CHECKING:
     from rlrobot.control.evaluation import Evaluation
@@ -128,11 +127,16 @@ def train(
         _saved(result),
     ]
     if result.interrupted:
-        command = command_line(["rlrobot", "train", task, "--resume", str(out)])
-        lines.append(f"Interrupted. Go on with: {command}")
+        lines.append(f"Interrupted. {_to_go_on(task, '--resume', str(out))}")
     report(result, as_json, *lines)
     if result.interrupted:
         raise Exit(INTERRUPTED)
+
+
+def _to_go_on(*words: str) -> str:
+    from rlrobot.shell import command_line
+
+    return f"Go on with: {command_line(['rlrobot', 'train', *words])}"
 
 
 def _saved(result: "TrainResult") -> str:
@@ -155,8 +159,7 @@ def _report_device(result: "DeviceTrainResult", port: str, as_json: bool) -> Non
         ]
         if not result.solved:
             task = result.policy.task_name
-            command = ["rlrobot", "train", task, "--port", port, "--resume", str(result.path)]
-            lines.append(f"Go on with: {command_line(command)}")
+            lines.append(_to_go_on(task, "--port", port, "--resume", str(result.path)))
     report(result, as_json, *lines)
     if result.fault:
         print(f"Error: {result.fault}", file=sys.stderr)
@@ -218,12 +221,12 @@ def evaluate(
 
 
 def describe(evaluation: "Evaluation") -> list[str]:
-    figures = {key: value for key, value in evaluation.summary.items() if key != "success_rate"}
+    results = {key: value for key, value in evaluation.summary.items() if key != "success_rate"}
     episodes = f"{evaluation.episodes:,} fresh episode{'s' * (evaluation.episodes != 1)}"
     if evaluation.episodes > 1:
         episodes += " (95% interval: {:.1%} to {:.1%})".format(*evaluation.success_interval)
     return [
         f"Success: {evaluation.success_rate:.1%} of {episodes}.",
-        *figure_lines(figures),
+        *result_lines(results),
         *(f"UNFIT TO DEPLOY. {objection}" for objection in evaluation.objections),
     ]

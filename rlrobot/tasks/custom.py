@@ -109,9 +109,6 @@ class CustomTask(RobotTask[CustomOptions]):
         check_table_size(grid.size, len(self.actions))
         return grid
 
-    def learner_defaults(self, algo: str) -> dict[str, Any]:
-        return {"steps": 100_000, "alpha": "decay:0.2:0.01", "epsilon": "decay:0.1:0"}
-
     def rules(self) -> CustomRules:
         if self.options.failed is None:
             raise self._without_code()
@@ -126,7 +123,7 @@ class CustomTask(RobotTask[CustomOptions]):
     def training(self, generator: RandomGenerator) -> Environment:
         if self.options.simulator is None:
             raise BadInput("Cannot resume: this task differs from the policy's. Train anew.")
-        return self.environment(self.trial(generator, self.options.episode_s))
+        return super().training(generator)
 
     def rank(self, summary: Summary) -> tuple[float, ...]:
         return summary["success_rate"], summary["mean_reward"], summary["mean_steps"]

@@ -54,7 +54,6 @@ class Feature(NamedTuple):
 class Task(ABC, Generic[Options]):
     name: str
     options_model: ClassVar[type[Settings]]
-    drawn_as = "general"  # A module of `rlrobot.workflows.drawings`.
     measures: tuple[str, ...] = ()  # What an environment's `conclude` writes.
     # A task with an observer of its own says what a policy file calls that, and reads it into.
     observer_name = "as-sensed"
@@ -202,6 +201,8 @@ class Task(ABC, Generic[Options]):
 class RobotTask(Task[Options]):
     """A task on a device. It is trained on a simulator, and runs on whatever has that `spec`."""
 
+    validation, evaluation = Trial(episodes=50, seconds=10.0), Trial(episodes=200, seconds=10.0)
+
     @property
     @abstractmethod
     def spec(self) -> DeviceSpec: ...
@@ -220,6 +221,16 @@ class RobotTask(Task[Options]):
     @property
     def period_s(self) -> float:
         return self.spec.period_s
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(Feature(channel.name, channel.unit) for channel in self.spec.sensors)
+
+    def learner_defaults(self, algo: str) -> dict[str, Any]:
+        return {"steps": 100_000, "alpha": "decay:0.2:0.01", "epsilon": "decay:0.1:0"}
+
+    def training(self, generator: RandomGenerator) -> Environment:
+        return self.environment(self.trial(generator, self.evaluation.seconds))
 
     def trial(self, generator: RandomGenerator, seconds: float) -> Scenario:
         return self.scenario(self.simulator(generator), seconds)

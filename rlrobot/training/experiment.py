@@ -19,7 +19,7 @@ from rlrobot.paths import PathLike
 from rlrobot.policy import Effort, Policy
 from rlrobot.registry import is_task, preset_of, task_class
 from rlrobot.settings import Scope, Settings, given_settings, read_toml
-from rlrobot.shell import command_line
+from rlrobot.shell import command_line, set_options
 from rlrobot.tasks.task import RobotTask, Task
 
 TaskLike: TypeAlias = Task[Any] | PathLike
@@ -276,8 +276,6 @@ def _refuse_changes(keys: list[str]) -> None:
 
 def command_to_train(policy: Policy, **changes: Any) -> str:
     """The command that trains `policy` anew, with every setting that is not its rig's default."""
-    import tomlkit
-
     learner = learner_settings(policy.training.settings, {}, "the policy")
     used = learner.model_dump(mode="json", by_alias=True)
     if policy.training.on_hardware:  # The rest would not suit the simulator.
@@ -288,8 +286,4 @@ def command_to_train(policy: Policy, **changes: Any) -> str:
     used = given_settings({**used, **policy.options})
     chosen = {key: value for key, value in used.items() if value != defaults.get(key)}
     words = ["rlrobot", "train", policy.task_name, "--algo", learner.algo]
-    for key, value in (chosen | changes).items():
-        (line := tomlkit.array()).append(value)
-        text = value if isinstance(value, str) else line.as_string()[1:-1].replace(" ", "")
-        words += ["--set", f"{key}={text}"]
-    return command_line(words)
+    return command_line([*words, *set_options(chosen | changes)])
