@@ -7,9 +7,10 @@ import numpy as np
 from benchmarks._emulated import Scope
 from benchmarks._replay import READING
 from rlrobot.link.frames import FrameReader
-from rlrobot.link.messages import Mode, Status, unpack
+from rlrobot.link.messages import unpack
 from rlrobot.robots.pendulum.emulation.emulated_rig import CUE_PIN, EmulatedRig
 from rlrobot.robots.pendulum.emulation.options import parse_address
+from rlrobot.robots.pendulum.hardware.messages import Mode, Status
 
 HOMING_PATIENCE_S = 120.0
 
@@ -35,8 +36,8 @@ class Standalone:
     def run(self, seconds, until=lambda: False):
         end_s = self.world.time_s + seconds
         while self.world.time_s < end_s and not until():
-            messages = map(unpack, self._reader.feed(self.world.run(end_s - self.world.time_s)))
-            self.statuses += [message for message in messages if isinstance(message, Status)]
+            payloads = self._reader.feed(self.world.run(end_s - self.world.time_s))
+            self.statuses += filter(None, (unpack(payload, [Status]) for payload in payloads))
 
     def await_takeover(self):
         self.run(HOMING_PATIENCE_S, until=lambda: self.playing)

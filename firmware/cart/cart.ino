@@ -1,30 +1,45 @@
 // rlrobot's cart firmware, for the Uno R3 and the classic Nano. pins.h has the wiring.
+#include "options.h"
 #include "pins.h"
+#include "src/boards/uart.h"
+#include "src/core/loop.h"
+#include "src/drivers/bridges.h"
+#include "src/drivers/quadrature.h"
+#include "src/pendulum/controller.h"
 
-static Heat heat __attribute__((section(".noinit")));
-static Controller controller;
+static Motor<BRIDGE<pins::Pwm, pins::ReversePwm, pins::Direction>> motor;
+static Quadrature<pins::CartA, pins::CartB> cart_encoder;
+static Quadrature<pins::PoleA, pins::PoleB> pole_encoder;
+static pendulum::Heat heat BOARD_SURVIVES_RESET;
+static pendulum::Controller controller;
 
-// In the place of Arduino's, whose millis() and analog set-up would only fill the flash.
-void init() {}
+BOARD_ON_EDGE_D2_D3 { cart_encoder.update(); }
+BOARD_ON_EDGE_D4_TO_D7 { pole_encoder.update(); }
+
+static pendulum::Sample read_sensors() {
+  pendulum::Sample sample;
+  BOARD_ATOMIC {
+    sample.cart = cart_encoder.count();
+    sample.pole = pole_encoder.count();
+  }
+  sample.contacts = board::levels<pins::SwitchA, pins::SwitchB, pins::Stop>();
+  sample.start = !pins::Start::is_high();
+  return sample;
+}
 
 void setup() {
-  controller.attach(uart::transmit, TWO_PWM_INPUTS, heat);
-  pins::begin();
-  uart::begin();
+  controller.attach(motor.kKind, heat);
+  motor.begin();
+  board::make_outputs<pins::Cue, pins::Led>();
+  board::pull_up<pins::CartA, pins::CartB, pins::PoleA, pins::PoleB>();
+  board::pull_up<pins::SwitchA, pins::SwitchB, pins::Stop, pins::Start>();
+  cart_encoder.begin();
+  pole_encoder.begin();
+  core::begin();
 }
 
 void loop() {
-  pins::wait();
-  Sample sample;
-  if (pins::sample(sample)) {
-    controller.tick(sample);
-    pins::drive(controller.duty());
-    controller.follow_up(sample, pins::microseconds_since_sample());
-  } else if (controller.receive(uart::incoming.pop())) {
-    controller.obey(pins::microseconds_since_sample());
-  } else {
-    return;
-  }
-  pins::drive(controller.duty());
-  pins::show(controller.led(), controller.cue());
+  if (!core::serve(controller, motor, read_sensors)) return;
+  pins::Led::set(controller.led());
+  pins::Cue::set(controller.cue());
 }

@@ -1,29 +1,38 @@
 """The pendulum as a serial device: its homing, its start and its faults."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Sequence
 
 from rlrobot.devices.protocol import Reading
 from rlrobot.devices.serial_device import Driver, SerialDevice
 from rlrobot.errors import DeviceFault
-from rlrobot.link.messages import Action, Fault, Flag, Mode, Status
+from rlrobot.link.messages import Flag
 from rlrobot.rig import Rig
 from rlrobot.robots.pendulum.hardware.drift import PoleDrift
 from rlrobot.robots.pendulum.hardware.faults import BoardFault
-from rlrobot.robots.pendulum.hardware.limits import limits_of, span_m
-from rlrobot.robots.pendulum.hardware.takeover import LIFT_PATIENCE_S, Takeover
+from rlrobot.robots.pendulum.hardware.limits import LIFT_TIMEOUT_S, limits_of, span_m
+from rlrobot.robots.pendulum.hardware.messages import (
+    Action,
+    Configure,
+    Fault,
+    Lift,
+    Mode,
+    Status,
+    Survey,
+)
 from rlrobot.robots.pendulum.spec import Start, cart_spec
 
 SETTLING_HINT_S = 3.0
 
 
-class SerialCart(SerialDevice):
+class SerialCart(SerialDevice[Status]):
     """The firmware holds the motor to `max_duty`, and what `step` asks for to `max_command` too.
 
     With no `driver` it never homes: zeros are where things stood, and signs are as wired.
     """
 
+    limits: Configure
+    status_type = Status
     endings = (Fault.FELL,)
 
     def __init__(
@@ -71,6 +80,10 @@ class SerialCart(SerialDevice):
         with self._stopping_on_error():
             self._manoeuvre(Action.HOME)
 
+    def survey(self) -> Survey:
+        """What the last homing found."""
+        return self.board.ask(Action.REPORT, Survey)
+
     def step(self, command: Sequence[float]) -> Reading:
         reading = super().step(command)
         self._drift.add(reading.sensors[1])
@@ -108,24 +121,17 @@ class SerialCart(SerialDevice):
     def _await_lift(self) -> None:
         self.checked(self.board.request(Action.ASK_FOR_LIFT))
         self.tell("Lift the pole upright and hold it still.")
-        takeover = Takeover.of(self.rig, self.spec.period_s)
-        angles: deque[int] = deque(maxlen=takeover.readings)
         hinted = False
-        deadline_s = self.port.clock_s() + LIFT_PATIENCE_S
+        deadline_s = self.port.clock_s() + LIFT_TIMEOUT_S
         while self.port.clock_s() < deadline_s:
-            status = self.checked(self.board.watch())
-            angles.append(self._from_upright(status.angle))
-            if abs(angles[-1]) > takeover.tilt:
-                angles.clear()
-            elif len(angles) == angles.maxlen and max(angles) - min(angles) <= takeover.wobble:
-                if abs(status.position) <= takeover.reach:
-                    self.tell("Let go!")
-                    return
-                if not hinted:
-                    self.tell("Slide the cart to mid-rail.")
-                    hinted = True
+            lift = self.checked(self.board.watch()).lift
+            if lift == Lift.HELD:
+                return self.tell("Let go!")
+            if lift == Lift.OFF_CENTRE and not hinted:
+                self.tell("Slide the cart to mid-rail.")
+                hinted = True
         raise DeviceFault(
-            f"The pole was not held upright and still within {LIFT_PATIENCE_S:.0f} s. "
+            f"The pole was not held upright and still within {LIFT_TIMEOUT_S:.0f} s. "
             "If it was, check the rig's counts_per_rev. Then run again."
         )
 
@@ -135,7 +141,7 @@ class SerialCart(SerialDevice):
         self._raised = Fault(status.fault)
         detail = ""
         if self._raised == Fault.WRONG_TRAVEL:
-            found_m = self.board.survey().span / self.rig.cart.counts_per_m
+            found_m = self.survey().span / self.rig.cart.counts_per_m
             detail = f"The switches are {found_m:.3f} m apart, not {span_m(self.rig):.3f} m."
             if not self.is_physical:
                 detail += ' To emulate another cart than the reference, use "emu://?rig=RIG".'

@@ -5,14 +5,14 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Thread
-from typing import Literal, TypeAlias
+from typing import Generic, Literal, TypeAlias
 
 from rlrobot.devices.deliveries import Deliveries
 from rlrobot.devices.link_stats import LinkStats
 from rlrobot.devices.protocol import Device, DeviceSpec, Reading
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.link.board import Board
-from rlrobot.link.messages import FULL_DUTY, Action, Configure, Drive, Status
+from rlrobot.link.messages import FULL_DUTY, Action, Configure, Drive, RobotStatus
 from rlrobot.link.ports import Port, is_emulated
 
 NOTIFY_WAIT_S = 0.001
@@ -23,13 +23,14 @@ MEASURING_S = 0.7
 Driver: TypeAlias = Literal["host", "board", "none"]
 
 
-class SerialDevice(Device):
+class SerialDevice(Device, Generic[RobotStatus]):
     """Opening it moves nothing. `notify` gets what the person at the rig should know or do.
 
     `notify` is called in order but from other threads, so that a slow one delays no command.
     With `check_link`, a link that holds readings back is refused.
     """
 
+    status_type: type[RobotStatus]
     endings: tuple[int, ...] = ()  # Faults by which the board ends its own policy's episode.
 
     def __init__(
@@ -50,7 +51,7 @@ class SerialDevice(Device):
         self._ticks = self._late_commands = 0
         self._closed = False
         self.port = Port(port)
-        self.board = Board(self.port)
+        self.board = Board(self.port, self.status_type)
         try:
             self.configure(limits)
             if check_link and driver != "board" and (why := self.board.why_held_back()):
@@ -64,17 +65,17 @@ class SerialDevice(Device):
         """Bring the robot to the start of an episode. With the board as driver, start that."""
 
     @abstractmethod
-    def sensors(self, status: Status) -> tuple[float, ...]:
+    def sensors(self, status: RobotStatus) -> tuple[float, ...]:
         """In the units of `spec`."""
 
     @abstractmethod
-    def checked(self, status: Status) -> Status:
+    def checked(self, status: RobotStatus) -> RobotStatus:
         """`status`, unless it has a fault to raise."""
 
     def configure(self, limits: Configure) -> None:
         """Give the board these limits. It forgets its homing and its fault."""
         self.limits = limits
-        self._last: Status | None = None  # the status that the next command answers
+        self._last: RobotStatus | None = None  # the status that the next command answers
         self.board.connect(limits)
         self._time_ms = self.board.status.time_ms
 
@@ -155,7 +156,7 @@ class SerialDevice(Device):
             self.stop()
             raise
 
-    def _next_status(self, last: Status, command: Sequence[float]) -> Status:
+    def _next_status(self, last: RobotStatus, command: Sequence[float]) -> RobotStatus:
         if self.driver == "none":  # No fault matters: a hand may well press a switch.
             return self.board.watch()
         if self.driver == "board":
@@ -168,7 +169,7 @@ class SerialDevice(Device):
         self._deliveries.follow(last, duty, self.board.arrived)
         return status
 
-    def _check_delay(self, status: Status) -> None:
+    def _check_delay(self, status: RobotStatus) -> None:
         if not status.delay_10us:
             return
         delay_ms = status.delay_10us / 100
@@ -179,7 +180,7 @@ class SerialDevice(Device):
                 "obey. Close busy programs, or set the rig's delay_s to that and train again."
             )
 
-    def _reading(self, status: Status) -> Reading:
+    def _reading(self, status: RobotStatus) -> Reading:
         self._ticks += (status.time_ms - self._time_ms) % 2**32 // self.limits.period_ms
         self._time_ms, self._last = status.time_ms, status
         time_s = self._ticks * self.limits.period_ms / 1000

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from statistics import median
+from typing import Generic, TypeVar, cast
 
 from rlrobot.errors import DeviceFault
 from rlrobot.link.frames import FrameReader, frame
@@ -15,8 +16,7 @@ from rlrobot.link.messages import (
     Message,
     Ping,
     Request,
-    Status,
-    Survey,
+    RobotStatus,
     pack,
     unpack,
 )
@@ -32,22 +32,24 @@ TIMING_TRIES = 7
 ALIKE = 1.25  # A latency timer holds alike in every try, and a busy computer does not.
 LONGEST_HOLD_S = 0.007  # An Uno's bridge holds a status for up to 4.1 ms.
 
+Reply = TypeVar("Reply", bound=Message)
 
-class Board:
+
+class Board(Generic[RobotStatus]):
     """Every call that waits sends pings meanwhile, and raises `DeviceFault` on a timeout."""
 
     hello: Hello
-    status: Status
+    status: RobotStatus
 
-    def __init__(self, port: Port) -> None:
-        self.port = port
+    def __init__(self, port: Port, status_type: type[RobotStatus]) -> None:
+        self.port, self._status_type = port, status_type
         self.connected = False
         self.bad_frames = 0  # in both directions
-        self.arrived: list[Status] = []  # all that came with the newest status, which is last
+        self.arrived: list[RobotStatus] = []  # those read together, with the newest last
         self._reader = FrameReader()
         self._sent_s = 0.0
         self._request_number = 0
-        self._survey: Survey | None = None
+        self._replies: dict[type[Message], Message | None] = {}
 
     def greet(self) -> Hello:
         """Wait for the firmware through the bootloader's silence and junk, and start it afresh."""
@@ -58,7 +60,7 @@ class Board:
                 self.hello = message
                 self._check_version(message)
                 return message
-            if isinstance(message, Status):
+            if isinstance(message, self._status_type):
                 self.send(Request((message.acknowledged + 1) % 256, Action.RESTART))
         raise DeviceFault(
             f"No rlrobot firmware answers on {self.port.name}. Check that this is the robot's "
@@ -70,7 +72,7 @@ class Board:
         self.greet()
         self.send(configure)
         for message in self._newest_messages():
-            if isinstance(message, Status):
+            if isinstance(message, self._status_type):
                 self.status, self.connected = message, True
                 self._request_number = message.acknowledged
                 return
@@ -81,7 +83,7 @@ class Board:
         self.port.write(frame(pack(message)))
         self._sent_s = self.port.clock_s()
 
-    def next_status(self, patience_s: float = SILENCE_S) -> Status:
+    def next_status(self, patience_s: float = SILENCE_S) -> RobotStatus:
         """The newest status, waiting for one if all have been seen."""
         deadline_s = self.port.clock_s() + patience_s
         while not self._take(self._receive()):
@@ -96,24 +98,24 @@ class Board:
                 self.send(Ping())
         return self.status
 
-    def watch(self, patience_s: float = SILENCE_S) -> Status:
+    def watch(self, patience_s: float = SILENCE_S) -> RobotStatus:
         """`next_status`, for a host that has no command to send."""
         if self.port.clock_s() - self._sent_s > PING_S:
             self.send(Ping())
         return self.next_status(patience_s)
 
-    def request(self, action: Action) -> Status:
+    def request(self, action: int) -> RobotStatus:
         """The first status after the board has taken the request."""
         self._request_number = (self._request_number + 1) % 256
         request = Request(self._request_number, action)
         self._repeat(lambda: self.send(request), lambda: self.status.acknowledged == request.number)
         return self.status
 
-    def survey(self) -> Survey:
-        self._survey = None
-        self._repeat(lambda: self.request(Action.REPORT), lambda: self._survey is not None)
-        assert self._survey is not None
-        return self._survey
+    def ask(self, action: int, reply: type[Reply]) -> Reply:
+        """The message with which the board answers this request."""
+        self._replies[reply] = None
+        self._repeat(lambda: self.request(action), lambda: self._replies[reply] is not None)
+        return cast(Reply, self._replies[reply])
 
     def delays_s(self, ticks: int) -> list[float]:
         """The delays that commands would have had in this many periods, shortest first."""
@@ -179,7 +181,8 @@ class Board:
         while more := self.port.read(wait=False):  # a backlog may come in several pieces
             data += more
         before = self._reader.bad_frames
-        messages = [unpack(payload) for payload in self._reader.feed(data)]
+        expected: list[type[Message]] = [Hello, self._status_type, *self._replies]
+        messages = [unpack(payload, expected) for payload in self._reader.feed(data)]
         self.bad_frames += self._reader.bad_frames - before + messages.count(None)
         return [message for message in messages if message is not None]
 
@@ -187,12 +190,12 @@ class Board:
         """True if there is a new status among the messages."""
         self.arrived = []
         for message in messages:
-            if isinstance(message, Status) and message.sequence != self.status.sequence:
+            if isinstance(message, self._status_type) and message.sequence != self.status.sequence:
                 self.bad_frames += (message.bad_frames - self.status.bad_frames) % 256
                 self.status = message
                 self.arrived.append(message)
-            elif isinstance(message, Survey):
-                self._survey = message
+            elif type(message) in self._replies:
+                self._replies[type(message)] = message
             elif isinstance(message, Hello):
                 self.connected = False
                 raise DeviceFault(

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from rlrobot.errors import BadInput
+from rlrobot.link.messages import BRIDGES
 from rlrobot.paths import FIRMWARE, SIM, cache_folder, check_writable
 
 SKETCH = FIRMWARE / "cart"
@@ -19,7 +20,7 @@ BOOTLOADERS = {
     "old": "atmega/ATmegaBOOT_168_atmega328.hex",
 }
 DEBIAN_FIX = "-DDECIMAL_DIG=__DECIMAL_DIG__"  # its Arduino core does not compile without
-SMALL = "-mcall-prologues -mrelax -mstrict-X -fno-gcse"
+SMALL = "-mcall-prologues -mrelax -mstrict-X -fno-gcse -fno-move-loop-invariants -fno-tree-sink"
 INSTALL = """On Debian or Ubuntu, install the toolchain with:
   sudo apt-get install gcc libc6-dev gcc-avr avr-libc arduino-core-avr arduino-builder avrdude \\
     libsimavr-dev libelf-dev
@@ -39,18 +40,12 @@ def uses_arduino_cli() -> bool:
     return sys.platform != "linux" or shutil.which("arduino-cli") is not None
 
 
-def firmware_hex(
-    *,
-    two_pwm_inputs: bool = False,
-    defines: Mapping[str, int] = {},
-    headers: Mapping[str, str] = {},
-) -> Path:
+def firmware_hex(bridge: str = BRIDGES[0], headers: Mapping[str, str] = {}) -> Path:
     """The firmware for an Uno or a Nano, as an Intel HEX file.
 
     `headers` gives the names and texts of further files, to lie beside cart.ino.
     """
-    macros = {"TWO_PWM_INPUTS": int(two_pwm_inputs), **defines}
-    flags = " ".join(f"-D{name}={value}" for name, value in macros.items())
+    flags = f"-DBRIDGE={bridge.title().replace('-', '')}"
 
     def build(folder: Path) -> Path:
         sketch, products = folder / SKETCH.name, folder / "build"
@@ -109,12 +104,12 @@ def _cached(name: str, sources: list[Path], options: str, build: Callable[[Path]
         digest.update(source.read_bytes())
     product = cache_folder() / "board" / f"{digest.hexdigest()[:16]}-{name}"
     try:
-        if not (product.exists() and _seal_of(product, product).exists()):
+        if not (product.exists() and _checksum_file(product, product).exists()):
             product.parent.mkdir(parents=True, exist_ok=True)
             check_writable(product)  # On Windows, tempfile would try such a folder for hours.
             with tempfile.TemporaryDirectory(dir=product.parent) as folder:
                 built = build(Path(folder).resolve())
-                _seal_of(built, product).touch()
+                _checksum_file(built, product).touch()
                 built.replace(product)
     except OSError as error:
         raise BadInput(
@@ -124,7 +119,7 @@ def _cached(name: str, sources: list[Path], options: str, build: Callable[[Path]
     return product
 
 
-def _seal_of(built: Path, product: Path) -> Path:
+def _checksum_file(built: Path, product: Path) -> Path:
     """An empty file named for the content, so that a damaged product is built again."""
     return product.with_name(
         f"{product.name}.{hashlib.sha256(built.read_bytes()).hexdigest()[:16]}"

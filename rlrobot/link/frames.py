@@ -1,4 +1,4 @@
-"""A frame is a zero, COBS(payload, CRC-16), and a zero. Any zero brings a reader back in step."""
+"""A frame is a zero, COBS(payload, CRC-16), and a zero. Any zero resynchronizes a reader."""
 
 from binascii import crc_hqx
 
@@ -13,7 +13,7 @@ def frame(payload: bytes) -> bytes:
 
 
 class FrameReader:
-    """Finds the sound frames in a stream of bytes, however it is cut up, and counts the rest."""
+    """Finds the valid frames in a stream of bytes, however it is cut up, and counts the rest."""
 
     def __init__(self) -> None:
         self.bad_frames = 0
@@ -33,5 +33,5 @@ def _payload(encoded: bytes) -> bytes:
         decoded: bytes = cobs.decode(encoded)
     except cobs.DecodeError:
         return b""
-    is_sound = len(encoded) <= LONGEST_FRAME and crc_hqx(decoded, CRC_START) == 0
-    return decoded[:-2] if is_sound else b""
+    is_valid = len(encoded) <= LONGEST_FRAME and crc_hqx(decoded, CRC_START) == 0
+    return decoded[:-2] if is_valid else b""

@@ -1,189 +1,114 @@
-"""What travels in a frame. firmware/cart/src/messages.h is the board's side."""
+"""The messages that every robot's firmware shares. A robot extends them with its own.
 
-from enum import IntEnum, IntFlag, auto
+The C++ side is generated from these classes: after a change, run `python firmware/generate.py`.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum, IntFlag
 from struct import Struct
-from typing import NamedTuple, TypeAlias
+from typing import Annotated, ClassVar, TypeVar, dataclass_transform, get_type_hints
 
-VERSION = 2
+VERSION = 3
 BAUD = 500_000
 FULL_DUTY = 800
-BRIDGES = ("pwm-dir", "two-pwm")  # by `Hello.two_pwm_inputs`
+BRIDGES = ("pwm-dir", "two-pwm")  # Each is a class in firmware/cart/src/drivers/bridges.h.
+
+# A field's type carries its `struct` code.
+U8 = Annotated[int, "B"]
+U16 = Annotated[int, "H"]
+U32 = Annotated[int, "I"]
+I16 = Annotated[int, "h"]
+I32 = Annotated[int, "i"]
+F32 = Annotated[float, "f"]
+
+Action = IntEnum("Action", "RESTART STOP CLEAR PLAY", start=0)
+Fault = IntEnum("Fault", "NONE SILENCE", start=0)
+Flag = IntFlag("Flag", "SWITCH_A SWITCH_B STOP_BUTTON HOMED HOT")
 
 
-class Action(IntEnum):
-    RESTART = 0
-    STOP = auto()
-    CLEAR = auto()
-    HOME = auto()
-    CENTRE = auto()
-    CALM = auto()
-    ASK_FOR_LIFT = auto()
-    REPORT = auto()
-    PLAY = auto()
+@dataclass_transform()
+class Message:
+    """A subclass is a dataclass, sent as its `kind` and then its fields, little-endian."""
+
+    kind: ClassVar[int]
+    layout: ClassVar[Struct]
+
+    def __init_subclass__(cls, kind: int | None = None) -> None:
+        hints = get_type_hints(dataclass(cls), include_extras=True).values()
+        codes = [hint.__metadata__[0] for hint in hints if hasattr(hint, "__metadata__")]
+        cls.kind, cls.layout = kind or cls.kind, Struct("<" + "".join(codes))
 
 
-class Mode(IntEnum):
-    IDLE = 0
-    RUNNING = auto()
-    SETTLING = auto()
-    NUDGING = auto()
-    BACKING = auto()
-    SEEKING_HIGH = auto()
-    SEEKING_LOW = auto()
-    LAUNCHING = auto()
-    SLIDING = auto()
-    STOPPING = auto()
-    CENTRING = auto()
-    ZEROING = auto()
-    CALMING = auto()
+class Hello(Message, kind=1):
+    """From a board that waits for its limits. Every version starts with the first two fields."""
+
+    version: U8
+    bridge: U8  # index into BRIDGES
+    policy: U32 = 0  # the built-in policy's fingerprint
 
 
-class Fault(IntEnum):
-    NONE = 0
-    SILENCE = auto()
-    STOP_BUTTON = auto()
-    END_SWITCH = auto()
-    STALL = auto()
-    CART_JUMP = auto()
-    POLE_JUMP = auto()
-    HOT = auto()
-    NO_SWITCH = auto()
-    WRONG_TRAVEL = auto()
-    POLE_STUCK = auto()
-    POLE_RESTLESS = auto()
-    NOT_HOMED = auto()
-    POLE_FROZEN = auto()
-    FELL = auto()
-    GAVE_UP = auto()
-    WRONG_WAY = auto()
-    COASTS = auto()
+class Status(Message, kind=2):
+    """From the board, each period. A robot adds its readings."""
+
+    sequence: U16
+    time_ms: U32
+    duty: I16
+    delay_10us: U16
+    load_squared: U16
+    fault: U8
+    acknowledged: U8
+    bad_frames: U8
 
 
-class Flag(IntFlag):
-    SWITCH_A = auto()
-    SWITCH_B = auto()
-    STOP_BUTTON = auto()
-    HOMED = auto()
-    HOT = auto()
+class Configure(Message, kind=4):
+    """Answers `Hello`. A robot adds its limits."""
+
+    period_ms: U8
+    late_ms: U8  # A command this long after its reading is ignored.
+    max_command: I16
 
 
-class Wiring(IntFlag):
-    CART_REVERSED = auto()
-    POLE_REVERSED = auto()
-    SWITCH_A_IS_HIGH = auto()
+class Request(Message, kind=5):
+    """Sent until a status acknowledges its number, and obeyed once."""
+
+    number: U8
+    action: U8
 
 
-class Hello(NamedTuple):
-    """From a board that waits for `Configure`. Every version starts with these two bytes."""
+class Drive(Message, kind=6):
+    """The command that answers the status with this sequence number. It is never sent again."""
 
-    version: int
-    two_pwm_inputs: int
-    policy: int = 0  # the built-in policy's fingerprint
-
-
-class Status(NamedTuple):
-    """From the board, each period. Once homed, counts start at mid-rail and at hanging."""
-
-    sequence: int
-    time_ms: int
-    position: int
-    angle: int
-    duty: int
-    delay_10us: int
-    load_squared: int
-    mode: int
-    fault: int
-    flags: int
-    acknowledged: int
-    bad_frames: int
+    sequence: U16
+    duty: I16
 
 
-class Survey(NamedTuple):
-    """What homing found: the counts from switch to switch, and the `Wiring`."""
-
-    span: int
-    wiring: int
-
-
-class Configure(NamedTuple):
-    """A rig's limits. Lengths are in the cart's counts, and duties in parts of `FULL_DUTY`."""
-
-    period_ms: int
-    late_ms: int
-    max_command: int
-    creep_duty: int
-    stall_duty: int
-    dead_band: int
-    max_load: int
-    shortest_span: int
-    longest_span: int
-    brake_line: int
-    braking_ms: int
-    stall_ms: int
-    centimetre: int
-    cart_jump: int
-    coupling: int
-    launch_duty: int
-    launch_moved: int
-    longest_slide: int
-    revolution: int
-    swing_ms: int
-    creep_speed: float
-    duty_per_speed: float
-    servo_per_s: float
-    swing_per_count: float
-
-
-class Request(NamedTuple):
-    """Sent until a `Status` acknowledges its number, and obeyed once."""
-
-    number: int
-    action: int
-
-
-class Drive(NamedTuple):
-    """The answer to the `Status` with this sequence number. It is never sent again."""
-
-    sequence: int
-    duty: int
-
-
-class Ping(NamedTuple):
+class Ping(Message, kind=7):
     """Says only that the host is alive."""
 
 
-class Echo(NamedTuple):
-    """Answers a `Status` as a `Drive` would, so that the delay is measured with the motor off."""
+class Echo(Message, kind=8):
+    """Answers a status as a `Drive` would, to measure the delay with the motor off."""
 
-    sequence: int
+    sequence: U16
 
 
-Message: TypeAlias = Hello | Status | Survey | Configure | Request | Drive | Ping | Echo
-
-# In the order of their kinds, which count from 1.
-LAYOUTS: dict[type[Message], Struct] = {
-    Hello: Struct("<BBI"),
-    Status: Struct("<HIiihHHBBBBB"),
-    Survey: Struct("<iB"),
-    Configure: Struct("<BBhhhhhiiiHHhhhhhiiHffff"),
-    Request: Struct("<BB"),
-    Drive: Struct("<Hh"),
-    Ping: Struct("<"),
-    Echo: Struct("<H"),
-}
-_KINDS = {message: bytes([kind]) for kind, message in enumerate(LAYOUTS, start=1)}
-_MESSAGES = {kind: message for message, kind in _KINDS.items()}
+RobotStatus = TypeVar("RobotStatus", bound=Status)
 
 
 def pack(message: Message) -> bytes:
-    return _KINDS[type(message)] + LAYOUTS[type(message)].pack(*message)
+    return bytes([message.kind]) + message.layout.pack(*vars(message).values())
 
 
-def unpack(payload: bytes) -> Message | None:
-    """The message, or None if its kind or its length is unknown."""
-    message = _MESSAGES.get(payload[:1])
-    if message is Hello and len(payload) > 2 and payload[1] != VERSION:
+def unpack(payload: bytes, expected: Iterable[type[Message]]) -> Message | None:
+    """None unless the payload has the kind and the length of an expected message.
+
+    Any robot's status can be read as a plain `Status`.
+    """
+    if payload[0] == Hello.kind and len(payload) > 2 and payload[1] != VERSION:
         return Hello(payload[1], int(payload[2] == 1))
-    if message is None or len(payload) != 1 + LAYOUTS[message].size:
-        return None
-    return message._make(LAYOUTS[message].unpack_from(payload, 1))
+    for message in expected:
+        extra = len(payload) - 1 - message.layout.size
+        if payload[0] == message.kind and (extra >= 0 if message is Status else extra == 0):
+            return message(*message.layout.unpack_from(payload, 1))
+    return None

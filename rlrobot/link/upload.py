@@ -6,7 +6,7 @@ from pathlib import Path
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.link.board import Board
 from rlrobot.link.build import program_bytes, run_tool, uses_arduino_cli
-from rlrobot.link.messages import Hello
+from rlrobot.link.messages import Hello, Status
 from rlrobot.link.ports import Port
 from rlrobot.link.usb import UNO, find_board
 
@@ -26,7 +26,7 @@ def install(firmware: Path, port: Port, board: str = "auto") -> tuple[str, Hello
         if board == "auto":
             board = "uno" if find_board(device).board == UNO else which_nano(device)
         upload(firmware, device, board)
-    return board, Board(port).greet()
+    return board, Board(port, Status).greet()
 
 
 def which_nano(port: str) -> str:

@@ -1,22 +1,25 @@
-// The firmware's core on the host: standard input is the serial line in, and a byte takes 1 ms.
+// The firmware's logic on the host: standard input is the serial line in, and a byte takes 1 ms.
 // Every Drive is echoed. The controller hears the same bytes, and must keep to its duty cap.
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "controller.h"
+#include "pendulum/controller.h"
 
-static void print(const uint8_t* bytes, uint8_t size) { fwrite(bytes, 1, size, stdout); }
+using core::Drive;
+using namespace pendulum;
+
+void core::transmit(const uint8_t* bytes, uint8_t size) { fwrite(bytes, 1, size, stdout); }
 
 int main() {
-  FrameReader reader;
+  core::FrameReader<sizeof(Configure)> reader;
   Heat heat = {};
   Controller controller;
-  controller.attach(print, false, heat);
+  controller.attach(BridgeKind::PwmDir, heat);
   Sample sample = {};
   for (int byte; (byte = getchar()) != EOF;) {
     Drive drive;
-    if (reader.push(byte) && reader.read(drive)) send(print, drive);
-    if (controller.receive(byte)) controller.obey(0);
+    if (reader.push(byte) && reader.read(drive)) core::send(drive);
+    if (controller.receive(byte)) controller.handle_frame(0);
     sample.cart += controller.duty() / 50;
     controller.tick(sample);
     controller.follow_up(sample, 0);

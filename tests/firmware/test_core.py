@@ -1,7 +1,7 @@
 """The firmware's portable core, compiled for the host under AddressSanitizer and UBSan."""
 
 import os
-import re
+import runpy
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,16 +9,13 @@ from random import Random
 
 import pytest
 
-from rlrobot.link import messages
 from rlrobot.link.build import SKETCH
 from rlrobot.link.frames import FrameReader, frame
-from rlrobot.link.messages import Action, Drive, Request, Status, pack, unpack
+from rlrobot.link.messages import Drive, Request, pack, unpack
+from rlrobot.paths import FIRMWARE
 from rlrobot.rig import load_rig
 from rlrobot.robots.pendulum.hardware.limits import limits_of
-
-HEADER = (SKETCH / "src" / "messages.h").read_text()
-CODES = {"uint8_t": "B", "int16_t": "h", "uint16_t": "H", "int32_t": "i", "uint32_t": "I"}
-CODES |= {"float": "f", "Mode": "B", "Fault": "B", "Action": "B"}
+from rlrobot.robots.pendulum.hardware.messages import Action, Status
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +32,7 @@ def echo(tmp_path_factory):
         done = subprocess.run([program], input=line, capture_output=True, env=environment)
         assert done.returncode == 0, done.stderr.decode()
         reader = FrameReader()
-        replies = [unpack(payload) for payload in reader.feed(done.stdout)]
+        replies = [unpack(payload, [Status, Drive]) for payload in reader.feed(done.stdout)]
         assert reader.bad_frames == 0
         return replies
 
@@ -70,16 +67,13 @@ def test_the_largest_command_is_capped(echo):
     assert -400 <= min(reply.duty for reply in echo(line) if isinstance(reply, Status)) < 0
 
 
-@pytest.mark.parametrize("message", [m for m in messages.LAYOUTS if m._fields])
-def test_both_sides_lay_a_message_out_alike(message):
-    body = re.search(rf"struct {message.__name__} {{(.*?)}};", HEADER, re.S)[1]
-    types, names = zip(*re.findall(r"^  (\w+) (\w+);", body, re.M), strict=True)
-    assert names == message._fields
-    assert "<" + "".join(map(CODES.get, types)) == messages.LAYOUTS[message].format
+def test_the_generated_headers_are_up_to_date():
+    for path, text in runpy.run_path(str(FIRMWARE / "generate.py"))["headers"]().items():
+        assert path.read_text() == text, "run `python firmware/generate.py`"
 
 
-@pytest.mark.parametrize("enum", [messages.Action, messages.Mode, messages.Fault])
-def test_both_sides_number_names_alike(enum):
-    body = re.search(rf"enum class {enum.__name__} : uint8_t {{(.*?)}};", HEADER, re.S)[1]
-    names = re.findall(r"\w+", body.upper())
-    assert dict(enumerate(names)) == {item.value: item.name.replace("_", "") for item in enum}
+@pytest.mark.parametrize("folder", ["core", "boards", "drivers"])
+def test_general_firmware_names_no_robot(folder):
+    sources = [path.read_text().lower() for path in (SKETCH / "src" / folder).iterdir()]
+    assert sources
+    assert not [word for word in ("pendulum", "cart", "pole") if word in "".join(sources)]

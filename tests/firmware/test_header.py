@@ -1,14 +1,18 @@
 """A policy's C header against the host's controller, feature by feature."""
 
 import re
+import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import rlrobot
-from benchmarks._replay import READING, by_the_host, on_the_avr, on_this_computer, sensors
+from benchmarks._replay import READING, STRICT, by_the_host, on_the_avr, on_this_computer, sensors
 from rlrobot.errors import BadInput
+from rlrobot.files.c_tables import table_header
+from rlrobot.learning.discretizers import Grid
+from rlrobot.learning.player import Player, Stage
 from rlrobot.link.build import harness_program
 from rlrobot.rig import load_rig
 from rlrobot.robots.pendulum.hardware.c_export import ROOM_BYTES, header_of
@@ -133,3 +137,30 @@ def test_the_fingerprint_follows_the_table_and_the_limits(tmp_path):
     headers = header_of(policy), header_of(policy, shorter), header_of(random_policy("balance", 1))
     assert len({header.fingerprint for header in headers}) == 3
     assert header_of(random_policy("balance")) == headers[0]
+
+
+def test_the_table_runtime_plays_any_robot_s_stages_as_the_host_does(tmp_path):
+    random = np.random.default_rng(0)
+    grid = Grid.with_edges([np.array([-5.0, 0, 5]), np.array([-2.0, 2])])
+    actions = np.array([[-0.5], [0.25]])
+    far = Stage.everywhere(grid, random.random((grid.size, 2)), actions, ticks=3)
+    near = Stage(grid, random.random((grid.size, 2)), actions / 2, 1, np.r_[3.0], np.r_[6.0])
+    main = """$constants
+        $tables
+        #include <stdio.h>
+        int main(void) {
+          rlrobot_player player = {0};
+          for (int32_t seen[2]; fread(seen, sizeof seen, 1, stdin);) {
+            const uint8_t stage = rlrobot_find_stage(&player, rlrobot_stages, seen);
+            printf("%d ", rlrobot_play(&player, rlrobot_stages, stage, seen, 1, false));
+          }
+        }"""
+    (tmp_path / "main.c").write_text(table_header(main, {}, (far, near), ("x", "y"), 100).text)
+    subprocess.run(["gcc", *STRICT, "main.c"], cwd=tmp_path, check=True)
+    seen = random.integers(-9, 10, (500, 2), dtype=np.int32)
+    duties = subprocess.check_output(tmp_path / "a.out", input=seen.tobytes()).split()
+    player = Player.of((far, near))
+    player.reset()
+    expected = [(-400, 200, -200, 100)[player.choose(row.astype(float), 1)] for row in seen]
+    assert list(map(int, duties)) == expected
+    assert len(set(expected)) == 4

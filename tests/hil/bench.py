@@ -11,10 +11,11 @@ from benchmarks._emulated import Moment, Scope
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.link.build import MissingToolchain
 from rlrobot.link.frames import FrameReader
-from rlrobot.link.messages import FULL_DUTY, Mode, Status, unpack
+from rlrobot.link.messages import FULL_DUTY, unpack
 from rlrobot.rig import Rig, load_rig
 from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.dynamics import wrap
+from rlrobot.robots.pendulum.hardware.messages import Mode, Status
 
 
 @contextmanager
@@ -61,9 +62,9 @@ class Wiretap(Scope):
 
     def _tap(self, *, wait):
         data = self._read(wait=wait)
-        for message in map(unpack, self._frames.feed(data)):
-            if isinstance(message, Status):
-                self._add(message)
+        for payload in self._frames.feed(data):
+            if status := unpack(payload, [Status]):
+                self._add(status)
         return data
 
     def _add(self, status):

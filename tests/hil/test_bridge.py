@@ -4,8 +4,9 @@ import pytest
 
 import rlrobot
 from rlrobot.link.build import firmware_hex
-from rlrobot.link.messages import BRIDGES, Fault, Flag
+from rlrobot.link.messages import BRIDGES, Flag
 from rlrobot.robots.pendulum.hardware.faults import BoardFault
+from rlrobot.robots.pendulum.hardware.messages import Fault
 from rlrobot.robots.pendulum.hardware.step_test import PERIOD_S, run_step_test
 from tests.hil.bench import drive, emulated, rig_file, scope_on, toolchain
 
@@ -15,7 +16,7 @@ CARTS = [("reference", STICKY), ("ini", {}), ("labcontrole", {})]
 
 def mismatched(bridge):
     with toolchain():
-        return f"bridge={bridge}&firmware={firmware_hex(two_pwm_inputs=bridge != 'two-pwm')}"
+        return f"bridge={bridge}&firmware={firmware_hex(BRIDGES[bridge != 'two-pwm'])}"
 
 
 def refusal(cart, run):

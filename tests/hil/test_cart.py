@@ -1,11 +1,14 @@
 """What a sound cart does, with no fault injected. `--port` runs these on a real one."""
 
+from dataclasses import replace
+
 import pytest
 
 import rlrobot
-from rlrobot.link.messages import FULL_DUTY, Drive, Fault
+from rlrobot.link.messages import FULL_DUTY, Drive
 from rlrobot.robots.pendulum.hardware.faults import BoardFault
 from rlrobot.robots.pendulum.hardware.limits import span_m
+from rlrobot.robots.pendulum.hardware.messages import Fault
 from rlrobot.robots.pendulum.hardware.self_test import SelfTest
 from tests.hil.bench import drive, scope_on
 
@@ -49,7 +52,7 @@ def test_only_creep_is_allowed_before_homing(cart):
 def test_homing_creeps_to_both_switches_and_ends_at_rest_mid_rail(cart):
     scope = scope_on(cart)
     cart.reset()
-    found_m = cart.board.survey().span / cart.rig.cart.counts_per_m
+    found_m = cart.survey().span / cart.rig.cart.counts_per_m
     assert found_m == pytest.approx(span_m(cart.rig), abs=0.01)
     assert scope.peak("velocity_m_s") < 0.22
     assert abs(scope[-1].position_m) < 0.02
@@ -80,7 +83,7 @@ def test_a_stalled_host_gets_the_newest_reading_and_its_late_command_is_ignored(
 
 
 def test_the_firmware_caps_commands_and_still_homes(cart):
-    cart.configure(cart.limits._replace(max_command=round(gentle(cart) * FULL_DUTY)))
+    cart.configure(replace(cart.limits, max_command=round(gentle(cart) * FULL_DUTY)))
     cart.reset()
     scope = scope_on(cart)
     for duty in (1.0, -1.0):

@@ -5,9 +5,10 @@ from itertools import pairwise, product
 
 import pytest
 
-from rlrobot.link.messages import Action, Fault, Flag, Mode
+from rlrobot.link.messages import Flag
 from rlrobot.robots.pendulum.dynamics import wrap
 from rlrobot.robots.pendulum.hardware.faults import BoardFault
+from rlrobot.robots.pendulum.hardware.messages import Action, Fault, Mode
 from tests.hil.bench import emulated, rig_file, scope_on
 
 WIRINGS = [

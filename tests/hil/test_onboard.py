@@ -9,7 +9,7 @@ from benchmarks._standalone import Standalone
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.emulator.chip import HZ
 from rlrobot.link.build import harness_program, program_bytes
-from rlrobot.link.messages import Fault, Flag, Hello, Mode
+from rlrobot.link.messages import Flag, Hello
 from rlrobot.link.upload import BOARDS
 from rlrobot.rig import load_rig
 from rlrobot.robot import Connection
@@ -18,6 +18,7 @@ from rlrobot.robots.pendulum.emulation.emulated_rig import LED_PIN
 from rlrobot.robots.pendulum.hardware import flashing
 from rlrobot.robots.pendulum.hardware.c_export import ROOM_BYTES, header_of
 from rlrobot.robots.pendulum.hardware.flashing import firmware_with
+from rlrobot.robots.pendulum.hardware.messages import Fault, Mode
 from tests.firmware.policies import balancing_policy, random_policy
 from tests.hil.bench import rig_file, toolchain
 

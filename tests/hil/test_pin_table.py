@@ -13,29 +13,27 @@ ROOT = Path(__file__).parents[2]
 ROWS = re.findall(r"^\| ([AD]\d.*?) \| (.*?) \|", (ROOT / "hardware.md").read_text(), re.M)
 TABLE = {part: pins.split(", ") for pins, part in ROWS}
 SOURCE = (SKETCH / "pins.h").read_text()
-
-
-def pins_of(constant):
-    """The Arduino names of a mask's bits. Port D is D0 to D7, B is D8 on, and C is A0 on."""
-    bits = re.findall(r"P([BCD])(\d)", re.search(rf"{constant} = ([^,;]*)", SOURCE)[1])
-    first = {"D": ("D", 0), "B": ("D", 8), "C": ("A", 0)}
-    return [f"{first[port][0]}{first[port][1] + int(bit)}" for port, bit in bits]
+PINS = {
+    name: pin if "A" in pin else f"D{pin}"
+    for name, pin in re.findall(r"(\w+) = Pin<(\w+)>", SOURCE)
+}
 
 
 def test_the_table_and_the_picture_name_the_firmware_s_pins():
     wired = {
-        "kEncoders": TABLE["cart encoder"] + TABLE["pole encoder"],
-        "kContacts": TABLE["end switches"] + TABLE["stop button"],
-        "kStart": TABLE["start button"],
-        "kDirection": TABLE["bridge direction"],
-        "kForward": TABLE["bridge PWM"],
-        "kReverse": TABLE["bridge reverse PWM"],
-        "kCue": TABLE["cue"],
-        "kLed": TABLE["board LED"],
+        "cart encoder": ["CartA", "CartB"],
+        "pole encoder": ["PoleA", "PoleB"],
+        "end switches": ["SwitchA", "SwitchB"],
+        "stop button": ["Stop"],
+        "start button": ["Start"],
+        "bridge direction": ["Direction"],
+        "bridge PWM": ["Pwm"],
+        "bridge reverse PWM": ["ReversePwm"],
+        "cue": ["Cue"],
+        "board LED": ["Led"],
     }
-    assert {name: pins_of(name) for name in wired} == wired
-    listed = {pin for pins in TABLE.values() for pin in pins}
-    assert listed == {pin for pins in wired.values() for pin in pins}
+    assert {part: [PINS[name] for name in names] for part, names in wired.items()} == TABLE
+    listed = set(PINS.values())
     drawn = re.findall(r">([AD]\d+)<", (ROOT / "docs" / "wiring.svg").read_text())
     assert set(drawn) == listed - set(TABLE["board LED"])
 

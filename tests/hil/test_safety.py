@@ -8,8 +8,9 @@ import pytest
 
 from rlrobot.emulator.chip import Upset
 from rlrobot.errors import DeviceFault
-from rlrobot.link.messages import Fault, Flag
+from rlrobot.link.messages import Flag
 from rlrobot.robots.pendulum.hardware.faults import BoardFault
+from rlrobot.robots.pendulum.hardware.messages import Fault
 from tests.hil.bench import balance, drive, emulated, rig_file, scope_on
 
 

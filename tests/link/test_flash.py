@@ -34,7 +34,7 @@ def test_it_keeps_the_bridge_of_any_version_s_firmware(monkeypatch, version):
     monkeypatch.setattr(flashing, "install", lambda *_: ("uno", Hello(VERSION, 1)))
     with toolchain():
         done = rlrobot.flash("emu://?bridge=two-pwm", monitor=(notes := Notes()))
-    assert (done.firmware, notes.said) == (build.firmware_hex(two_pwm_inputs=True), [])
+    assert (done.firmware, notes.said) == (build.firmware_hex("two-pwm"), [])
 
 
 def test_it_says_what_it_chose_for_a_blank_board():
@@ -71,11 +71,11 @@ def test_without_debian_s_packages_it_calls_arduino_cli(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("RLROBOT_CACHE", str(tmp_path))
     record = ":10000000" + "00" * 16 + "F0\n"
-    firmware = build.firmware_hex(defines={"EXTRA": 7}, headers={"extra.h": record * 2000})
+    firmware = build.firmware_hex("two-pwm", headers={"extra.h": record * 2000})
     with pytest.raises(BadInput, match=r"32,000 bytes.*30,720"):
         upload(firmware, "COM3", "nano-old")
     with pytest.raises(DeviceFault, match=r"not in sync\n.*--board"):
         upload(firmware, "COM3", "uno")
     compiled, uploaded = calls.read_text().splitlines()
-    assert "extra_flags=-DTWO_PWM_INPUTS=0 -DEXTRA=7" in compiled
+    assert "extra_flags=-DBRIDGE=TwoPwm" in compiled
     assert uploaded == f"upload --fqbn arduino:avr:uno --port COM3 --input-file {firmware} --verify"

@@ -30,7 +30,7 @@ def test_no_flipped_dropped_or_doubled_byte_changes_a_message():
         flips = [bytes([sound[at] ^ 1 << bit]) for bit in range(8)]
         for damage in [b"", sound[at : at + 1] * 2, *flips]:
             received = FrameReader().feed(sound[:at] + damage + sound[at + 1 :] + sound)
-            assert [m for m in map(unpack, received) if m is not None] == [message]
+            assert [m for payload in received if (m := unpack(payload, [Drive]))] == [message]
 
 
 def test_endless_junk_is_one_bad_frame():

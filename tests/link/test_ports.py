@@ -10,10 +10,10 @@ import serial
 
 from rlrobot.errors import BadInput
 from rlrobot.link.board import Board
-from rlrobot.link.messages import Action, Mode
 from rlrobot.link.ports import Port, Unplugged, is_emulated
 from rlrobot.rig import load_rig
 from rlrobot.robots.pendulum.hardware.limits import limits_of
+from rlrobot.robots.pendulum.hardware.messages import Action, Mode, Status
 from tests.hil.bench import toolchain
 
 
@@ -41,7 +41,7 @@ def test_a_serial_port_connects_twice_is_exclusive_and_notices_unplugging():
     try:
         with pytest.raises(BadInput, match="another program"):
             Port(port.name)
-        board = Board(port)
+        board = Board(port, Status)
         for period_s in (0.02, 0.03):  # a pseudo-terminal, like some adapters, resets nothing
             board.connect(limits_of(load_rig(), period_s))
             first = board.request(Action.STOP)

@@ -9,12 +9,13 @@ import numpy as np
 
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput, DeviceFault
+from rlrobot.files.c_tables import Header
 from rlrobot.link.messages import BRIDGES
 from rlrobot.link.ports import Port, is_emulated, with_keys
 from rlrobot.link.upload import install
 from rlrobot.policy import Policy
 from rlrobot.robot import Connection
-from rlrobot.robots.pendulum.hardware.c_export import Header, header_of
+from rlrobot.robots.pendulum.hardware.c_export import header_of
 from rlrobot.robots.pendulum.hardware.flashing import firmware_with
 from rlrobot.robots.pendulum.task import CartTask
 
@@ -57,7 +58,7 @@ def _holding(
         return cart
     cart.close()
     note("Building the firmware with this policy, and uploading it.")
-    firmware, port = firmware_with(policy, BRIDGES[cart.board.hello.two_pwm_inputs]), cart.port.name
+    firmware, port = firmware_with(policy, BRIDGES[cart.board.hello.bridge]), cart.port.name
     if is_emulated(port):  # Each opening makes a new board.
         port = with_keys(port, firmware=str(firmware))
     else:

@@ -34,7 +34,7 @@ class EmulatedRig(EmulatedBoard):
     def __init__(self, options: Options) -> None:
         self.rig = rig = load_rig(options.rig)
         self.two_pwm_inputs = options.bridge == "two-pwm"
-        firmware = partial(firmware_hex, two_pwm_inputs=self.two_pwm_inputs)
+        firmware = partial(firmware_hex, bridge=options.bridge)
         super().__init__(options, firmware, rig.link.delay_s)
         self.model = cart_pole_of(rig)._replace(
             friction_m_s2=rig.cart.friction_m_s2 + options.rub_m_s2,

@@ -1,15 +1,16 @@
 """Measures a cart of which only the encoders are known, by a step test and by homing."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput, DeviceFault
-from rlrobot.link.messages import Fault
 from rlrobot.rig import SWITCH_BEYOND_TRAVEL_M, Rig, RigLike, load_rig
 from rlrobot.robot import Bench, Measured
 from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.hardware.faults import BoardFault
 from rlrobot.robots.pendulum.hardware.limits import limits_of
+from rlrobot.robots.pendulum.hardware.messages import Fault
 from rlrobot.robots.pendulum.hardware.step_test import PERIOD_S, StepTest, run_step_test
 from rlrobot.robots.pendulum.rig_files import check_rig_output, save_rig
 
@@ -120,9 +121,9 @@ def _span(cart: SerialCart, rig: Rig, longest_m: float) -> int:
     """Home, on a rail of any length, and give the counts from switch to switch."""
     longest = round(longest_m * rig.cart.counts_per_m)
     limits = limits_of(rig, HOMING_PERIOD_S)
-    cart.configure(limits._replace(shortest_span=0, longest_span=longest))
+    cart.configure(replace(limits, shortest_span=0, longest_span=longest))
     cart.home()
-    return cart.board.survey().span
+    return cart.survey().span
 
 
 def _rescaled(rig: Rig, counts_per_m: float) -> Rig:

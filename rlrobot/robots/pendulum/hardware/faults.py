@@ -1,7 +1,7 @@
 """What each of the firmware's faults means to the person at the rig."""
 
 from rlrobot.errors import DeviceFault
-from rlrobot.link.messages import Fault
+from rlrobot.robots.pendulum.hardware.messages import Fault
 
 _EXPLANATIONS = {
     Fault.SILENCE: (

@@ -4,14 +4,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from rlrobot.errors import BadInput, DeviceFault, suggest
+from rlrobot.files.c_tables import Header, save_header
 from rlrobot.link.board import Board
 from rlrobot.link.build import firmware_hex
-from rlrobot.link.messages import BRIDGES, Hello
+from rlrobot.link.messages import BRIDGES, Hello, Status
 from rlrobot.link.ports import Port
 from rlrobot.monitor import Monitor
 from rlrobot.policy import Policy
 from rlrobot.rig import RigLike, load_rig
-from rlrobot.robots.pendulum.hardware.c_export import Header, header_of, save_header
+from rlrobot.robots.pendulum.hardware.c_export import header_of
 
 
 class CartFirmware:
@@ -32,20 +33,20 @@ class CartFirmware:
         return firmware_with(self._header, bridge)
 
     def bridge_of(self, hello: Hello) -> str:
-        return BRIDGES[hello.two_pwm_inputs]
+        return BRIDGES[hello.bridge]
 
 
-def firmware_with(policy: Header | None, bridge: str | None = None) -> Path:
+def firmware_with(policy: Header | None, bridge: str = BRIDGES[0]) -> Path:
     headers = {"policy.h": policy.text} if policy else {}
-    return firmware_hex(two_pwm_inputs=bridge == "two-pwm", headers=headers)
+    return firmware_hex(bridge, headers)
 
 
 def _present_bridge(line: Port, monitor: Monitor) -> str:
-    board = Board(line)
+    board = Board(line, Status)
     with suppress(DeviceFault):  # Firmware of another version names its bridge all the same.
         board.greet()
     if hasattr(board, "hello"):
-        return BRIDGES[board.hello.two_pwm_inputs]
+        return BRIDGES[board.hello.bridge]
     monitor.instruct(
         f"The board does not say which bridge it drives, so this builds for {BRIDGES[0]} "
         "(Cytron MD10C). For one with two PWM inputs (BTS7960), run again with --bridge two-pwm."

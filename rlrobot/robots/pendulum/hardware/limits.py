@@ -3,21 +3,25 @@
 import math
 
 from rlrobot.errors import BadInput
-from rlrobot.link.messages import FULL_DUTY, Configure
+from rlrobot.link.messages import FULL_DUTY
 from rlrobot.rig import SWITCH_BEYOND_TRAVEL_M, Rig
 from rlrobot.robots import GRAVITY_M_S2
+from rlrobot.robots.pendulum import spec
+from rlrobot.robots.pendulum.hardware.messages import Configure
 
 PERIODS_MS = range(10, 51)
 MAX_EDGES_PER_S = 100_000
 FASTEST_CREEP_M_S = 0.15
 CREEP_SLIDE_M = 0.01  # half the way from a switch to its bumper
-CREEP_SWING_RAD = 0.08  # what setting off at creep speed does to a hanging pole
+CREEP_SWING_RAD = 0.08  # the swing that starting at creep speed gives a hanging pole
 SPAN_TOLERANCE_M = 0.02
 BRAKE_LINE_BEYOND_TRAVEL_M = 0.01
 MOTOR_MARGIN = 1.25  # for a motor that is slower to stop, or stickier, than its rig says
 FASTEST_LAUNCH_M_S = 0.25
-LAUNCH_OVERSHOOT = 1.3  # A cart whose bridge coasts gains speed on, and is let go this much faster.
+LAUNCH_OVERSHOOT = 1.3  # A cart whose bridge coasts overshoots the launch speed by this factor.
 SPEED_WINDOW_S = 0.008  # over which the board counts the cart's speed
+STILL_S = 0.4  # long enough for TAKEOVER_RATE_RAD_S to show on a coarse encoder
+LIFT_TIMEOUT_S = 300.0
 
 
 def span_m(rig: Rig) -> float:
@@ -38,8 +42,8 @@ def creep_m_s(rig: Rig, max_duty: float) -> float:
 def launch_m_s(rig: Rig, max_duty: float) -> float:
     """The speed from which homing lets the cart slide: one at which braking outweighs friction."""
     cart = rig.cart
-    telling = max(FASTEST_CREEP_M_S, 1.6 * cart.friction_m_s2 / cart.drag_per_s)
-    return min(telling, FASTEST_LAUNCH_M_S, 0.6 * cart.speed_m_s(1.0), cart.speed_m_s(max_duty))
+    needed = max(FASTEST_CREEP_M_S, 1.6 * cart.friction_m_s2 / cart.drag_per_s)
+    return min(needed, FASTEST_LAUNCH_M_S, 0.6 * cart.speed_m_s(1.0), cart.speed_m_s(max_duty))
 
 
 def longest_slide_m(rig: Rig, speed_m_s: float) -> float:
@@ -53,7 +57,7 @@ def longest_slide_m(rig: Rig, speed_m_s: float) -> float:
 def limits_of(
     rig: Rig, period_s: float, max_duty: float = 1.0, max_command: float = 1.0
 ) -> Configure:
-    """`max_duty` caps all that the motor gets. `max_command` spares the board's own moves."""
+    """`max_duty` caps every duty. `max_command` caps only a controller's commands."""
     cart = rig.cart
     period_ms = round(period_s * 1000) if math.isfinite(period_s) else 0
     if period_ms not in PERIODS_MS or not math.isclose(period_ms, period_s * 1000):
@@ -81,6 +85,7 @@ def limits_of(
     def duty(share: float) -> int:
         return round(min(share, max_duty) * FULL_DUTY)
 
+    counts_per_rad = rig.pole.counts_per_rev / math.tau
     top_m_s = cart.gain_m_s2 / cart.drag_per_s
     time_constant_s = 1 / cart.drag_per_s
     creep = creep_m_s(rig, max_duty)
@@ -110,8 +115,12 @@ def limits_of(
         longest_slide=counts(longest_slide_m(rig, LAUNCH_OVERSHOOT * launch)) + 1,
         revolution=rig.pole.counts_per_rev,
         swing_ms=round(math.tau / rig.pole.frequency_rad_s * 1000),
+        held_tilt=int(spec.TAKEOVER_ANGLE_RAD * counts_per_rad),
+        held_wobble=max(1, int(spec.TAKEOVER_RATE_RAD_S * STILL_S * counts_per_rad - 1)),
+        held_readings=math.ceil(STILL_S / period_s) + 1,
+        held_reach=int(spec.TAKEOVER_SHARE_OF_TRAVEL * cart.travel_m * cart.counts_per_m),
         creep_speed=creep * cart.counts_per_m,
         duty_per_speed=FULL_DUTY / (top_m_s * cart.counts_per_m),
         servo_per_s=min(cart.drag_per_s / 3, 10.0),
-        swing_per_count=rig.pole.counts_per_rev / math.tau / rig.pole.length_m / cart.counts_per_m,
+        swing_per_count=counts_per_rad / rig.pole.length_m / cart.counts_per_m,
     )

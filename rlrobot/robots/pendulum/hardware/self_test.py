@@ -8,10 +8,11 @@ from statistics import median_low
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.link.latency import latency_advice
-from rlrobot.link.messages import BRIDGES, FULL_DUTY, Action, Drive, Fault, Flag, Status
+from rlrobot.link.messages import BRIDGES, FULL_DUTY, Drive, Flag
 from rlrobot.rig import load_rig
 from rlrobot.robot import Bench, Check
 from rlrobot.robots.pendulum.hardware.limits import limits_of
+from rlrobot.robots.pendulum.hardware.messages import Action, Fault, Status
 from rlrobot.robots.pendulum.hardware.step_test import (
     BRIDGE_ADVICE,
     DUTIES,
@@ -45,7 +46,7 @@ class SelfTest:
 
     def firmware(self) -> str:
         hello = self.board.hello
-        return f"version {hello.version}, for a {BRIDGES[hello.two_pwm_inputs]} bridge"
+        return f"version {hello.version}, for a {BRIDGES[hello.bridge]} bridge"
 
     def link(self) -> str:
         before = self.board.bad_frames

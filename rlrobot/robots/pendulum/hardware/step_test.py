@@ -4,17 +4,19 @@ The cart moves a few centimetres at creep speed, so this is safe before homing.
 """
 
 import math
+from dataclasses import astuple, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.kernels import Floats
-from rlrobot.link.messages import FULL_DUTY, Action, Configure, Drive, Fault, Status
+from rlrobot.link.messages import FULL_DUTY, Drive
 from rlrobot.rig import Rig
 from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.hardware.faults import BoardFault
 from rlrobot.robots.pendulum.hardware.limits import FASTEST_CREEP_M_S, limits_of
+from rlrobot.robots.pendulum.hardware.messages import Action, Configure, Fault, Status
 
 PERIOD_S = 0.01
 DUTIES = np.geomspace(0.03, 0.7, 15).tolist()
@@ -99,7 +101,8 @@ class StepTest(NamedTuple):
 
 def step_test_limits(rig: Rig) -> Configure:
     """Limits that trust the encoders alone. The board holds an unhomed cart to creep speed."""
-    return limits_of(rig, PERIOD_S)._replace(
+    return replace(
+        limits_of(rig, PERIOD_S),
         late_ms=150,
         creep_duty=round(DUTIES[-1] * FULL_DUTY),
         stall_duty=round(WIDEST_DEAD_BAND * FULL_DUTY),
@@ -112,7 +115,7 @@ def step_test_limits(rig: Rig) -> Configure:
 def run_step_test(cart: SerialCart) -> StepTest:
     rig = cart.rig
     # With room for the kicks: what the board cuts between two samples, the log does not show.
-    cart.configure(step_test_limits(rig)._replace(creep_speed=KICK_M_S * rig.cart.counts_per_m))
+    cart.configure(replace(step_test_limits(rig), creep_speed=KICK_M_S * rig.cart.counts_per_m))
     pusher, first = _Pusher(cart), None
     for duty in DUTIES:
         began = len(pusher.log)
@@ -194,7 +197,7 @@ class _Pusher:
 
 def _sampled(log: list[Status], rig: Rig, first: int, last: int) -> StepTest:
     """The log on an even clock, with any missed tick filled in."""
-    columns = Status._make(np.array(log).T)
+    columns = Status(*np.array([astuple(status) for status in log]).T)
     ticks = (np.asarray(columns.sequence) - log[0].sequence) % 2**16
     delays_s = np.asarray(columns.delay_10us) / 100_000
     duty = np.asarray(columns.duty) / FULL_DUTY

@@ -5,6 +5,8 @@
 
 #include "messages.h"
 
+namespace core {
+
 // CRC-16/CCITT-FALSE. Over bytes that end in their own CRC, high byte first, it is zero.
 inline uint16_t crc16(const uint8_t* bytes, uint8_t size) {
   uint8_t high = 0xFF, low = 0xFF;
@@ -17,30 +19,37 @@ inline uint16_t crc16(const uint8_t* bytes, uint8_t size) {
   return high * 256u + low;
 }
 
-using Transmit = void (*)(const uint8_t* bytes, uint8_t size);
+// Queues bytes for the host. loop.h defines it, and so does a test.
+void transmit(const uint8_t* bytes, uint8_t size);
 
-template <typename Message>
-void send(Transmit transmit, const Message& message) {
-  constexpr uint8_t kCrcAt = 3 + sizeof message, kEnd = kCrcAt + 2;
-  uint8_t frame[kEnd + 1];
-  frame[0] = frame[1] = frame[kEnd] = 0;
-  frame[2] = uint8_t(Message::kKind);
-  memcpy(frame + 3, &message, sizeof message);
-  const uint16_t crc = crc16(frame + 2, 1 + sizeof message);
-  frame[kCrcAt] = crc >> 8;
-  frame[kCrcAt + 1] = uint8_t(crc);
+// `frame` has its kind and message from index 2, and three spare bytes after them.
+inline void encode_and_transmit(uint8_t* frame, uint8_t size) {
+  const uint8_t end = size - 1, crc_at = end - 2;
+  const uint16_t crc = crc16(frame + 2, crc_at - 2);
+  frame[0] = frame[1] = frame[end] = 0;
+  frame[crc_at] = crc >> 8;
+  frame[crc_at + 1] = uint8_t(crc);
   // COBS in place: each zero becomes the distance to the next.
-  for (uint8_t at = kEnd - 1, next = kEnd; at > 0; --at) {
+  for (uint8_t at = end - 1, next = end; at > 0; --at) {
     if (frame[at] != 0) continue;
     frame[at] = next - at;
     next = at;
   }
-  transmit(frame, sizeof frame);
+  transmit(frame, size);
 }
 
+template <typename Message>
+void send(const Message& message) {
+  uint8_t frame[sizeof message + 6];
+  frame[2] = Message::kKind;
+  memcpy(frame + 3, &message, sizeof message);
+  encode_and_transmit(frame, sizeof frame);
+}
+
+template <uint8_t kLongestMessage>
 class FrameReader {
  public:
-  // True when the byte ends a sound frame, which can be read until the next byte.
+  // True when the byte ends a valid frame, which can be read until the next byte.
   bool push(uint8_t byte) {
     if (byte != 0) {
       if (filled_ < kCapacity) bytes_[filled_] = byte;
@@ -55,18 +64,17 @@ class FrameReader {
     return false;
   }
 
-  Kind kind() const { return Kind(bytes_[1]); }
   uint8_t bad_frames() const { return bad_frames_; }
 
   template <typename Message>
   bool read(Message& message) const {
-    if (kind() != Message::kKind || size_ != sizeof message + kOverhead) return false;
+    if (bytes_[1] != Message::kKind || size_ != sizeof message + kOverhead) return false;
     memcpy(&message, bytes_ + 2, sizeof message);
     return true;
   }
 
  private:
-  static constexpr uint8_t kOverhead = 4, kCapacity = sizeof(Configure) + kOverhead;
+  static constexpr uint8_t kOverhead = 4, kCapacity = kLongestMessage + kOverhead;
 
   bool decode() {
     if (size_ < kOverhead || size_ > kCapacity) return false;
@@ -79,6 +87,8 @@ class FrameReader {
     return at == size_ && crc16(bytes_ + 1, size_ - 1) == 0;
   }
 
-  uint8_t bytes_[kCapacity] = {};
   uint8_t filled_ = 0, size_ = 0, bad_frames_ = 0;
+  uint8_t bytes_[kCapacity] = {};
 };
+
+}  // namespace core

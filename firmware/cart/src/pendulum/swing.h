@@ -1,14 +1,16 @@
-// What the hanging pole's swing tells: its encoder's sense, and its zero.
+// Finds the pole encoder's sign and zero from the hanging pole's swing.
 #pragma once
 
-#include "numbers.h"
+#include "../core/numbers.h"
+
+namespace pendulum {
 
 // A hanging pole obeys a'' + w^2 a = k x''. With samples an eighth of a swing apart, one filter
 // removes the free swing and the unknown zero from a, and leaves k times the third difference
-// of x. Least squares then gives k, whose sign is the encoder's sense.
+// of x. Least squares then gives k, whose sign is the encoder's.
 class SwingResponse {
  public:
-  void add(int32_t position, int32_t angle) {
+  COMPACT void add(int32_t position, int32_t angle) {
     if (samples_ >= 3) {
       constexpr float kOnePlusRootTwo = 2.41421f;
       const float jerk = (position - x_[2]) - 3 * (x_[0] - x_[1]);
@@ -24,7 +26,7 @@ class SwingResponse {
 
   float swing_per_count() const { return square_ > 0 ? product_ / square_ : 0; }
   // Rounding to counts alone gives the filter's output a spread of about 1.
-  bool stands_out() const { return product_ * product_ > 3 * 3 * square_; }
+  bool is_significant() const { return product_ * product_ > 3 * 3 * square_; }
   int32_t mean_angle() const { return samples_ ? sum_ / samples_ : 0; }
 
  private:
@@ -37,7 +39,7 @@ class SwingResponse {
 // and two estimates must agree, which they do not while something pushes the pole.
 class SwingMidpoint {
  public:
-  bool add(int32_t angle, int16_t noise) {
+  COMPACT bool add(int32_t angle, int16_t noise) {
     const int32_t onward = rising_ ? angle - turns_[0] : turns_[0] - angle;
     if (onward > 0 || found_ == 0) turns_[0] = angle;
     if (found_ == 0) found_ = 1;
@@ -48,13 +50,13 @@ class SwingMidpoint {
   int32_t midpoint() const { return midpoint_; }
 
  private:
-  bool turn(int32_t angle, int16_t noise) {
+  COMPACT bool turn(int32_t angle, int16_t noise) {
     const int32_t newer = turns_[0] + 2 * turns_[1] + turns_[2];
     const int32_t older = turns_[1] + 2 * turns_[2] + turns_[3];
     midpoint_ = (newer + older + 4) >> 3;
     turns_[3] = turns_[2], turns_[2] = turns_[1], turns_[1] = turns_[0], turns_[0] = angle;
     rising_ = !rising_;
-    // The first turn may be only where the watching began.
+    // The first turn may be only the first sample.
     return ++found_ > 5 && magnitude(newer - older) <= 2 * noise;
   }
 
@@ -62,3 +64,5 @@ class SwingMidpoint {
   uint16_t found_ = 0;
   bool rising_ = false;
 };
+
+}  // namespace pendulum

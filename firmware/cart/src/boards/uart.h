@@ -1,9 +1,10 @@
-// The serial line. Arduino's Serial takes three times the cycles, with the encoders kept waiting.
+// The ATmega's UART 0. Arduino's Serial takes three times the cycles, and delays the encoders.
 #pragma once
 
 #include <Arduino.h>
 
-#include "src/messages.h"
+#include "../core/messages.h"
+#include "../core/numbers.h"
 
 namespace uart {
 
@@ -13,13 +14,13 @@ struct Queue {
   volatile uint8_t bytes[kSize], head, tail;
 
   bool empty() const { return head == tail; }
-  __attribute__((always_inline)) void push(uint8_t byte) {
+  ALWAYS_INLINE void push(uint8_t byte) {
     const uint8_t at = head;
     if (uint8_t(at - tail) == kSize) return;  // the frame then fails its CRC
     bytes[at % kSize] = byte;
     head = at + 1;
   }
-  __attribute__((always_inline)) uint8_t pop() {
+  ALWAYS_INLINE uint8_t pop() {
     const uint8_t at = tail, byte = bytes[at % kSize];
     tail = at + 1;
     return byte;

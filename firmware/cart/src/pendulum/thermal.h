@@ -1,25 +1,27 @@
-// The windings' heat: the squared load, duty less back-EMF, through a first-order lag.
+// The motor's temperature: the squared load, duty less back-EMF, through a first-order lag.
 #pragma once
 
 #include <string.h>
 
 #include "cart.h"
 
+namespace pendulum {
+
 // Kept in memory that a reset leaves alone, since opening the port cools no motor.
-// After a power-up that memory is random, which the seal shows.
+// After a power-up that memory is random, which the checksum shows.
 class Heat {
  public:
-  float level() const { return seal_ == seal() ? level_ : 0; }
-  bool resting() const { return seal_ == seal() && resting_; }
+  float level() const { return checksum_ == checksum() ? level_ : 0; }
+  bool resting() const { return checksum_ == checksum() && resting_; }
 
-  void set(float level, bool resting) {
+  COMPACT void set(float level, bool resting) {
     level_ = level;
     resting_ = resting;
-    seal_ = seal();
+    checksum_ = checksum();
   }
 
  private:
-  uint32_t seal() const {
+  uint32_t checksum() const {
     uint32_t bits;
     memcpy(&bits, &level_, sizeof bits);
     return bits ^ resting_ ^ 0x48EA7C3B;
@@ -27,14 +29,14 @@ class Heat {
 
   float level_;
   uint8_t resting_;
-  uint32_t seal_;
+  uint32_t checksum_;
 };
 
 class ThermalModel {
  public:
   void attach(Heat& heat) { heat_ = &heat; }
 
-  void add_millisecond(int16_t step, int16_t duty) {
+  COMPACT void add_millisecond(int16_t step, int16_t duty) {
     moved_ += step;
     duties_ += duty;
     if (duty != duty_) square_ = int32_t(duty) * duty;
@@ -57,11 +59,11 @@ class ThermalModel {
   }
 
   // Margins either side of max_load, so that a policy that runs right at it is left alone.
-  void check(const Configure& config) {
+  COMPACT void check(const Configure& config) {
     hot_ = false;
     if (config.max_load == 0) return;
-    const float bearable = int32_t(config.max_load) * config.max_load;
-    hot_ = heat_->level() > bearable * (heat_->resting() ? 0.8f : 1.1f);
+    const float limit = int32_t(config.max_load) * config.max_load;
+    hot_ = heat_->level() > limit * (heat_->resting() ? 0.8f : 1.1f);
     heat_->set(heat_->level(), hot_);
   }
 
@@ -84,3 +86,5 @@ class ThermalModel {
   uint8_t recent_ticks_ = 0, since_check_ = 0;
   bool hot_ = false;
 };
+
+}  // namespace pendulum

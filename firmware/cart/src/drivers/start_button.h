@@ -20,7 +20,7 @@ class StartButton {
     return Event::Press;
   }
 
-  // This press has had its effect, and is to be no click.
+  // The present press will not count as a click.
   void disarm() { armed_ = false; }
 
  private:

@@ -1,8 +1,11 @@
 // What the board knows of the cart: its sensors, and how homing found them to be wired.
 #pragma once
 
+#include "../core/numbers.h"
+#include "../drivers/contacts.h"
 #include "messages.h"
-#include "numbers.h"
+
+namespace pendulum {
 
 // The encoders' wrapping counts, and the contacts that are open, as in Flag.
 struct Sample {
@@ -11,17 +14,17 @@ struct Sample {
   bool start;  // the start button is down
 };
 
-constexpr uint8_t kSwitches = kSwitchA | kSwitchB;
-constexpr uint8_t kSlowTickMs = 10;  // floating-point work is done this seldom
+constexpr uint8_t kSwitches = core::kSwitchA | core::kSwitchB;
+constexpr uint8_t kSlowTickMs = 10;  // floating-point work is done only this often
 
-// One encoder, widened to 32 bits, with its zero and its sense.
+// One encoder, widened to 32 bits, with its zero and its sign.
 struct Axis {
   int32_t raw = 0, zero = 0;
   int16_t step = 0;  // in the last millisecond, as wired
   uint16_t last = 0;
   bool reversed = false;
 
-  void update(uint16_t count) {
+  COMPACT void update(uint16_t count) {
     step = int16_t(count - last);
     last = count;
     raw = int32_t(uint32_t(raw) + uint32_t(int32_t(step)));
@@ -47,12 +50,7 @@ class Cart {
     oldest_ = uint8_t(oldest_ + 1) % kSpeedWindowMs;
     moved_ = int16_t(sample.cart - history_[oldest_]);
     history_[oldest_] = sample.cart;
-    // A contact changes once three samples agree, so a glitch under 2 ms is ignored.
-    const uint8_t all = sample.contacts & previous_ & earlier_;
-    const uint8_t any = sample.contacts | previous_ | earlier_;
-    contacts = all | (contacts & any);
-    earlier_ = previous_;
-    previous_ = sample.contacts;
+    contacts = debouncer_.update(sample.contacts);
   }
 
   // Counts in the last kSpeedWindowMs.
@@ -72,11 +70,14 @@ class Cart {
   Survey survey() const {
     return {high_end - low_end,
             uint8_t((position.reversed ? kCartReversed : 0) | (angle.reversed ? kPoleReversed : 0) |
-                    (high_switch == kSwitchA ? kSwitchAIsHigh : 0))};
+                    (high_switch == core::kSwitchA ? kSwitchAIsHigh : 0))};
   }
 
  private:
   uint16_t history_[kSpeedWindowMs] = {};
   int16_t moved_ = 0;
-  uint8_t oldest_ = 0, previous_ = 0, earlier_ = 0;
+  uint8_t oldest_ = 0;
+  Contacts debouncer_;
 };
+
+}  // namespace pendulum

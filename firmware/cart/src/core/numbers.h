@@ -3,18 +3,27 @@
 
 #include <stdint.h>
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+// For a method that is smaller out of line: an AVR then reaches its object through a pointer, in
+// half the flash that a fixed address takes.
+#ifdef __AVR__
+#define COMPACT __attribute__((noinline, noclone))
+#else
+#define COMPACT
+#endif
+
 template <typename T>
-__attribute__((always_inline)) constexpr T magnitude(T value) {
+ALWAYS_INLINE constexpr T magnitude(T value) {
   return value < 0 ? -value : value;
 }
 
 template <typename T>
-__attribute__((always_inline)) constexpr T between(T low, T value, T high) {
+ALWAYS_INLINE constexpr T between(T low, T value, T high) {
   return value < low ? low : value > high ? high : value;
 }
 
 template <typename T>
-__attribute__((always_inline)) constexpr T within(T value, T limit) {
+ALWAYS_INLINE constexpr T within(T value, T limit) {
   return between<T>(-limit, value, limit);
 }
 

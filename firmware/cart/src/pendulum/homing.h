@@ -1,7 +1,7 @@
 // The moves that the board makes by itself, at creep speed but for one short launch.
 //
 // Homing takes the modes from Settling to Zeroing in turn. +x is where positive duty drives; the
-// encoders' senses and the switches' sides follow from what happens on the way. It also tests the
+// encoders' signs and the switches' sides follow from what happens on the way. It also tests the
 // bridge: Backing shows that it reverses, and Sliding that it brakes. If not, Stopping halts the
 // cart by driving against it.
 #pragma once
@@ -9,26 +9,30 @@
 #include "cart.h"
 #include "swing.h"
 
-class Pilot {
+namespace pendulum {
+
+class Autopilot {
  public:
   void attach(const Configure& config, Cart& cart) { config_ = &config, cart_ = &cart; }
 
   Mode mode() const { return mode_; }
   int16_t duty() const { return duty_; }
-  bool needs_steady_pole() const { return mode_ == Mode::Settling && elapsed_ms_ > 2 * swing(); }
+  bool needs_steady_pole() const {
+    return mode_ == Mode::Settling && elapsed_ms_ > 2 * swing_ms();
+  }
 
   void enter(Mode mode) {
     mode_ = mode;
     duty_ = 0;
     elapsed_ms_ = 0;
-    lag_ = middle_ = 0;
+    integral_ = middle_ = 0;
     start_ = last_ = cart_->position.value();
     open_window();
   }
 
   void home() {
     attempts_ = 0;
-    start_afresh();
+    restart_homing();
   }
 
   // Each millisecond, so that the cart stops as soon as it finds a switch.
@@ -40,8 +44,8 @@ class Pilot {
     }
     const uint8_t pressed = cart_->contacts & kSwitches;
     if (mode_ <= Mode::SeekingHigh) {
-      if (mode_ == Mode::Nudging) find_sense(pressed);
-      if (pressed == kSwitchA || pressed == kSwitchB) found_high_end(pressed);
+      if (mode_ == Mode::Nudging) find_sign(pressed);
+      if (pressed == core::kSwitchA || pressed == core::kSwitchB) found_high_end(pressed);
     } else if (mode_ == Mode::SeekingLow && pressed == (kSwitches ^ cart_->high_switch)) {
       found_low_end(pressed);
     } else if (mode_ == Mode::Stopping && cart_->moved() <= 0) {
@@ -53,9 +57,9 @@ class Pilot {
     elapsed_ms_ += kSlowTickMs;
     window_ms_ += kSlowTickMs;
     window_.include(cart_->angle.value());
-    // A pole that stood upright and fell, or was knocked or lifted, has spoilt the survey.
-    const bool spoilt = surveying() && magnitude(cart_->angle.value()) > config_->revolution / 5;
-    if (spoilt && !cart_->contacts) return start_afresh();
+    // A pole that stood upright and fell, or was knocked or lifted, ruins the measurements.
+    const bool disturbed = surveying() && magnitude(cart_->angle.value()) > config_->revolution / 5;
+    if (disturbed && !cart_->contacts) return restart_homing();
     switch (mode_) {
       case Mode::Settling: return settle();
       case Mode::Nudging:
@@ -73,14 +77,17 @@ class Pilot {
   }
 
  private:
-  static constexpr uint32_t kPatienceMs = 90000, kZeroingMs = 20000, kBackingMs = 2000;
+  static constexpr uint32_t kSettleTimeoutMs = 90000, kZeroTimeoutMs = 20000;
+  static constexpr uint32_t kBackTimeoutMs = 2000;
 
-  uint32_t swing() const { return config_->swing_ms; }
-  int32_t degrees_to_counts(int16_t angle) const { return config_->revolution * angle / 360; }
+  uint32_t swing_ms() const { return config_->swing_ms; }
+  COMPACT int32_t degrees_to_counts(int16_t angle) const {
+    return config_->revolution * angle / 360;
+  }
   int16_t noise() const { return config_->revolution / 1500 + 2; }
   Fault after(uint32_t ms, Fault fault) const { return elapsed_ms_ > ms ? fault : Fault::None; }
 
-  int32_t gone() const { return cart_->position.value() - start_; }
+  int32_t displacement() const { return cart_->position.value() - start_; }
 
   Fault done(Mode next) {
     enter(next);
@@ -91,7 +98,7 @@ class Pilot {
     return !cart_->homed && mode_ >= Mode::Nudging && mode_ <= Mode::Centring;
   }
 
-  Fault start_afresh() {
+  Fault restart_homing() {
     cart_->forget_homing();
     cart_->position.reversed = cart_->angle.reversed = false;
     cart_->high_end = cart_->low_end = 0;
@@ -106,8 +113,8 @@ class Pilot {
   }
 
   // True at the end of each whole swing in which the pole kept within `width`.
-  bool kept_within(int32_t width) {
-    if (window_ms_ < swing()) return false;
+  COMPACT bool kept_within(int32_t width) {
+    if (window_ms_ < swing_ms()) return false;
     if (window_.width() <= width) return true;
     open_window();
     return false;
@@ -115,13 +122,13 @@ class Pilot {
 
   // A wide swing is no longer linear, and would hide the pole's response to the cart.
   Fault settle() {
-    if (!kept_within(degrees_to_counts(30))) return after(kPatienceMs, Fault::PoleRestless);
+    if (!kept_within(degrees_to_counts(30))) return after(kSettleTimeoutMs, Fault::PoleRestless);
     cart_->angle.move_zero((window_.low + window_.high) / 2);
     return done(Mode::Nudging);
   }
 
-  void find_sense(uint8_t pressed) {
-    const int32_t moved = gone();
+  void find_sign(uint8_t pressed) {
+    const int32_t moved = displacement();
     if (!pressed && magnitude(moved) <= config_->centimetre) return;
     cart_->position.reversed = moved < 0;
     enter(Mode::Backing);
@@ -129,9 +136,9 @@ class Pilot {
 
   // Only a little of the way back, since the cart may have started beside a switch.
   Fault back() {
-    if (gone() < -config_->centimetre / 8) return done(Mode::SeekingHigh);
+    if (displacement() < -config_->centimetre / 8) return done(Mode::SeekingHigh);
     seek(-1);
-    return after(kBackingMs, Fault::WrongWay);
+    return after(kBackTimeoutMs, Fault::WrongWay);
   }
 
   void found_high_end(uint8_t pressed) {
@@ -164,7 +171,7 @@ class Pilot {
   }
 
   Fault slide() {
-    if (gone() <= config_->longest_slide) {
+    if (displacement() <= config_->longest_slide) {
       return speed_has_settled() ? done(Mode::Centring) : Fault::None;
     }
     enter(Mode::Stopping);
@@ -174,7 +181,7 @@ class Pilot {
 
   // A snapped belt leaves the motor's encoder counting, so a search has a length and a time.
   bool searched_too_long() const {
-    return magnitude(gone()) > 2 * config_->longest_span ||
+    return magnitude(displacement()) > 2 * config_->longest_span ||
            elapsed_ms_ * config_->creep_speed > 8000.0f * config_->longest_span;
   }
 
@@ -198,7 +205,7 @@ class Pilot {
     if (cart_->homed) return done(Mode::Idle);
     if (!span_is_right()) return Fault::WrongTravel;
     const float response = response_.swing_per_count() / config_->swing_per_count;
-    const bool swings = window_.width() > 0 && response_.stands_out();
+    const bool swings = window_.width() > 0 && response_.is_significant();
     if (!swings || magnitude(response) < 0.2f) return Fault::PoleStuck;
     cart_->angle.reversed = (response < 0) != cart_->position.reversed;
     cart_->angle.zero = response_.mean_angle();
@@ -208,14 +215,14 @@ class Pilot {
   Fault zero() {
     if (midpoint_.add(cart_->angle.value(), noise())) return zero_at(midpoint_.midpoint());
     if (kept_within(noise())) return zero_at((window_.low + window_.high) / 2);
-    return after(kZeroingMs, Fault::PoleRestless);
+    return after(kZeroTimeoutMs, Fault::PoleRestless);
   }
 
   // Far from where the pole hung during the search, it is being held.
-  Fault zero_at(int32_t angle) {
+  COMPACT Fault zero_at(int32_t angle) {
     if (magnitude(angle) > degrees_to_counts(5)) {
       open_window();
-      return after(kZeroingMs, Fault::PoleRestless);
+      return after(kZeroTimeoutMs, Fault::PoleRestless);
     }
     cart_->angle.move_zero(angle);
     cart_->homed = true;
@@ -238,10 +245,10 @@ class Pilot {
     const float frequency = 6283.2f / config_->swing_ms, creep = config_->creep_speed;
     follow(within(-0.8f * frequency * (angle - middle_) / config_->swing_per_count, creep) +
            within(-0.25f * frequency * position, creep));
-    return after(kPatienceMs, Fault::PoleRestless);
+    return after(kSettleTimeoutMs, Fault::PoleRestless);
   }
 
-  // Feeds the speed forward, and corrects by how far the cart lags, whatever the real motor is.
+  // Speed control: feedforward, and an integral term for a motor that differs from its rig.
   void follow(float speed) {
     speed = within(speed, config_->creep_speed);
     const int32_t position = cart_->position.value();
@@ -251,22 +258,24 @@ class Pilot {
     const float friction = speed > 0 ? config_->dead_band : speed < 0 ? -config_->dead_band : 0;
     const float forward = speed * config_->duty_per_speed + friction;
     const float shortfall = speed * (kSlowTickMs / 1000.0f) - moved;
-    lag_ += shortfall * config_->servo_per_s * config_->duty_per_speed;
-    lag_ = within(forward + lag_, limit) - forward;
-    duty_ = int16_t(forward + lag_);
+    integral_ += shortfall * config_->servo_per_s * config_->duty_per_speed;
+    integral_ = within(forward + integral_, limit) - forward;
+    duty_ = int16_t(forward + integral_);
   }
 
   const Configure* config_ = nullptr;
   Cart* cart_ = nullptr;
-  SwingResponse response_;
-  SwingMidpoint midpoint_;
   Range window_ = {0, 0};
   Mode mode_ = Mode::Idle;
-  float lag_ = 0;  // as a duty
+  float integral_ = 0;  // as a duty
   float middle_ = 0;
   int32_t start_ = 0, last_ = 0;
   uint32_t elapsed_ms_ = 0;
   uint16_t window_ms_ = 0, since_response_ms_ = 0;
   int16_t duty_ = 0;
   uint8_t attempts_ = 0;
+  SwingResponse response_;
+  SwingMidpoint midpoint_;
 };
+
+}  // namespace pendulum

@@ -1,0 +1,251 @@
+// The pendulum's logic, free of any register: samples and bytes in; duty, lamps and frames out.
+#pragma once
+
+#include "../core/session.h"
+#include "../drivers/start_button.h"
+#include "guards.h"
+#include "homing.h"
+#include "lift.h"
+#include "standalone.h"
+#include "thermal.h"
+
+namespace pendulum {
+
+class Controller : public core::Session<Controller, Configure> {
+ public:
+  void attach(BridgeKind bridge, Heat& heat) {
+    Session::attach(bridge);
+    thermal_.attach(heat);
+    pilot_.attach(config_, cart_);
+  }
+
+  int16_t duty() const { return duty_; }
+  bool cue() const { return mode() == Mode::Running; }
+  bool led() const { return led_; }
+
+  // Each millisecond: all that the motor has to wait for.
+  COMPACT void tick(const Sample& sample) {
+    cart_.update(sample);
+    sampled_duty_ = duty_;
+    if (!advance_clock()) return;
+    if (alone()) silent_ms_ = 0;
+    if (mode() > Mode::Running) pilot_.tick();
+    raise(find_fault());
+    if (period_is_over() && playing()) play();
+    choose_duty();
+  }
+
+  // The rest of the millisecond's work, once the motor has its duty.
+  COMPACT void follow_up(const Sample& sample, uint16_t since_tick_us) {
+    thermal_.add_millisecond(cart_.position.step, sampled_duty_);
+    if (!configured_) {
+      greet(BuiltInPolicy::kFingerprint);
+    } else if (period_is_over()) {
+      if (playing()) delay_10us_ = since_tick_us / 10;
+      if (asking_for_lift_) lift_.update(config_, cart_);
+      send_status();
+      if (alone()) step_standalone();
+    }
+    if (++since_slow_tick_ms_ >= kSlowTickMs) slow_tick();
+    if (kHasPolicy) on_button(start_button_.update(sample.start));
+  }
+
+  // A host never inherits a run, or limits, that it knows nothing of.
+  void handle_frame(uint16_t since_tick_us) {
+    if (!alone()) return Session::handle_frame(since_tick_us);
+    alone_ = false;
+    standalone_.stop();
+    perform(Action::Restart);
+  }
+
+ private:
+  friend Session;
+
+  static constexpr uint8_t kPilotSilenceMs = 70;  // with a slow link, still off within kSilenceMs
+
+  Mode mode() const { return pilot_.mode(); }
+  bool creeping() const { return mode() > Mode::Running && mode() != Mode::Calming; }
+  bool alone() const { return kHasPolicy && alone_; }
+  bool playing() const { return kHasPolicy && playing_; }
+
+  void on_configure() {
+    pole_jump_ = config_.revolution / 125 + 2;  // 50 rad/s
+    creep_moved_ = config_.creep_speed * (1.5f * Cart::kSpeedWindowMs / 1000) + 2;
+    stall_.begin(config_);
+    pole_guard_.begin(config_);
+    thermal_.check(config_);
+    cart_.forget_homing();
+  }
+
+  void on_drive(int16_t duty) {
+    if (mode() <= Mode::Running && !playing()) drive(duty);
+  }
+
+  void play() {
+    const int16_t duty = policy_.step(cart_.position.value(), cart_.angle.value());
+    policy_.fault() == Fault::None ? drive(duty) : raise(policy_.fault());
+  }
+
+  void drive(int16_t duty) {
+    if (mode() == Mode::Idle) pilot_.enter(Mode::Running);
+    if (cart_.contacts) return raise(find_fault());
+    asking_for_lift_ = false;
+    command(duty);
+  }
+
+  void on_request(uint8_t action) {
+    Action(action) == Action::Report ? core::send(cart_.survey()) : perform(Action(action));
+  }
+
+  void perform(Action action) {
+    static_assert(uint8_t(Action::Play) == uint8_t(core::Action::Play), "core actions go first");
+    if (action == Action::Restart) led_ = false;
+    if (!Session::perform(uint8_t(action))) return;
+    stall_.begin(config_);
+    pole_guard_.begin(config_);
+    switch (action) {
+      case Action::Home: return pilot_.home();
+      case Action::Centre: return start_if_homed(Mode::Centring);
+      case Action::Calm: return start_if_homed(Mode::Calming);
+      case Action::AskForLift: asking_for_lift_ = true; return lift_.reset();
+      case Action::Play:
+        policy_.reset(cart_.angle.value());
+        playing_ = true;
+        return raise(cart_.homed ? Fault::None : Fault::NotHomed);
+      default: return;
+    }
+  }
+
+  // A press stops a run that the button began. While a host talks, the button does nothing.
+  COMPACT void on_button(StartButton::Event event) {
+    if (event == StartButton::Event::None) return;
+    if (!alone() && configured_ && !host_is_silent()) return start_button_.disarm();
+    if (event == StartButton::Event::Click) return start_alone();
+    if (!standalone_.under_way() || faulted()) return;
+    start_button_.disarm();
+    standalone_.stop();
+    halt();
+  }
+
+  void start_alone() {
+    if (!alone()) {
+      config_ = BuiltInPolicy::limits();
+      begin_session();
+      alone_ = true;
+      silent_ms_ = 0;
+    }
+    perform(Action::Clear);
+    standalone_.start();
+  }
+
+  void step_standalone() {
+    Action action;
+    if (mode() != Mode::Idle || faulted()) return;
+    if (standalone_.next(cart_, lift_.state(), action)) perform(action);
+  }
+
+  void start_if_homed(Mode mode) { cart_.homed ? pilot_.enter(mode) : raise(Fault::NotHomed); }
+
+  void on_halt() {
+    pilot_.enter(Mode::Idle);
+    duty_ = wanted_ = 0;
+    asking_for_lift_ = playing_ = false;
+  }
+
+  Fault find_fault() {
+    // Lost counts void the homing even while another fault stands.
+    if (cart_.homed || mode() > Mode::Settling) {
+      if (magnitude(cart_.position.step) > config_.cart_jump) return lose_homing(Fault::CartJump);
+      if (magnitude(cart_.angle.step) > pole_jump_) return lose_homing(Fault::PoleJump);
+    }
+    if (cart_.contacts & core::kStopButton) return Fault::StopButton;
+    if (const uint8_t pressed = cart_.contacts & kSwitches) {
+      if (pressed & ~cart_.switch_in_reach(config_)) return lose_homing(Fault::EndSwitch);
+      if (mode() == Mode::Running) return Fault::EndSwitch;
+    }
+    if (mode() == Mode::Idle) return Fault::None;
+    const bool backing = mode() == Mode::Backing || (cart_.contacts && !cart_.homed);
+    if (stall_.stalled(config_, cart_, duty_)) {
+      return lose_homing(backing ? Fault::WrongWay : Fault::Stall);
+    }
+    // Once homed, creeping is checked only at a switch, since a spinning pole can overpower it.
+    const bool watched =
+        cart_.homed ? mode() == Mode::Running || cart_.contacts : mode() > Mode::Nudging;
+    const int16_t directed = watched ? duty_ : 0;
+    // Past a switch there is no room for a margin, and homing has already settled the pole.
+    const int32_t pole_throw = cart_.contacts && !cart_.homed ? 0 : travel_.pole_throw();
+    if (direction_.wrong_way(config_, cart_, directed, pole_throw)) {
+      return lose_homing(Fault::WrongWay);
+    }
+    const bool pushing =
+        creeping() ? wanted_ != 0 : cart_.homed && magnitude(wanted_) > config_.stall_duty;
+    if (pole_guard_.frozen(config_, cart_, pushing)) {
+      return lose_homing(cart_.homed ? Fault::PoleFrozen : Fault::PoleStuck);
+    }
+    if (thermal_.hot()) return Fault::Hot;
+    return host_is_silent() ? Fault::Silence : Fault::None;
+  }
+
+  COMPACT Fault lose_homing(Fault fault) {
+    cart_.forget_homing();
+    return fault;
+  }
+
+  void slow_tick() {
+    since_slow_tick_ms_ = 0;
+    thermal_.slow_tick(config_, cart_.position.reversed);
+    if (configured_) travel_.slow_tick(config_, cart_);
+    if (mode() > Mode::Running) {
+      raise(pilot_.slow_tick());
+      choose_duty();
+    }
+    const uint16_t blink_ms = asking_for_lift_ ? 128 : pilot_.needs_steady_pole() ? 512 : 0;
+    led_ = (time_ms_ & blink_ms) || (alone() && faulted());
+  }
+
+  void choose_duty() {
+    wanted_ = 0;
+    if (mode() > Mode::Running) {
+      if (silent_ms_ < kPilotSilenceMs) wanted_ = pilot_.duty();
+    } else if (commanded() && (cart_.homed || magnitude(cart_.moved()) <= creep_moved_)) {
+      wanted_ = stall_.test_or(commanded());
+    }
+    // A creeping cart may be at a switch, so there the pole's test is a halt.
+    if (wanted_ && pole_guard_.testing()) wanted_ = creeping() ? 0 : pole_guard_.test_duty();
+    duty_ = mode() == Mode::Launching ? wanted_ : travel_.safe_duty(config_, cart_, wanted_);
+    if (stall_.must_brake()) duty_ = 0;
+  }
+
+  void send_status() {
+    Status status;
+    status.duty = sampled_duty_;
+    status.load_squared = thermal_.take_load_squared();
+    status.position = cart_.position.value();
+    status.angle = cart_.angle.value();
+    status.mode = uint8_t(mode());
+    status.flags =
+        cart_.contacts | (cart_.homed ? core::kHomed : 0) | (thermal_.hot() ? core::kHot : 0);
+    status.lift = uint8_t(asking_for_lift_ ? lift_.state() : Lift::NotHeld);
+    report(status);
+  }
+
+  bool asking_for_lift_ = false, led_ = false;
+  bool alone_ = false;    // the start button began this session, with no host
+  bool playing_ = false;  // the built-in policy drives
+  uint8_t since_slow_tick_ms_ = 0;
+  int16_t wanted_ = 0, duty_ = 0, sampled_duty_ = 0;
+  int16_t pole_jump_ = 0, creep_moved_ = 0;
+  Cart cart_;
+  TravelGuard travel_;
+  DirectionGuard direction_;
+  StallGuard stall_;
+  PoleGuard pole_guard_;
+  ThermalModel thermal_;
+  Autopilot pilot_;
+  LiftDetector lift_;
+  StartButton start_button_;
+  Standalone standalone_;
+  BuiltInPolicy policy_;
+};
+
+}  // namespace pendulum

@@ -1,0 +1,72 @@
+"""Writes the C++ side of the wire's messages from the Python side: python firmware/generate.py"""
+
+from dataclasses import fields, is_dataclass
+from enum import EnumType, IntFlag
+
+from rlrobot.link import messages as core
+from rlrobot.link.build import SKETCH
+from rlrobot.robots.pendulum.hardware import messages as pendulum
+
+C_TYPES = {
+    "B": "uint8_t",
+    "H": "uint16_t",
+    "I": "uint32_t",
+    "h": "int16_t",
+    "i": "int32_t",
+    "f": "float",
+}
+CORE_PREAMBLE = f"""#include <stdint.h>
+
+constexpr uint8_t kVersion = {core.VERSION};
+constexpr uint32_t kBaud = {core.BAUD};
+constexpr int16_t kFullDuty = {core.FULL_DUTY};"""
+
+
+def camel_case(name):
+    return name.title().replace("_", "").replace("-", "")
+
+
+def enum(name, members, scoped=True):
+    prefix = "" if scoped else "k"
+    lines = "".join(f"  {prefix}{camel_case(key)} = {value},\n" for key, value in members)
+    return f"enum {'class ' if scoped else ''}{name} : uint8_t {{\n{lines}}};"
+
+
+def struct(message):
+    """Inherited fields are repeated, since C++11 cannot brace-initialize a derived struct."""
+    codes = zip(fields(message), message.layout.format[1:], strict=True)
+    lines = "".join(f"  {C_TYPES[code]} {field.name};\n" for field, code in codes)
+    kind = f"  static constexpr uint8_t kKind = {message.kind};\n"
+    return f"struct __attribute__((packed)) {message.__name__} {{\n{kind}{lines}}};"
+
+
+def declarations(module):
+    for name, item in vars(module).items():
+        if getattr(item, "__module__", None) != module.__name__:
+            continue
+        if isinstance(item, EnumType):
+            yield enum(name, item.__members__.items(), scoped=not issubclass(item, IntFlag))
+        elif is_dataclass(item):
+            yield struct(item)
+
+
+def header(module, namespace, *preamble):
+    notice = f"// Generated from {module.__name__} by firmware/generate.py.\n#pragma once"
+    body = [f"namespace {namespace} {{", *declarations(module), f"}}  // namespace {namespace}"]
+    return "\n\n".join([notice, *preamble, *body]) + "\n"
+
+
+def headers():
+    """The text of each generated file, by its path."""
+    bridges = enum("BridgeKind", [(name, index) for index, name in enumerate(core.BRIDGES)])
+    return {
+        SKETCH / "src/core/messages.h": header(core, "core", CORE_PREAMBLE, bridges),
+        SKETCH / "src/pendulum/messages.h": header(
+            pendulum, "pendulum", '#include "../core/messages.h"'
+        ),
+    }
+
+
+if __name__ == "__main__":
+    for path, text in headers().items():
+        path.write_text(text, encoding="utf-8")
