@@ -8,9 +8,11 @@ from rlrobot.errors import DeviceFault
 from rlrobot.link.frames import FrameReader, frame
 from rlrobot.link.latency import latency_advice
 from rlrobot.link.messages import (
+    FULL_DUTY,
     VERSION,
     Action,
     Configure,
+    Drive,
     Echo,
     Hello,
     Message,
@@ -103,6 +105,11 @@ class Board(Generic[RobotStatus]):
         if self.port.clock_s() - self._sent_s > PING_S:
             self.send(Ping())
         return self.next_status(patience_s)
+
+    def drive(self, duty: float) -> RobotStatus:
+        """Answer the newest status with a command, and wait for the next."""
+        self.send(Drive(self.status.sequence, round(duty * FULL_DUTY)))
+        return self.next_status()
 
     def request(self, action: int) -> RobotStatus:
         """The first status after the board has taken the request."""

@@ -1,8 +1,9 @@
 import pytest
 
 from rlrobot import BadInput, load_rig
+from rlrobot.files.outputs import check_output
 from rlrobot.rig import Uncertainty
-from rlrobot.robots.pendulum.rig_files import check_rig_output, save_rig
+from rlrobot.robots.pendulum.rig_files import save_rig
 
 
 @pytest.mark.parametrize("name", ["reference", "ini"])
@@ -22,8 +23,8 @@ def test_a_note_is_its_figures_comment_and_stays_one(tmp_path):
 
 def test_a_rig_file_is_replaced_only_by_force(tmp_path):
     path = tmp_path / "rig.toml"
-    check_rig_output(path, force=False)
+    check_output(path, force=False)
     save_rig(load_rig(), path)
-    check_rig_output(path, force=True)
+    check_output(path, force=True)
     with pytest.raises(BadInput, match="--force"):
-        check_rig_output(path, force=False)
+        check_output(path, force=False)

@@ -74,3 +74,18 @@ def test_the_cause_is_named_on_windows_where_it_has_no_errno(monkeypatch, cause,
     monkeypatch.setattr(serial, "serial_for_url", refuse)
     with pytest.raises(BadInput, match=words):
         Port("COM3")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a pseudo-terminal at 500,000 baud")
+def test_a_port_is_free_for_the_uploader_and_then_taken_back():
+    far, near = os.openpty()
+    port = Port(os.ttyname(near))
+    with port.uploading() as device:
+        Port(device).close()
+    with pytest.raises(BadInput, match="another program"):
+        Port(device)
+    port.write(b"back")
+    assert os.read(far, 4) == b"back"
+    port.close()
+    os.close(far)
+    os.close(near)

@@ -6,15 +6,8 @@ from typing import Any
 
 import tomlkit
 
-from rlrobot.errors import BadInput
-from rlrobot.paths import check_writable, replacing
+from rlrobot.paths import replacing
 from rlrobot.rig import Rig
-
-
-def check_rig_output(path: Path, force: bool) -> None:
-    check_writable(path)
-    if path.exists() and path.stat().st_size and not force:
-        raise BadInput(f"{path} exists. Choose another name, or replace it with --force.")
 
 
 def save_rig(rig: Rig, path: Path, notes: Mapping[str, str] = {}) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput, DeviceFault
+from rlrobot.files.outputs import check_output
 from rlrobot.rig import SWITCH_BEYOND_TRAVEL_M, Rig, RigLike, load_rig
 from rlrobot.robot import Bench, Measured
 from rlrobot.robots import GRAVITY_M_S2
@@ -12,7 +13,7 @@ from rlrobot.robots.pendulum.hardware.faults import BoardFault
 from rlrobot.robots.pendulum.hardware.limits import limits_of
 from rlrobot.robots.pendulum.hardware.messages import Fault
 from rlrobot.robots.pendulum.hardware.step_test import PERIOD_S, StepTest, run_step_test
-from rlrobot.robots.pendulum.rig_files import check_rig_output, save_rig
+from rlrobot.robots.pendulum.rig_files import save_rig
 
 SHORTEST_SPAN_M, LONGEST_SPAN_M = 0.11, 10.0
 SEARCHED_SPAN_M = 2.5  # unless the tape or the rig says that it is longer
@@ -38,7 +39,7 @@ def calibrate(bench: Bench, travel_m: float | None, out: Path, force: bool) -> M
             f"--travel-m is in metres, from {SHORTEST_SPAN_M} to {LONGEST_SPAN_M:g}, "
             f"not {travel_m:g}."
         )
-    check_rig_output(out, force)
+    check_output(out, force)
 
     with SerialCart(bench.port, given, PERIOD_S, notify=monitor.instruct) as cart:
         bench.confirm(

@@ -8,7 +8,7 @@ from statistics import median_low
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.link.latency import latency_advice
-from rlrobot.link.messages import BRIDGES, FULL_DUTY, Drive, Flag
+from rlrobot.link.messages import BRIDGES, Flag
 from rlrobot.rig import load_rig
 from rlrobot.robot import Bench, Check
 from rlrobot.robots.pendulum.hardware.limits import limits_of
@@ -133,10 +133,9 @@ class SelfTest:
     def _breakaway(self, direction: int) -> float | None:
         """The least duty that moves the cart, with the sign of its encoder's change."""
         for duty in DUTIES:
-            before = status = self.cart.checked(self.board.request(Action.CLEAR))
+            before = self.cart.checked(self.board.request(Action.CLEAR))
             for push in [duty] * PULSE_TICKS + [0.0] * PULSE_TICKS:
-                self.board.send(Drive(status.sequence, round(direction * push * FULL_DUTY)))
-                if (status := self.board.next_status()).fault == Fault.STALL:
+                if (status := self.board.drive(direction * push)).fault == Fault.STALL:
                     return None
                 self.cart.checked(status)
             moved_m = (status.position - before.position) / self.cart.rig.cart.counts_per_m

@@ -11,7 +11,7 @@ import numpy as np
 
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.kernels import Floats
-from rlrobot.link.messages import FULL_DUTY, Drive
+from rlrobot.link.messages import FULL_DUTY
 from rlrobot.rig import Rig
 from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.hardware.faults import BoardFault
@@ -149,8 +149,7 @@ class _Pusher:
 
     def push(self, duty: float) -> float:
         cart, log, before_m = self._cart, self.log, self.position_m
-        cart.board.send(Drive(log[-1].sequence, round(duty * FULL_DUTY)))
-        log.append(cart.checked(cart.board.next_status()))
+        log.append(cart.checked(cart.board.drive(duty)))
         self.position_m = (log[-1].position - log[0].position) / cart.rig.cart.counts_per_m
         self._velocity_m_s = (self.position_m - before_m) / PERIOD_S
         return self.position_m
