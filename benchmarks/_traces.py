@@ -1,4 +1,4 @@
-"""Logs of real carts, by other people. docs/identification.md says where to get them."""
+"""Logs of real carts, by other people. docs/results.md says where to get them."""
 
 import math
 import os
