@@ -22,7 +22,6 @@ SWITCH_TIMING_S = 0.0005
 GLITCH_S = 0.0009
 JAMMED_M_S2 = 1000.0
 JUMP_M, JUMP_RAD = 0.02, math.radians(20)
-KNOCK_RAD_S = 2.0
 REACTION_S = 0.3
 
 
@@ -128,8 +127,10 @@ class EmulatedRig(EmulatedBoard):
             case "pole_jump":
                 self.pole_offset += choice([-JUMP_RAD, JUMP_RAD]) * self.counts_per_rad
             case "knock":
-                kick = choice([-KNOCK_RAD_S, KNOCK_RAD_S])
+                kick = choice([-1, 1]) * self.options.knock_rad_s
                 self.state = state._replace(rate_rad_s=state.rate_rad_s + kick)
+                if self.options.knock_every_s:
+                    self.later(self.options.knock_every_s, partial(self.inject, fault))
             case _:
                 super().inject(fault)
 

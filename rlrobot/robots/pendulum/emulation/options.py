@@ -44,11 +44,17 @@ class Options(BoardOptions):
     cart_jump_s: Injection = None
     pole_jump_s: Injection = None
     knock_s: Injection = None
+    knock_every_s: float | None = Field(default=None, ge=0.1)
+    knock_rad_s: float = Field(default=2.0, ge=0, le=30)
 
     @field_validator("flip", "dead", "cut", mode="before")
     @classmethod
     def _split(cls, value: str) -> list[str]:
         return value.replace(",", " ").split()
+
+    def injections(self) -> dict[str, float]:
+        first_knock = {"knock": self.knock_every_s} if self.knock_every_s else {}
+        return first_knock | super().injections()
 
 
 def parse_address(address: str) -> Options:
