@@ -24,7 +24,7 @@ class Controller : public core::Session<Controller, Configure> {
   bool led() const { return led_; }
 
   // Each millisecond: all that the motor has to wait for.
-  COMPACT void tick(const Sample& sample) {
+  void tick(const Sample& sample) {
     cart_.update(sample);
     sampled_duty_ = duty_;
     if (!advance_clock()) return;

@@ -16,7 +16,7 @@ inline int32_t stopping_point(const Configure& config, const Cart& cart) {
 class TravelGuard {
  public:
   // A spinning pole's momentum moves a braked cart's stopping point, and rocks the cart about it.
-  COMPACT void slow_tick(const Configure& config, const Cart& cart) {
+  void slow_tick(const Configure& config, const Cart& cart) {
     const int16_t wired = int16_t(cart.angle.last - last_angle_);
     last_angle_ = cart.angle.last;
     carried_ = rocked_ = 0;
@@ -147,7 +147,7 @@ class PoleGuard {
     test_magnitude_ = within(config.creep_duty, config.max_command);
   }
 
-  COMPACT bool frozen(const Configure& config, const Cart& cart, bool pushing) {
+  bool frozen(const Configure& config, const Cart& cart, bool pushing) {
     if (cart.angle.step != 0) windows_ = window_ms_ = 0;
     if (windows_ == 0 && window_ms_ == 0) {
       if (!pushing) return false;

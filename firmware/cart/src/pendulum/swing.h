@@ -39,7 +39,7 @@ class SwingResponse {
 // and two estimates must agree, which they do not while something pushes the pole.
 class SwingMidpoint {
  public:
-  COMPACT bool add(int32_t angle, int16_t noise) {
+  bool add(int32_t angle, int16_t noise) {
     const int32_t onward = rising_ ? angle - turns_[0] : turns_[0] - angle;
     if (onward > 0 || found_ == 0) turns_[0] = angle;
     if (found_ == 0) found_ = 1;
@@ -50,7 +50,7 @@ class SwingMidpoint {
   int32_t midpoint() const { return midpoint_; }
 
  private:
-  COMPACT bool turn(int32_t angle, int16_t noise) {
+  bool turn(int32_t angle, int16_t noise) {
     const int32_t newer = turns_[0] + 2 * turns_[1] + turns_[2];
     const int32_t older = turns_[1] + 2 * turns_[2] + turns_[3];
     midpoint_ = (newer + older + 4) >> 3;
