@@ -25,7 +25,8 @@ ALWAYS_INLINE bool serve(Robot& robot, Output& motor, ReadSensors read_sensors) 
     motor.drive(robot.duty());
     robot.follow_up(sample, board::microseconds_since_tick());
   } else if (robot.receive(uart::incoming.pop())) {
-    robot.handle_frame(board::microseconds_since_tick());
+    // The frame takes effect before a tick that has just come due, and its delay must say so.
+    robot.handle_frame(between<uint16_t>(0, board::microseconds_since_tick(), 999));
   } else {
     return false;
   }
