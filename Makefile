@@ -6,7 +6,7 @@ QUICK_TESTS := tests/cli/test_commands.py tests/files tests/identification/test_
 	tests/learning/test_compiler.py tests/learning/test_loop.py tests/link/test_frames.py \
 	tests/link/test_ports.py tests/planning tests/test_gym.py tests/test_rig.py \
 	tests/workflows/compare tests/workflows/test_solve.py
-AVR_PACKAGES := gcc libc6-dev g++ gcc-avr avr-libc arduino-core-avr arduino-builder avrdude libsimavr-dev libelf-dev
+PACKAGES := chromium gcc libc6-dev g++ gcc-avr avr-libc arduino-core-avr arduino-builder avrdude libsimavr-dev libelf-dev
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: demo test test-lowest lint bench toolchain
@@ -32,12 +32,12 @@ lint: .venv/installed-dev
 bench: .venv/installed-bench toolchain
 	$(BIN)/python -m benchmarks $(ONLY)
 
-# The compiler and emulator for the firmware. Without apt, the tests name what is missing.
+# The firmware's compiler and emulator, and a browser. Without apt, the tests name what is missing.
 toolchain:
 	@if command -v apt-get >/dev/null && \
-	    [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(AVR_PACKAGES) 2>/dev/null | grep -cx installed)" -lt $(words $(AVR_PACKAGES)) ]; then \
+	    [ "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(PACKAGES) 2>/dev/null | grep -cx installed)" -lt $(words $(PACKAGES)) ]; then \
 		$(SUDO) apt-get update && \
-		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(AVR_PACKAGES); \
+		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(PACKAGES); \
 	fi
 
 $(BIN)/python:
@@ -55,5 +55,5 @@ $(LOWEST)/installed: .venv/installed-dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	grep -oE '[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(LOWEST)/pins.txt
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/pins.txt \
-		--editable ".[cluster,gym,mcap]" hypothesis pytest pytest-xdist
+		--editable ".[cluster,gym,live,mcap]" hypothesis pytest pytest-xdist
 	@touch $@
