@@ -28,6 +28,7 @@ class Checkpoint:
     mean_steps: float
     mean_reward: float
     success_rate: float
+    validation: Summary = field(default_factory=dict)  # Its other results.
 
 
 class Effort(NamedTuple):

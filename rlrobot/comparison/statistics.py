@@ -13,8 +13,8 @@ from rlrobot.comparison.sweep import Variant
 from rlrobot.kernels import Floats
 from rlrobot.results import Result, Unprinted
 from rlrobot.tasks.task import Summary
-from rlrobot.training.simulated import ROUNDS
 
+ROUNDS = 10
 CONFIDENCE = 0.95
 TAIL = (1 - CONFIDENCE) / 2
 RESAMPLES = 4_000

@@ -32,11 +32,13 @@ def draw_scene(axes: "Axes", scene: Scene) -> None:
 
 
 def draw_curve(axes: "Axes", steps: Any, values: Any, colour: str, label: str) -> None:
-    """A learning curve."""
+    """A learning curve, on a log scale if its checkpoints are."""
     from matplotlib.ticker import EngFormatter
 
     axes.plot(steps, values, marker="o", markersize=3, color=colour)
-    axes.set(xlabel="steps learned", ylabel=label, xlim=(0, None))
+    axes.set(xlabel="steps learned", ylabel=label)
+    if len(steps) and steps[-1] > 30 * steps[0] > 0:
+        axes.set_xscale("log")
     axes.xaxis.set_major_formatter(EngFormatter())
     axes.grid(alpha=0.3)
 

@@ -1,4 +1,4 @@
-"""Practice in a task's simulator: ten rounds, each judged on the same validation episodes."""
+"""Practice in a task's simulator: rounds, each judged on the same validation episodes."""
 
 from collections.abc import Callable, Generator
 from dataclasses import replace
@@ -6,16 +6,20 @@ from dataclasses import replace
 from rlrobot.control.evaluation import judge
 from rlrobot.errors import BadInput
 from rlrobot.kernels import is_kernel
+from rlrobot.learning.discretizers import Grid
 from rlrobot.learning.episodes import STEPS_A_CALL, UNCOMPILED_STEPS_A_CALL, Budget, Episodes
 from rlrobot.learning.player import Stage
 from rlrobot.monitor import Monitor
 from rlrobot.policy import Policy
 from rlrobot.randomness import RandomGenerator, Use
-from rlrobot.tasks.task import Trial
+from rlrobot.tasks.task import Summary, Trial
 from rlrobot.training.experiment import Experiment
 from rlrobot.training.trainer import Review, Trainer, most_episodes
+from rlrobot.worlds.world import World
 
-ROUNDS = 10
+# The thousandths of a run after which its table is validated: on a log scale while learning is
+# fast, and then at each tenth, which gives enough late tables to keep the best of.
+ROUNDS = (1, 3, 10, 30, *range(100, 1001, 100))
 GENERATOR = "device.generator.words"  # Its name in a policy's state.
 
 
@@ -30,6 +34,7 @@ class InSimulator:
         trainer.state[GENERATOR] = generator.words
         self.is_machine_code = trainer.experiment.compiled and is_kernel(self.environment)
         self.steps_a_call = STEPS_A_CALL if self.is_machine_code else UNCOMPILED_STEPS_A_CALL
+        self._latest: tuple[bytes, Summary] | None = None
 
     def compile(self) -> None:
         """Do now what the first round would otherwise have to."""
@@ -45,9 +50,9 @@ class InSimulator:
         whole = (
             self.trainer.settings if resumed and effort == resumed.training.unfinished else effort
         )
-        for done in range(1, ROUNDS + 1):
+        for done in ROUNDS:
             steps_left, episodes_left = (
-                total - total * done // ROUNDS for total in (whole.steps, whole.episodes or 0)
+                total - total * done // 1000 for total in (whole.steps, whole.episodes or 0)
             )
             yield effort.steps - steps_left, most_episodes(effort) - episodes_left
 
@@ -55,8 +60,17 @@ class InSimulator:
         return self.trainer.learn(self.environment, budget)
 
     def review(self, policy: Policy) -> Review:
-        summary = self.task.summarize(self._validate(policy, self.task.validation))
-        return Review(summary["success_rate"], self.task.rank(summary))
+        """A table that acts as the last one did would only repeat its episodes."""
+        stage = policy.stages[0]
+        is_greedy = type(stage) is Stage and isinstance(stage.discretizer, Grid)
+        conduct = (stage.weights.argmax(axis=1) if is_greedy else stage.weights).tobytes()
+        if not self._latest or self._latest[0] != conduct:
+            summary = self.task.summarize(self._validate(policy, self.task.validation))
+            self._latest = conduct, summary
+        errors = self.task.errors_of(stage) if isinstance(self.task, World) else {}
+        summary = self._latest[1] | errors
+        rank = self.task.rank(summary)
+        return Review(summary.pop("success_rate"), rank, summary)
 
     def _validate(self, policy: Policy, trial: Trial) -> Episodes:
         generator = RandomGenerator.seeded(self.trainer.settings.seed, Use.VALIDATION)

@@ -22,7 +22,9 @@ from rlrobot.learning.state import restore_state, saved_state
 from rlrobot.monitor import Monitor
 from rlrobot.policy import Checkpoint, Effort, Policy, Training
 from rlrobot.tasks.environment import RobotEnvironment
+from rlrobot.tasks.task import Summary
 from rlrobot.training.experiment import Experiment
+from rlrobot.training.history import History
 
 LEARNER = "learner."  # Begins the names of its arrays in a policy's state.
 
@@ -30,6 +32,7 @@ LEARNER = "learner."  # Begins the names of its arrays in a policy's state.
 class Review(NamedTuple):
     success_rate: float
     rank: tuple[float, ...] = ()  # Higher is better. Of equal tables, the later is kept.
+    others: Summary | None = None  # Any further results.
 
 
 class Practice(Protocol):
@@ -64,6 +67,8 @@ class Trainer:
             training=replace(resumed.training, settings=stored) if resumed else Training(stored),
         )
         self.curve = list(self.best.training.curve)
+        earlier = sum(point.episodes for point in self.curve), self.best.training.steps
+        self.history = History(task.measures, *earlier)
         self.steps = self.episodes = self.falls = 0  # These leave out a resumed policy's.
         self.learn_seconds = 0.0
         self.same_seed = not resumed or resumed.training.settings.get("seed") == settings.seed
@@ -126,6 +131,7 @@ class Trainer:
         started = time.perf_counter()
         log = practice.run(budget)
         self.learn_seconds += time.perf_counter() - started
+        self.history.add(log)
         totals = log.steps, len(log), log.falls, float(log["reward"].sum())
         self.steps += totals[0]
         self.episodes += totals[1]
@@ -144,10 +150,10 @@ class Trainer:
         latest = replace(self.best, stages=self._stages())
         if not np.isfinite(latest.stages[0].weights).all():
             raise BadInput("Learning diverged: the values are no longer numbers. Lower alpha.")
-        success_rate, rank = practice.review(latest)
+        success_rate, rank, others = practice.review(latest)
         total = (self.curve[-1].steps if self.curve else 0) + int(steps)
-        means = steps / episodes, reward / episodes
-        self.curve.append(Checkpoint(total, int(episodes), int(falls), *means, success_rate))
+        results = steps / episodes, reward / episodes, success_rate, others or {}
+        self.curve.append(Checkpoint(total, int(episodes), int(falls), *results))
         if rank >= best_rank:
             self.best, best_rank = latest, rank
         return best_rank

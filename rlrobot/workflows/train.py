@@ -17,6 +17,7 @@ from rlrobot.policy import Policy
 from rlrobot.results import Result, Unprinted
 from rlrobot.settings import ParametersLike
 from rlrobot.training.experiment import Experiment, TaskLike
+from rlrobot.training.history import History
 from rlrobot.training.on_device import OnDevice
 from rlrobot.training.retries import attempts_at
 from rlrobot.training.simulated import InSimulator, with_subtasks_learned
@@ -33,6 +34,12 @@ class TrainResult(Result):
     learn_seconds: float
     evaluation: Evaluation
     interrupted: bool
+    history: Unprinted[History]
+
+    @property
+    def episodes(self) -> Any:
+        """A pandas DataFrame with a row for each episode of this call, thinned past 100,000."""
+        return self.history.frame()
 
     @property
     def success_rate(self) -> float:
@@ -140,6 +147,7 @@ def _concluded(
         "steps": sum(attempt.steps for attempt in attempts),
         "learn_seconds": sum(attempt.learn_seconds for attempt in attempts),
         "evaluation": evaluation,
+        "history": attempts[0].history,
     }
 
 

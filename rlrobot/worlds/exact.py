@@ -1,5 +1,7 @@
 """A world's exact values, and how far a learned table is from them."""
 
+import math
+
 import numpy as np
 
 from rlrobot.kernels import Floats
@@ -19,15 +21,18 @@ class ExactValues:
 
     def accuracy(self, table: Floats) -> Summary:
         learned = table.max(axis=1)
-        errors = (learned - self.values)[self.reachable]
         results = {
             "start_value": self._at_start(learned),
             "exact_start_value": self._at_start(self.values),
-            "rms_error": float(np.sqrt(np.mean(errors**2))),
+            "rms_error": self.rms_error(table),
         }
         if self.model.actions > 1:
             results["policy_loss"] = self.policy_loss(table)
         return results
+
+    def rms_error(self, table: Floats) -> float:
+        errors = (table.max(axis=1) - self.values)[self.reachable]
+        return math.hypot(*errors.tolist()) / math.sqrt(len(errors))
 
     def policy_loss(self, table: Floats) -> float:
         """What the greedy policy loses from the start: infinite if it may never end."""

@@ -236,6 +236,10 @@ class World(Task[Options]):
         summary = super().summarize(episodes)
         return summary | self.accuracy(self.table_of(self._table)) if self._table else summary
 
+    def errors_of(self, table: Stage) -> Summary:
+        """The part of `accuracy` that is cheap enough for every checkpoint."""
+        return {"rms_error": self.exact.rms_error(self.table_of(table))} if self.has_model else {}
+
     def accuracy(self, table: Floats) -> Summary:
         return self.exact.accuracy(table)
 
