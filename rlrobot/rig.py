@@ -44,6 +44,7 @@ class Cart(Settings):
 class Pole(Settings):
     frequency_rad_s: float = Field(ge=0.5, le=30)
     damping_per_s: float = Field(ge=0, le=20)
+    friction_deg: float = Field(default=0.0, ge=0, le=20)  # how far from plumb the pivot holds it
     coupling_m: float = Field(ge=0)
     counts_per_rev: int = Field(ge=100, le=65_536)
 
@@ -75,6 +76,7 @@ class Uncertainty(Settings):
     bias_m_s2: Spread = 0.0
     frequency_rad_s: Spread = 0.0
     damping_per_s: Spread = 0.0
+    friction_deg: Spread = 0.0
     coupling_m: Spread = 0.0
     delay_s: Spread = 0.0
 
@@ -95,6 +97,7 @@ class Rig(Settings):
             "bias_m_s2": self.cart.gain_m_s2,
             "frequency_rad_s": self.pole.frequency_rad_s,
             "damping_per_s": 20.0,
+            "friction_deg": 20.0,
             "coupling_m": self.pole.length_m,
             "delay_s": 0.1,
         }

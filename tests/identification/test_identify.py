@@ -48,7 +48,7 @@ def test_eight_seconds_through_the_firmware_give_every_parameter(cli):
     cli("record", "--port", "emu://?rig=truth.toml&flip=pole,cart", "--out", "run.csv")
     result = cli("identify", "run.csv", "--out", "cart.toml", "--json").json
     rig = rlrobot.load_rig("cart.toml")
-    assert result["rig"]["uncertainty"] == dict(rig.uncertainty)
+    assert result["rig"]["uncertainty"].items() <= dict(rig.uncertainty).items()
     assert result["rig"]["link"]["delay_s"] == pytest.approx(0.018, abs=0.0005)
     assert dict(rig.cart) == pytest.approx(dict(truth.cart), rel=0.02, abs=0.005)
     assert dict(rig.pole) == pytest.approx(dict(truth.pole), abs=0.01)

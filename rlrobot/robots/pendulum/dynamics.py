@@ -2,8 +2,10 @@
 
     x'' + coupling (cos(th) th'' - sin(th) th'^2) = gain u - drag v - friction sign(v) + bias
     th'' = frequency^2 (sin(th) - cos(th) x'' / g) - damping th'
+           - frequency^2 sin(friction_deg) sign(th')
 
-The cart sticks while the other forces on it are below friction, and stops dead at a bumper.
+The cart and the pivot each stick while the other forces on them are below their friction.
+The cart stops dead at a bumper.
 """
 
 import math
@@ -15,6 +17,7 @@ from rlrobot.robots import GRAVITY_M_S2
 
 LONGEST_STEP_S = 0.02
 LONGEST_STEP_TIME_CONSTANTS = 0.6
+PAST_REVERSAL_S = 1e-4  # A step goes this far beyond the pole's reversal, so as to get there.
 
 
 class CartPole(NamedTuple):
@@ -26,6 +29,7 @@ class CartPole(NamedTuple):
     damping_per_s: float
     coupling_m: float
     bumper_m: float
+    friction_deg: float = 0.0
 
 
 class State(NamedTuple):
@@ -35,6 +39,15 @@ class State(NamedTuple):
     velocity_m_s: float
     angle_rad: float
     rate_rad_s: float
+
+
+class Forces(NamedTuple):
+    """What stays the same throughout a step, per unit of mass or of the pole's inertia."""
+
+    on_cart: float
+    cart_moves: bool
+    grip: float  # The most that the pivot's friction can do.
+    turning: float  # Its sign is the way that the pole turns. With 0, the pivot may hold it.
 
 
 def cart_pole_of(rig: Rig) -> CartPole:
@@ -48,6 +61,7 @@ def cart_pole_of(rig: Rig) -> CartPole:
         damping_per_s=pole.damping_per_s,
         coupling_m=pole.coupling_m,
         bumper_m=cart.travel_m / 2 + BUMPER_BEYOND_TRAVEL_M,
+        friction_deg=pole.friction_deg,
     )
 
 
@@ -57,7 +71,10 @@ def advance(model: CartPole, state: State, duty: float, seconds: float) -> State
     drive = model.gain_m_s2 * duty + model.bias_m_s2
     longest = min(LONGEST_STEP_S, LONGEST_STEP_TIME_CONSTANTS / max(model.drag_per_s, 1.0))
     while seconds > 0.0:
-        step, state = _advance_smoothly(model, state, drive, min(seconds, longest))
+        if model.friction_deg == 0.0:
+            step, state = _advance_smoothly(model, state, drive, min(seconds, longest), 0.0)
+        else:
+            step, state = _advance_to_reversal(model, state, drive, min(seconds, longest))
         seconds -= step
         if abs(state.position_m) > model.bumper_m:
             state = _stop(model, state, math.copysign(model.bumper_m, state.position_m))
@@ -79,14 +96,34 @@ def wrap(angle_rad: float) -> float:
 
 
 @kernel
-def _advance_smoothly(
+def _advance_to_reversal(
     model: CartPole, state: State, drive: float, step: float
+) -> tuple[float, State]:
+    """Go on for `step`, or only until the pole reverses, where its friction changes sides."""
+    grip = model.frequency_rad_s**2 * sin_cos(math.radians(model.friction_deg))[0]
+    rate = state.rate_rad_s
+    step, after = _advance_smoothly(model, state, drive, step, grip)
+    if rate * after.rate_rad_s < 0.0:
+        reversal_s = step * rate / (rate - after.rate_rad_s) + PAST_REVERSAL_S
+        step, after = _advance_smoothly(model, state, drive, min(step, reversal_s), grip)
+        # Friction can stop the pole, but not send it back.
+        if rate * after.rate_rad_s < 0.0 and abs(after.rate_rad_s) < 4 * grip * PAST_REVERSAL_S:
+            after = State(after.position_m, after.velocity_m_s, after.angle_rad, 0.0)
+    return step, after
+
+
+@kernel
+def _advance_smoothly(
+    model: CartPole, state: State, drive: float, step: float, grip: float
 ) -> tuple[float, State]:
     """Go on for `step`, or only until the cart comes to rest, where friction changes sides."""
     velocity = state.velocity_m_s
-    direction = math.copysign(1.0, velocity) if velocity != 0.0 else _breakaway(model, state, drive)
+    direction = math.copysign(1.0, velocity)
+    if velocity == 0.0:
+        direction = _breakaway(model, state, Forces(drive, False, grip, state.rate_rad_s))
     force = drive - model.friction_m_s2 * direction
-    slope = _slope(model, state, force, direction != 0.0)
+    forces = Forces(force, direction != 0.0, grip, state.rate_rad_s)
+    slope = _slope(model, state, forces)
     acceleration = slope.velocity_m_s
     if velocity * (velocity + acceleration * step) < 0.0:
         # Drag eases the braking as the cart slows, so it rests later than the tangent says.
@@ -94,18 +131,17 @@ def _advance_smoothly(
         easing = model.drag_per_s / _inertia(model, sin_cos(state.angle_rad)[1]) * tangent_s
         rest_s = -tangent_s * math.log(1.0 - easing) / easing if easing > 1e-9 else tangent_s
         if rest_s < step:
-            state = _runge_kutta(model, state, slope, force, True, rest_s)
+            state = _runge_kutta(model, state, slope, forces, rest_s)
             return rest_s, _stop(model, state, state.position_m)
-    return step, _runge_kutta(model, state, slope, force, direction != 0.0, step)
+    return step, _runge_kutta(model, state, slope, forces, step)
 
 
 @kernel
-def _breakaway(model: CartPole, state: State, drive: float) -> float:
+def _breakaway(model: CartPole, state: State, at_rest: Forces) -> float:
     """The direction in which a cart at rest sets off, or 0 if it stays."""
     sin, cos = sin_cos(state.angle_rad)
-    rate = state.rate_rad_s
-    swing = model.frequency_rad_s * model.frequency_rad_s * sin - model.damping_per_s * rate
-    force = drive - model.coupling_m * (cos * swing - sin * rate * rate)
+    rate, swing = state.rate_rad_s, _slope(model, state, at_rest).rate_rad_s
+    force = at_rest.on_cart - model.coupling_m * (cos * swing - sin * rate * rate)
     at_bumper = abs(state.position_m) >= model.bumper_m and force * state.position_m > 0.0
     return 0.0 if abs(force) < model.friction_m_s2 or at_bumper else math.copysign(1.0, force)
 
@@ -119,17 +155,27 @@ def _stop(model: CartPole, state: State, position_m: float) -> State:
 
 
 @kernel
-def _slope(model: CartPole, state: State, force: float, moving: bool) -> State:
+def _slope(model: CartPole, state: State, forces: Forces) -> State:
     """The time derivative of each field of the state."""
     _, velocity, angle, rate = state
     sin, cos = sin_cos(angle)
     reach = cos * (model.frequency_rad_s * model.frequency_rad_s / GRAVITY_M_S2)
     swing = model.frequency_rad_s * model.frequency_rad_s * sin - model.damping_per_s * rate
-    acceleration = 0.0
-    if moving:
+    acceleration, inertia = 0.0, 1.0
+    if forces.cart_moves:
+        inertia = _inertia(model, cos)
         reaction = model.coupling_m * (cos * swing - sin * rate * rate)
-        acceleration = (force - model.drag_per_s * velocity - reaction) / _inertia(model, cos)
-    return State(velocity, acceleration, rate, swing - reach * acceleration)
+        acceleration = (forces.on_cart - model.drag_per_s * velocity - reaction) / inertia
+    swing -= reach * acceleration
+    if forces.grip != 0.0:
+        most = forces.grip / inertia
+        held = (
+            math.copysign(most, forces.turning) if forces.turning else min(max(swing, -most), most)
+        )
+        swing -= held
+        if forces.cart_moves:
+            acceleration += model.coupling_m * cos * held
+    return State(velocity, acceleration, rate, swing)
 
 
 @kernel
@@ -140,12 +186,10 @@ def _inertia(model: CartPole, cos: float) -> float:
 
 
 @kernel
-def _runge_kutta(
-    model: CartPole, state: State, first: State, force: float, moving: bool, step: float
-) -> State:
-    second = _slope(model, _along(state, first, step / 2), force, moving)
-    third = _slope(model, _along(state, second, step / 2), force, moving)
-    fourth = _slope(model, _along(state, third, step), force, moving)
+def _runge_kutta(model: CartPole, state: State, first: State, forces: Forces, step: float) -> State:
+    second = _slope(model, _along(state, first, step / 2), forces)
+    third = _slope(model, _along(state, second, step / 2), forces)
+    fourth = _slope(model, _along(state, third, step), forces)
     total = _along(_along(first, fourth, 1.0), _along(second, third, 1.0), 2.0)
     return _along(state, total, step / 6)
 

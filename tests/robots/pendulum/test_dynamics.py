@@ -33,8 +33,9 @@ def test_energy_and_momentum_are_conserved_without_losses():
 
 @pytest.mark.parametrize("name", ["reference", "israilov", "ini", "labcontrole"])
 @pytest.mark.parametrize("angle", [0.02, 2.5])
-def test_bang_bang_motion_agrees_with_scipy(name, angle):
-    m = cart_pole_of(load_rig(name))
+@pytest.mark.parametrize("friction_deg", [0, 1.5])
+def test_bang_bang_motion_agrees_with_scipy(name, angle, friction_deg):
+    m = cart_pole_of(load_rig(name))._replace(friction_deg=friction_deg)
 
     def slope(_, y, duty):
         _, v, th, w = y
@@ -42,7 +43,8 @@ def test_bang_bang_motion_agrees_with_scipy(name, angle):
         force = m.gain_m_s2 * duty - m.drag_per_s * v + m.bias_m_s2
         force += m.coupling_m * sin * w * w - m.friction_m_s2 * math.tanh(v / 1e-6)
         mass = [[1, m.coupling_m * cos], [k * cos / G, 1]]
-        a, b = np.linalg.solve(mass, [force, k * sin - m.damping_per_s * w])
+        rubbing = k * math.sin(math.radians(friction_deg)) * math.tanh(w / 1e-6)
+        a, b = np.linalg.solve(mass, [force, k * sin - m.damping_per_s * w - rubbing])
         return v, a, w, b
 
     state = expected = State(0.0, 0.0, angle, 0.0)
@@ -52,7 +54,21 @@ def test_bang_bang_motion_agrees_with_scipy(name, angle):
         expected = expected.y[:, -1]
     # Upright, where balancing happens; else within a count of the finest encoders.
     tolerances = [5e-6, 5e-5, 5e-5, 2e-4] if angle < 1 else [5e-5, 1e-3, 2e-4, 3e-3]
+    if friction_deg:
+        tolerances = [5e-5, 1e-3, 5e-4, 5e-3]
     assert (np.abs(state - expected) < tolerances).all()
+
+
+@pytest.mark.parametrize(("lean_deg", "falls"), [(0.9, False), (1.1, True)])
+def test_the_pivot_holds_the_pole_up_to_its_friction(lean_deg, falls):
+    start = State(0.0, 0.0, math.radians(lean_deg), 0.0)
+    assert (advance(INI._replace(friction_deg=1.0), start, 0.0, 1.0) != start) == falls
+
+
+def test_dry_friction_takes_twice_its_angle_from_each_swing_and_then_holds_the_pole():
+    model = INI._replace(friction_deg=0.5, damping_per_s=0.0, coupling_m=0.0)
+    state = advance(model, State(0.0, 0.0, math.radians(180 + 4.2), 0.0), 0.0, 10.0)
+    assert (math.degrees(state.angle_rad), state.rate_rad_s) == (pytest.approx(180.2, abs=0.01), 0)
 
 
 def test_the_cart_sticks_inside_the_dead_band_and_reaches_top_speed_outside():

@@ -11,7 +11,7 @@ HANGING = State(0.0, 0.0, math.pi, 0.0)
 
 @pytest.mark.parametrize("rig", ["reference", "ini"])
 def test_without_flaws_it_is_the_simulator_s_cart(rig):
-    model, drive = cart_pole_of(load_rig(rig)), LooseDrive(0.0, 100.0, 0.0)
+    model, drive = cart_pole_of(load_rig(rig)), LooseDrive(0.0, 100.0)
     rigid, loose, play = HANGING, HANGING, Play()
     for duty in (0.5, -0.7, 0.3, 0.0):
         rigid = advance(model, rigid, duty, 0.2)
@@ -21,7 +21,7 @@ def test_without_flaws_it_is_the_simulator_s_cart(rig):
 
 
 def test_the_motor_takes_up_the_backlash_before_the_carriage_moves():
-    model, drive = cart_pole_of(load_rig()), LooseDrive(0.004, 100.0, 0.0)
+    model, drive = cart_pole_of(load_rig()), LooseDrive(0.004, 100.0)
     state, play = drive.advance(model, HANGING, Play(), 0.15, 0.03)
     assert state.position_m == 0 < play.lead_m < 0.002
     state, play = drive.advance(model, state, play, 0.15, 0.5)
@@ -30,6 +30,8 @@ def test_the_motor_takes_up_the_backlash_before_the_carriage_moves():
 
 @pytest.mark.parametrize(("lean_deg", "falls"), [(0.9, False), (1.1, True)])
 def test_a_sticky_pivot_holds_the_pole_up_to_its_angle(lean_deg, falls):
-    start, drive = State(0.0, 0.0, math.radians(lean_deg), 0.0), LooseDrive(0, 100, math.radians(1))
-    state, _ = drive.advance(cart_pole_of(load_rig()), start, Play(), 0.0, 1.0)
+    start, drive = State(0.0, 0.0, math.radians(lean_deg), 0.0), LooseDrive(0, 100)
+    state, _ = drive.advance(
+        cart_pole_of(load_rig())._replace(friction_deg=1), start, Play(), 0.0, 1.0
+    )
     assert (state.angle_rad > start.angle_rad) == falls

@@ -38,6 +38,7 @@ class EmulatedRig(EmulatedBoard):
         self.model = cart_pole_of(rig)._replace(
             friction_m_s2=rig.cart.friction_m_s2 + options.rub_m_s2,
             gain_m_s2=0.0 if "motor" in options.dead else rig.cart.gain_m_s2,
+            friction_deg=options.pivot_deg or rig.pole.friction_deg,
         )
         position_m = self.random.uniform(-0.3, 0.3) * rig.cart.travel_m
         self.state = State(position_m, 0.0, math.pi + math.radians(options.pole_deg), 0.0)
@@ -63,8 +64,7 @@ class EmulatedRig(EmulatedBoard):
         self._zero_error_rad = math.radians(options.zero_deg)
         self._drive = None
         if options.backlash_m or options.belt_hz or options.pivot_deg:
-            belt_hz, pivot_rad = options.belt_hz or TAUT_BELT_HZ, math.radians(options.pivot_deg)
-            self._drive = LooseDrive(options.backlash_m, belt_hz, pivot_rad)
+            self._drive = LooseDrive(options.backlash_m, options.belt_hz or TAUT_BELT_HZ)
         if options.glitches_per_s:
             self.later(0.0, self._glitch)
         if options.start_s is not None:

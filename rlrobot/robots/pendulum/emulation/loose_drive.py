@@ -1,4 +1,4 @@
-"""A mechanism with the flaws that training leaves out: backlash, a soft belt, a sticky pivot.
+"""A mechanism with the flaws that training leaves out: backlash and a soft belt.
 
 The moving mass is split in two. The motor, which bears the cart's encoder, pulls the carriage
 through a damped spring with a gap in it. With a stiff belt and no gap, this is `dynamics.advance`.
@@ -26,7 +26,6 @@ class Play(NamedTuple):
 class LooseDrive(NamedTuple):
     backlash_m: float
     belt_hz: float  # at which the carriage rings against a locked motor
-    pivot_rad: float  # how far from plumb the bearing can hold the pole
 
     def advance(
         self, model: CartPole, state: State, play: Play, duty: float, seconds: float
@@ -40,7 +39,8 @@ class LooseDrive(NamedTuple):
         stiffness, damping = share * ringing**2, 2 * BELT_DAMPING_RATIO * share * ringing
         steps = math.ceil(seconds / STEP_S)
         step, gap = seconds / max(steps, 1), self.backlash_m / 2
-        rubbing, sticking = model.friction_m_s2 * step, falling * math.sin(self.pivot_rad) * step
+        rubbing = model.friction_m_s2 * step
+        sticking = falling * math.sin(math.radians(model.friction_deg)) * step
         drive = model.gain_m_s2 * duty
         for _ in range(steps):
             stretch = _less(lead, gap)

@@ -21,7 +21,7 @@ from rlrobot.robots.pendulum.rig_files import save_rig
 FEWEST_WINDOWS = 3
 MOST_UNEXPLAINED = 0.3
 POLE = ("frequency_rad_s", "damping_per_s")
-MOTOR = tuple(name for name in Uncertainty.model_fields if name not in POLE)
+MOTOR = tuple(name for name in Uncertainty.model_fields if name not in (*POLE, "friction_deg"))
 NOT_IN_LOGS = ("travel_m", "counts_per_m", "counts_per_rev")
 NEEDS = {
     **dict.fromkeys(POLE, "the pole's swing is too short or too small"),
