@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple, Protocol
 
-from rlrobot.kernels import kernel
+from rlrobot.kernels import Floats, kernel
 from rlrobot.learning.discretizers import Cells
 from rlrobot.learning.schedules import INVERSE, Schedule
 from rlrobot.learning.table import Table, greedy
@@ -125,6 +125,58 @@ class Optimistic(NamedTuple):
     @kernel
     def expected_value(self, table: Table, cells: Cells) -> float:
         return self.best_value(table, cells)
+
+
+class Rest(NamedTuple):
+    """An action that spares the robot. It is taken wherever it is within `margin` of the best."""
+
+    action: int
+    margin: float
+
+    def favoured_in(self, weights: Floats) -> Floats:
+        """Weights on which acting greedily does that."""
+        favoured = weights.copy()
+        favoured[:, self.action] += self.margin
+        return favoured
+
+
+class Resting(NamedTuple):
+    """Rests in place of the best action, while learning too, so that values allow for it."""
+
+    exploration: Exploration
+    rest: Rest
+
+    @kernel
+    def choose(self, table: Table, cells: Cells) -> int:
+        action, best = (
+            self.exploration.choose(table, cells),
+            self.exploration.best_value(table, cells),
+        )
+        is_best = self.worth(table, cells, action) == best
+        return self.rest.action if is_best and self.may_rest(table, cells, best) else action
+
+    @kernel
+    def best_value(self, table: Table, cells: Cells) -> float:
+        best = self.exploration.best_value(table, cells)
+        return (
+            self.worth(table, cells, self.rest.action)
+            if self.may_rest(table, cells, best)
+            else best
+        )
+
+    @kernel
+    def worth(self, table: Table, cells: Cells, action: int) -> float:
+        return self.exploration.worth(table, cells, action)
+
+    @kernel
+    def expected_value(self, table: Table, cells: Cells) -> float:
+        """As if the best action were chosen outright, which errs by less than the margin."""
+        forgone = self.exploration.best_value(table, cells) - self.best_value(table, cells)
+        return self.exploration.expected_value(table, cells) - forgone
+
+    @kernel
+    def may_rest(self, table: Table, cells: Cells, best: float) -> bool:
+        return self.worth(table, cells, self.rest.action) + self.rest.margin > best
 
 
 @kernel

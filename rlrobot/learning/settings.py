@@ -13,7 +13,14 @@ from pydantic import (
     model_validator,
 )
 
-from rlrobot.learning.exploration import EpsilonGreedy, Exploration, Optimistic, Softmax
+from rlrobot.learning.exploration import (
+    EpsilonGreedy,
+    Exploration,
+    Optimistic,
+    Rest,
+    Resting,
+    Softmax,
+)
 from rlrobot.learning.schedules import Schedule
 from rlrobot.learning.table import Table
 from rlrobot.randomness import RandomGenerator, Use
@@ -107,6 +114,7 @@ class Parts(Generic[OwnSettings]):
     settings: OwnSettings
     cells: int
     actions: int
+    rest: Rest | None = None
 
     def table(self) -> Table:
         return Table.filled(self.cells, self.actions, self.settings.initial_value)
@@ -122,6 +130,9 @@ class Parts(Generic[OwnSettings]):
         return RandomGenerator.seeded(self.generator().word(), Use.LEARNER)
 
     def exploration(self) -> Exploration:
+        return Resting(self._exploration(), self.rest) if self.rest else self._exploration()
+
+    def _exploration(self) -> Exploration:
         settings = self.settings
         match settings.exploration:
             case "epsilon-greedy":

@@ -12,6 +12,7 @@ from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, cache_padded
 from rlrobot.learning.discretizers import Discretizer, Grid
 from rlrobot.learning.episodes import UNLIMITED, Episodes
+from rlrobot.learning.exploration import Rest
 from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment
 from rlrobot.learning.replay import Symmetry
@@ -61,6 +62,11 @@ class Task(ABC, Generic[Options]):
     stage_type: ClassVar[Any] = Stage
     is_small = False  # Whether its trials gain nothing from being compiled.
     retries = False  # Whether `retry_settings` may have settings to train again with.
+    own_stage = 0  # The stage of its policy that its own learner fills. Subtasks fill the others.
+    # Settings under which it is one plain table: for Gymnasium, for learning on a robot from
+    # nothing, and for a stored policy that is older than these settings.
+    plain_settings: ClassVar[Mapping[str, Any]] = {}
+    short_names: ClassVar[Mapping[str, str]] = {}  # Of conditions whose unit depends on the robot.
     validation: Trial  # Picks the best table during training.
     evaluation: Trial  # Judges the finished policy.
 
@@ -73,6 +79,7 @@ class Task(ABC, Generic[Options]):
 
     def under(self, conditions: Mapping[str, Any]) -> Self:
         """The task as a finished policy meets it. Refuses what could change nothing there."""
+        conditions = {self.short_names.get(key, key): conditions[key] for key in conditions}
         task = self.changed(conditions)
         for key in conditions:
             scope = task.options.scope_of(key)
@@ -92,6 +99,11 @@ class Task(ABC, Generic[Options]):
     @abstractmethod
     def actions(self) -> Floats:
         """A row for each action: the command that it stands for."""
+
+    @property
+    def rest(self) -> Rest | None:
+        """The action that is to be taken wherever it is nearly as good as the best."""
+        return None
 
     @property
     @abstractmethod
@@ -125,11 +137,28 @@ class Task(ABC, Generic[Options]):
         return TileCoding.over(tiled, settings.tilings)
 
     def subtasks(self) -> "tuple[Task[Any], ...]":
-        """Tasks to learn first. `building_on` gets their tables, as the policy's later stages."""
+        """Tasks to learn first. `building_on` gets their tables, as the policy's other stages."""
         return ()
 
     def building_on(self, stages: tuple[Stage, ...]) -> Self:
         return self
+
+    def resuming(self, before: "Task[Any]", stages: tuple[Stage, ...]) -> Self:
+        """In place of `building_on`, to go on with the `stages` that were learned on `before`."""
+        if self.options != before.options:
+            raise BadInput(
+                f"Cannot resume {self.name} on another rig. Train anew without --resume."
+            )
+        return self.building_on(stages[1:])
+
+    @property
+    def target_range(self) -> tuple[float, float] | None:
+        """Where its controllers can be asked to hold the robot, in the first sensor's unit."""
+        return None
+
+    def aim(self, law: Any, target: float) -> None:
+        """Have a control law of this task hold the robot at `target`, from its next step on."""
+        raise BadInput(f"A controller for {self.name} holds no position, so it takes no target.")
 
     def stages(self, discretizer: Discretizer, weights: Floats) -> tuple[Stage, ...]:
         """The policy that these learned weights make."""

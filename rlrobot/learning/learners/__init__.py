@@ -5,6 +5,7 @@ from typing import Any
 
 from rlrobot.errors import BadInput, suggest
 from rlrobot.learning.discretizers import check_table_size
+from rlrobot.learning.exploration import Rest
 from rlrobot.learning.learners.active_td import ActiveTd
 from rlrobot.learning.learners.actor_critic import ActorCritic
 from rlrobot.learning.learners.adp import Adp
@@ -42,9 +43,11 @@ def learner_class(algo: str) -> type[Learner]:
     return LEARNERS[name]
 
 
-def make_learner(settings: LearnerSettings, cells: int, actions: int) -> Learner:
+def make_learner(
+    settings: LearnerSettings, cells: int, actions: int, rest: Rest | None = None
+) -> Learner:
     check_table_size(cells, actions)
-    return learner_class(settings.algo).create(Parts(settings, cells, actions))
+    return learner_class(settings.algo).create(Parts(settings, cells, actions, rest))
 
 
 def setting_names() -> list[str]:

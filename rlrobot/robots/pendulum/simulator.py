@@ -25,7 +25,9 @@ from rlrobot.robots.pendulum.spec import (
 
 # What is drawn for an episode: the fields of `CartPole`, then these, then those of `State`.
 DELAY, ZERO_ERROR, STATE = range(len(CartPole._fields), len(CartPole._fields) + 3)
+RATE = STATE + State._fields.index("rate_rad_s")
 SQUARED_LOAD_S, SECONDS = range(2)
+FIRM_POKE_RAD_S = 0.6
 
 
 class Randomization(NamedTuple):
@@ -101,7 +103,7 @@ class CartSimulator(NamedTuple):
         for age in range(len(duties)):
             duty, duties[age] = duties[age], duty
 
-        model = CartPole(*(_four(drawn, 0) + _four(drawn, 4)))
+        model = self.model()
         late_ticks = int(drawn[DELAY] / self.period_s)
         seconds = float(drawn[DELAY]) - late_ticks * self.period_s
         state = self.true_state()
@@ -111,8 +113,14 @@ class CartSimulator(NamedTuple):
             self.totals[SQUARED_LOAD_S] += _squared_load(model, driving, before, state, seconds)
             seconds = self.period_s - seconds
         self.totals[SECONDS] += self.period_s
+        return self.place(state), 1
+
+    @kernel
+    def place(self, state: State) -> Numbers:
+        """Put the robot in this state, and return the sensors."""
+        drawn = self.drawn
         drawn[STATE], drawn[STATE + 1], drawn[STATE + 2], drawn[STATE + 3] = state
-        return self.sense(state), 1
+        return self.sense(state)
 
     @kernel
     def was_obeyed(self) -> bool:
@@ -126,6 +134,24 @@ class CartSimulator(NamedTuple):
     @kernel
     def forget_load(self) -> None:
         self.totals[SQUARED_LOAD_S] = self.totals[SECONDS] = 0.0
+
+    @kernel
+    def model(self) -> CartPole:
+        drawn = self.drawn
+        return CartPole(*(_four(drawn, 0) + _four(drawn, 4) + (float(drawn[8]),)))
+
+    @kernel
+    def knock(self, rate_rad_s: float) -> None:
+        self.drawn[RATE] += rate_rad_s
+
+    def poke(self, strength: float) -> None:
+        """A knock for someone who watches, from -1 to 1."""
+        self.knock(strength * FIRM_POKE_RAD_S)
+
+    def gauges(self) -> dict[str, float]:
+        delay_s, velocity = float(self.drawn[DELAY]), self.true_state().velocity_m_s
+        driving = float(self.duties[int(delay_s / self.period_s)])
+        return {"load": abs(motor_load(self.model(), driving, velocity)), "delay_s": delay_s}
 
     @kernel
     def true_state(self) -> State:
@@ -172,7 +198,7 @@ def _ranges(rig: Rig, randomization: Randomization, starts: Starts) -> tuple[Flo
 
     low = {name: parameter - spreads[name] for name, parameter in parameters.items()}
     high = {name: parameter + spreads[name] for name, parameter in parameters.items()}
-    for name in ("friction_m_s2", "damping_per_s", "coupling_m", "delay_s"):
+    for name in ("friction_m_s2", "damping_per_s", "coupling_m", "friction_deg", "delay_s"):
         low[name] = max(low[name], 0.0)
     heaviest_pole_m = 0.95 * GRAVITY_M_S2 / high["frequency_rad_s"] ** 2
     for bound in (low, high):
