@@ -46,7 +46,8 @@ class Standalone:
 
     @property
     def playing(self):
-        return self.world.outputs.is_high(CUE_PIN)
+        is_warning = self.statuses and self.statuses[-1].mode == Mode.WARNING
+        return self.world.outputs.is_high(CUE_PIN) and not is_warning
 
     @property
     def played(self):

@@ -17,6 +17,8 @@ class BadInput(RlrobotError, ValueError):
 class DeviceFault(RlrobotError):
     """The device cannot go on. A fault is no outcome: nothing is learned from it."""
 
+    is_overheating = False  # Then rest alone mends it.
+
 
 def suggest(typed: str, known: Iterable[str]) -> str:
     """A sentence that helps with a name that is not among the known ones."""

@@ -45,6 +45,9 @@ def deploy(
     port: Port,
     rig: RigName = None,
     seconds: Seconds = 60.0,
+    repeat: Annotated[
+        bool, Option("--repeat", help="Go on after a fall or a hot motor, with a warning first.")
+    ] = False,
     record: Annotated[Path | None, Option(metavar="CSV", help="Log every tick here.")] = None,
     onboard: Annotated[
         bool, Option("--onboard", help="Have the board run the policy, flashing it if need be.")
@@ -61,6 +64,7 @@ def deploy(
             port,
             rig=rig,
             seconds=seconds,
+            repeat=repeat,
             record=record,
             onboard=onboard,
             yes=yes,
@@ -77,6 +81,7 @@ def _describe_run(run: "Deployment") -> list[str]:
     ending = {"completed": "Completed", "fell": "Fell after", "fault": "Faulted after"}[run.outcome]
     results: dict[str, float] = {"missed_ticks": run.missed_ticks, "bad_frames": run.bad_frames}
     results |= dict(starmap(_in_handy_units, run.diagnostics.items()))
+    results |= {name: count for name in ("falls", "rests") if (count := getattr(run, name))}
     if run.balanced_seconds < run.seconds:
         results["seconds_upright"] = run.balanced_seconds
     attempt = f", at attempt {run.attempts}" if run.attempts > 1 else ""

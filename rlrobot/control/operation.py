@@ -49,11 +49,12 @@ class Operation:
     """How a device is to be run, and then how that went."""
 
     monitor: Monitor
-    seconds: float  # That an episode is meant to last.
+    seconds: float  # That `driven_s` is meant to reach.
     recording: RecordingPlan | None = None
 
     steps: int = field(default=0, init=False)
     episode_s: float = field(default=0.0, init=False)  # Of the latest episode.
+    earlier_s: float = field(default=0.0, init=False)  # Of those before it that count.
     missed_ticks: int = field(default=0, init=False)
     rows: int = field(default=0, init=False)
     fault: str | None = field(default=None, init=False)
@@ -79,6 +80,10 @@ class Operation:
             if not self.steps:
                 raise
             self.interrupted = True
+
+    @property
+    def driven_s(self) -> float:
+        return round(self.earlier_s + self.episode_s, 6)
 
     @property
     def recorded(self) -> Path | None:
@@ -126,7 +131,7 @@ class WatchedPlant(DevicePlant):
         operation.missed_ticks += ticks - 1
         operation.episode_s = round(self._ticks * self.device.spec.period_s, 6)
         if self._ticks % self._report_ticks < ticks:
-            operation.monitor.progress(operation.episode_s, operation.seconds, self._status())
+            operation.monitor.progress(operation.driven_s, operation.seconds, self._status())
         return sensors, ticks
 
     def finish(self, measures: Floats) -> None:

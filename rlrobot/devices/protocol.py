@@ -111,6 +111,13 @@ class Device(ABC):
     def stop(self) -> None:
         """Turn the motors off. It never raises, and may be called at any time."""
 
+    def announce_restart(self, message: str) -> None:
+        """Before a `reset` that nobody has asked for: rest a hot motor, then warn whoever is near.
+
+        It raises any fault that has come up since the last episode.
+        """
+        return
+
     def was_obeyed(self) -> bool | None:
         """Whether the motors did as told in the last step. With None, `applied` is the judge."""
         return None

@@ -74,6 +74,12 @@ class SerialCart(SerialDevice[Status]):
         if self.driver == "board" and self.board.request(Action.PLAY).fault not in self.endings:
             self.checked(self.board.status)
 
+    def announce_restart(self, message: str) -> None:
+        with self._stopping_on_error():
+            self._recover()
+            self.tell(f"{message} Stand clear.")
+            self._manoeuvre(Action.WARN)
+
     def home(self) -> None:
         self.tell("Homing: the cart creeps to both ends. Let the pole hang freely.")
         self._drift.rezero()

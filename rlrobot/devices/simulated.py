@@ -1,5 +1,6 @@
 """Simulators, and the wrapper that makes any of them a device."""
 
+import math
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -35,18 +36,23 @@ class Simulator(Plant, Protocol):
 
 
 class SimulatedDevice(Device):
-    """Runs a simulator step by step, unpaced."""
+    """Runs a simulator step by step, unpaced. `measures` names what its `finish` writes."""
 
     is_physical = False
     is_seeded = True
 
-    def __init__(self, spec: DeviceSpec, simulator: Simulator) -> None:
+    def __init__(
+        self, spec: DeviceSpec, simulator: Simulator, measures: Sequence[str] = ()
+    ) -> None:
         self.spec = spec
         self.simulator = simulator
-        self._ticks = 0
+        self._measures = measures
+        self._ticks = self._loaded_ticks = 0
+        self._squared_load = 0.0  # Summed over `_loaded_ticks`.
         self._running = False
 
     def reset(self, seed: int | None = None) -> Reading:
+        self._add_load()
         if seed is not None:
             self.simulator.generator.words[:] = RandomGenerator.seeded(seed).words
         self._running = True
@@ -65,6 +71,20 @@ class SimulatedDevice(Device):
 
     def stop(self) -> None:
         self._running = False
+
+    def diagnostics(self) -> dict[str, float]:
+        self._add_load()
+        if "load" not in self._measures:
+            return {}
+        return {"motor_load": math.sqrt(self._squared_load / max(self._ticks, 1))}
+
+    def _add_load(self) -> None:
+        """That of the latest episode, which the simulator forgets as it restarts."""
+        if "load" in self._measures and self._ticks > self._loaded_ticks:
+            self.simulator.finish(measured := np.zeros(len(self._measures)))
+            load = float(measured[self._measures.index("load")])
+            self._squared_load += load**2 * (self._ticks - self._loaded_ticks)
+            self._loaded_ticks = self._ticks
 
     def _reading(self, sensors: Numbers, applied: Numbers) -> Reading:
         return Reading(self._ticks * self.spec.period_s, tuple(map(float, sensors)), applied)

@@ -1,23 +1,26 @@
 """`deploy`: run a controller on a device: simulated, emulated or real."""
 
+from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from rlrobot.control.loop import control
-from rlrobot.control.operation import Operation, RecordingPlan, WatchedPlant, open_device
+from rlrobot.control.evaluation import TrialSettings
+from rlrobot.control.operation import Operation, RecordingPlan, is_simulated, open_device
 from rlrobot.control.pairing import ControllerLike, Pairing
+from rlrobot.control.session import Session
+from rlrobot.devices.protocol import Device
+from rlrobot.devices.simulated import SimulatedDevice
 from rlrobot.errors import BadInput
 from rlrobot.files.recordings import check_recording_output
-from rlrobot.learning.episodes import Budget
+from rlrobot.link.ports import is_emulated
 from rlrobot.monitor import Monitor
 from rlrobot.paths import PathLike
+from rlrobot.randomness import RandomGenerator, Use
 from rlrobot.results import Result
 from rlrobot.robot import Connection
-from rlrobot.settings import ParametersLike
+from rlrobot.settings import ParametersLike, given_settings
 from rlrobot.tasks.task import RobotTask, Task
-
-TAKEOVER_S = 3.0  # A failure this soon after a hand lets go is put down to the hand.
-ATTEMPTS_FROM_A_HAND = 3
 
 
 class Deployment(Result):
@@ -29,10 +32,17 @@ class Deployment(Result):
     missed_ticks: int
     bad_frames: int
     attempts: int
+    falls: int
+    rests: int  # Of a hot motor.
     fault: str | None
     interrupted: bool
     recording: Path | None
     diagnostics: dict[str, float]
+
+    @property
+    def motor_load(self) -> float | None:
+        """The RMS share of stall current, on a robot that knows it."""
+        return self.diagnostics.get("motor_load")
 
 
 def deploy(
@@ -41,6 +51,8 @@ def deploy(
     *,
     rig: ParametersLike | None = None,
     seconds: float = 60.0,
+    repeat: bool = False,
+    seed: int | None = None,
     record: PathLike | None = None,
     onboard: bool = False,
     yes: bool = False,
@@ -48,14 +60,18 @@ def deploy(
     allow_unfit: bool = False,
     task: Task[Any] | None = None,
     monitor: Monitor | None = None,
+    **conditions: Any,
 ) -> Deployment:
     """Run `policy` for `seconds`, or until a fall, a fault or Ctrl-C. The motors are then off.
 
     On a real port it first waits for Enter, unless `yes`. With `onboard` the board runs the
     policy, after being flashed if it holds another, and the host only watches.
+    With `repeat` it goes on after a fall or a hot motor, each time after a warning.
+    With a `seed` or any of `evaluate`'s `conditions`, the port `sim` plays that one's episodes.
     """
     monitor = monitor or Monitor()
-    pairing = Pairing.of(policy, task, {"rig": rig})
+    conditions = given_settings(conditions)
+    pairing = Pairing.of(policy, task, {"rig": rig, **conditions})
     robot, learned = pairing.task, pairing.policy
     if not isinstance(robot, RobotTask):
         raise BadInput(f"This policy is for '{robot.name}', which has no robot to deploy it on.")
@@ -70,32 +86,39 @@ def deploy(
         about = {"task": robot.name, "port": port, "onboard": onboard, "options": options}
         operation.recording = RecordingPlan(Path(record), about, force)
     connection = Connection(port, monitor, learned.commands if learned else None, learned, onboard)
-    rules, law, attempts, fell = robot.rules(), pairing.law(), 1, False
-
-    def drive(plant: WatchedPlant) -> None:
-        nonlocal attempts, fell
-        scenario = robot.scenario(plant, robot.at_least(seconds), rules)
-        while True:
-            ended = control(scenario, law, Budget(1), robot.measures)["terminated"][0]
-            failed = bool(ended) or not robot.held_s(rules, operation.episode_s)
-            by_hand = plant.device.starts_by_hand and operation.episode_s <= TAKEOVER_S
-            if not (failed and by_hand and attempts < ATTEMPTS_FROM_A_HAND):
-                fell = failed
-                return
-            attempts += 1
-            monitor.instruct("It fell as it took over. Trying again: let go at the cue.")
-
-    operation.run(lambda: open_device(robot, connection), drive, yes)
-    diagnostics = dict(operation.diagnostics)
+    connect = partial(open_device, robot, connection)
+    if simulated := [*conditions, *given_settings({"seed": seed})]:
+        _check_simulated(port, simulated)
+        connect = partial(_as_evaluated, robot, seed, seconds)
+    session = Session(robot, pairing.law(), operation, repeat)
+    operation.run(connect, session.drive, yes)
+    diagnostics, score = dict(operation.diagnostics), session.score
     return Deployment(
-        outcome="fault" if operation.fault else "fell" if fell else "completed",
-        seconds=operation.episode_s,
-        balanced_seconds=round(robot.held_s(rules, operation.episode_s), 6),
+        outcome="fault" if operation.fault else "fell" if session.fell else "completed",
+        seconds=operation.driven_s,
+        balanced_seconds=round(score.total_held_s if repeat else score.held_s, 6),
         missed_ticks=operation.missed_ticks,
         bad_frames=int(diagnostics.pop("bad_frames", 0)),
-        attempts=attempts,
+        attempts=session.attempts,
+        falls=score.falls,
+        rests=session.rests,
         fault=operation.fault,
         interrupted=operation.interrupted,
         recording=operation.recorded,
         diagnostics=diagnostics,
     )
+
+
+def _check_simulated(port: str, conditions: Collection[str]) -> None:
+    if not is_simulated(port):
+        keys = " On emu://, the address's own keys disturb the robot." * is_emulated(port)
+        raise BadInput(
+            f"Only the simulator can apply {', '.join(conditions)}, so use --port sim.{keys}"
+        )
+
+
+def _as_evaluated(task: RobotTask[Any], seed: int | None, seconds: float) -> Device:
+    """The simulator of `evaluate`, which varies and disturbs the robot in each episode."""
+    trial = TrialSettings.checked({"episodes": 1, "seconds": 1, "seed": seed or 0}, "these options")
+    scenario: Any = task.trial(RandomGenerator.seeded(trial.seed, Use.EVALUATION), seconds)
+    return SimulatedDevice(task.spec, scenario.plant, task.measures)

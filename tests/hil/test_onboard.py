@@ -57,16 +57,7 @@ def test_a_click_runs_it_as_the_host_would_and_nothing_else_restarts_it(policy, 
         duties = by_the_host(policy, cart.readings)[1]
         assert [status.duty for status in cart.played[1:]] == duties[:-1].tolist()
 
-        # A fall stops it, and the LED says so.
-        world.state = world.state._replace(rate_rad_s=6.0)
-        cart.run(0.1)
-        assert cart.statuses[-1].fault == Fault.FELL
-        assert world.outputs.is_high(LED_PIN)
-        assert_stays_off(cart)
-
-        # So does a press, whose release is no click.
-        click(cart)
-        cart.await_takeover()
+        # A press stops it, and its release is no click.
         click(cart)
         assert not cart.statuses[-1].fault
         assert_stays_off(cart)
@@ -79,6 +70,7 @@ def test_a_click_runs_it_as_the_host_would_and_nothing_else_restarts_it(policy, 
         assert_stays_off(cart, 0.6)
         click(cart)
         assert cart.statuses[-1].fault == Fault.STOP_BUTTON
+        assert world.outputs.is_high(LED_PIN)
         world.opened = 0
         assert_stays_off(cart)
 
@@ -136,10 +128,11 @@ def test_the_largest_swing_up_policy_fits_a_nano_and_starts_from_hanging(tmp_pat
         cart.run(40, until=lambda: not cart.playing)
         cart.run(0.1)
         assert abs(cart.played[0].angle) < 10
-        assert cart.statuses[-1].fault == Fault.FELL  # Random pushes reach the end of travel.
+        # Random pushes reach the end of travel.
+        assert Fault.FELL in {status.fault for status in cart.statuses}
         driven = [abs(moment.position_m) for moment in cart.scope if moment.cue]
         assert max(driven) == pytest.approx(0.35, abs=0.01)
-        assert_stays_off(cart, 0.5)
+        cart.await_takeover()  # It calms the pole, and swings again.
 
 
 def test_deploy_flashes_the_board_starts_it_and_records(cli, policy, firmware):

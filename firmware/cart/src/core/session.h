@@ -70,6 +70,7 @@ class Session {
 
   bool period_is_over() const { return since_status_ms_ >= config_.period_ms; }
   bool host_is_silent() const { return silent_ms_ >= kSilenceMs; }
+  uint8_t fault() const { return fault_; }
   bool faulted() const { return fault_ != uint8_t(Fault::None); }
 
   // `commanded` gives this duty, capped, until the next command is overdue.

@@ -20,7 +20,7 @@ class Controller : public core::Session<Controller, Configure> {
   }
 
   int16_t duty() const { return duty_; }
-  bool cue() const { return mode() == Mode::Running; }
+  bool cue() const { return mode() == Mode::Running || pilot_.beeping(); }
   bool led() const { return led_; }
 
   // Each millisecond: all that the motor has to wait for.
@@ -30,7 +30,9 @@ class Controller : public core::Session<Controller, Configure> {
     if (!advance_clock()) return;
     if (alone()) silent_ms_ = 0;
     if (mode() > Mode::Running) pilot_.tick();
-    raise(find_fault());
+    const Fault found = find_fault();
+    if (found != Fault::None && may_go_on()) perform(Action::Clear);  // so as not to hide it
+    raise(found);
     if (period_is_over() && playing()) play();
     choose_duty();
   }
@@ -67,6 +69,8 @@ class Controller : public core::Session<Controller, Configure> {
   bool creeping() const { return mode() > Mode::Running && mode() != Mode::Calming; }
   bool alone() const { return kHasPolicy && alone_; }
   bool playing() const { return kHasPolicy && playing_; }
+  // These faults alone may be followed by a restart that nobody has asked for.
+  bool may_go_on() const { return Fault(fault()) == Fault::Fell || Fault(fault()) == Fault::Hot; }
 
   void on_configure() {
     pole_jump_ = config_.revolution / 125 + 2;  // 50 rad/s
@@ -107,6 +111,7 @@ class Controller : public core::Session<Controller, Configure> {
       case Action::Home: return pilot_.home();
       case Action::Centre: return start_if_homed(Mode::Centring);
       case Action::Calm: return start_if_homed(Mode::Calming);
+      case Action::Warn: return pilot_.enter(Mode::Warning);
       case Action::AskForLift: asking_for_lift_ = true; return lift_.reset();
       case Action::Play:
         policy_.reset(cart_.angle.value());
@@ -140,13 +145,17 @@ class Controller : public core::Session<Controller, Configure> {
 
   void step_standalone() {
     Action action;
+    if (may_go_on() && cart_.homed) {
+      standalone_.rest();
+      perform(Action::Clear);
+    }
     if (mode() != Mode::Idle || faulted()) return;
-    if (standalone_.next(cart_, lift_.state(), action)) perform(action);
+    if (standalone_.next(cart_, lift_.state(), thermal_.hot(), action)) perform(action);
   }
 
   void start_if_homed(Mode mode) { cart_.homed ? pilot_.enter(mode) : raise(Fault::NotHomed); }
 
-  void on_halt() {
+  COMPACT void on_halt() {
     pilot_.enter(Mode::Idle);
     duty_ = wanted_ = 0;
     asking_for_lift_ = playing_ = false;
@@ -161,7 +170,7 @@ class Controller : public core::Session<Controller, Configure> {
     if (cart_.contacts & core::kStopButton) return Fault::StopButton;
     if (const uint8_t pressed = cart_.contacts & kSwitches) {
       if (pressed & ~cart_.switch_in_reach(config_)) return lose_homing(Fault::EndSwitch);
-      if (mode() == Mode::Running) return Fault::EndSwitch;
+      if (mode() == Mode::Running || mode() == Mode::Warning) return Fault::EndSwitch;
     }
     if (mode() == Mode::Idle) return Fault::None;
     const bool backing = mode() == Mode::Backing || (cart_.contacts && !cart_.homed);
@@ -200,7 +209,7 @@ class Controller : public core::Session<Controller, Configure> {
       choose_duty();
     }
     const uint16_t blink_ms = asking_for_lift_ ? 128 : pilot_.needs_steady_pole() ? 512 : 0;
-    led_ = (time_ms_ & blink_ms) || (alone() && faulted());
+    led_ = (time_ms_ & blink_ms) || (alone() && (faulted() || standalone_.resting()));
   }
 
   void choose_duty() {

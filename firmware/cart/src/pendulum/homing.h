@@ -20,6 +20,7 @@ class Autopilot {
   bool needs_steady_pole() const {
     return mode_ == Mode::Settling && elapsed_ms_ > 2 * swing_ms();
   }
+  bool beeping() const { return mode_ == Mode::Warning && (elapsed_ms_ & kBeepMs); }
 
   void enter(Mode mode) {
     mode_ = mode;
@@ -72,6 +73,7 @@ class Autopilot {
       case Mode::Centring: return centre();
       case Mode::Zeroing: return zero();
       case Mode::Calming: return calm();
+      case Mode::Warning: return elapsed_ms_ < kWarningMs ? Fault::None : done(Mode::Idle);
       default: return Fault::None;
     }
   }
@@ -79,13 +81,16 @@ class Autopilot {
  private:
   static constexpr uint32_t kSettleTimeoutMs = 90000, kZeroTimeoutMs = 20000;
   static constexpr uint32_t kBackTimeoutMs = 2000;
+  static constexpr uint16_t kBeepMs = 256, kWarningMs = 9 * kBeepMs - kSlowTickMs;  // four beeps
 
   uint32_t swing_ms() const { return config_->swing_ms; }
   COMPACT int32_t degrees_to_counts(int16_t angle) const {
     return config_->revolution * angle / 360;
   }
   int16_t noise() const { return config_->revolution / 1500 + 2; }
-  Fault after(uint32_t ms, Fault fault) const { return elapsed_ms_ > ms ? fault : Fault::None; }
+  COMPACT Fault after(uint32_t ms, Fault fault) const {
+    return elapsed_ms_ > ms ? fault : Fault::None;
+  }
 
   int32_t displacement() const { return cart_->position.value() - start_; }
 

@@ -15,6 +15,7 @@ enum class Action : uint8_t {
   Calm = 6,
   AskForLift = 7,
   Report = 8,
+  Warn = 9,
 };
 
 enum class Fault : uint8_t {
@@ -52,6 +53,7 @@ enum class Mode : uint8_t {
   Centring = 10,
   Zeroing = 11,
   Calming = 12,
+  Warning = 13,
 };
 
 enum class Lift : uint8_t {

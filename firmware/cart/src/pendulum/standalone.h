@@ -1,5 +1,6 @@
 // Takes the host's place after a click of the start button: homes, waits for the pole to be
-// lifted or calms it, and then runs the built-in policy.
+// lifted or calms it, and then runs the built-in policy. After a fall or a hot motor it rests,
+// warns, and starts again.
 #pragma once
 
 #include "built_in.h"
@@ -10,12 +11,19 @@ namespace pendulum {
 class Standalone {
  public:
   bool under_way() const { return step_ != Step::Off; }
+  bool resting() const { return step_ == Step::Resting; }
+  void rest() { step_ = Step::Resting; }
   void start() { step_ = Step::Homing; }
   void stop() { step_ = Step::Off; }
 
   // Each period in which the board is idle and has no fault. True if there is an action to take.
-  bool next(const Cart& cart, Lift lift, Action& action) {
+  bool next(const Cart& cart, Lift lift, bool hot, Action& action) {
     switch (step_) {
+      case Step::Resting:
+        if (hot) return false;
+        step_ = Step::Homing;
+        action = Action::Warn;
+        return true;
       case Step::Homing:
         step_ = Step::Preparing;
         action = cart.homed ? Action::Centre : Action::Home;
@@ -40,7 +48,7 @@ class Standalone {
   }
 
  private:
-  enum class Step : uint8_t { Off, Homing, Preparing, Waiting, Playing };
+  enum class Step : uint8_t { Off, Resting, Homing, Preparing, Waiting, Playing };
 
   Step step_ = Step::Off;
   uint16_t waited_periods_ = 0;

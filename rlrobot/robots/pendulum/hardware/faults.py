@@ -81,4 +81,4 @@ class BoardFault(DeviceFault):
 
     def __init__(self, fault: Fault, detail: str = "") -> None:
         super().__init__(f"{_EXPLANATIONS[fault]} {detail}".strip())
-        self.fault = fault
+        self.fault, self.is_overheating = fault, fault == Fault.HOT

@@ -6,18 +6,20 @@ from rlrobot.link import messages as core
 from rlrobot.link.messages import F32, I16, I32, U8, U16
 
 # These two begin with the core's members.
-Action = IntEnum("Action", "RESTART STOP CLEAR PLAY HOME CENTRE CALM ASK_FOR_LIFT REPORT", start=0)
+Action = IntEnum(
+    "Action", "RESTART STOP CLEAR PLAY HOME CENTRE CALM ASK_FOR_LIFT REPORT WARN", start=0
+)
 Fault = IntEnum(
     "Fault",
     "NONE SILENCE STOP_BUTTON END_SWITCH STALL CART_JUMP POLE_JUMP HOT NO_SWITCH WRONG_TRAVEL "
     "POLE_STUCK POLE_RESTLESS NOT_HOMED POLE_FROZEN FELL GAVE_UP WRONG_WAY COASTS",
     start=0,
 )
-# From SETTLING on, the board moves the cart by itself.
+# From SETTLING on, the board moves the cart by itself, or warns that it is about to move.
 Mode = IntEnum(
     "Mode",
     "IDLE RUNNING SETTLING NUDGING BACKING SEEKING_HIGH SEEKING_LOW LAUNCHING SLIDING STOPPING "
-    "CENTRING ZEROING CALMING",
+    "CENTRING ZEROING CALMING WARNING",
     start=0,
 )
 # After ASK_FOR_LIFT. OFF_CENTRE is a pole that is held, on a cart too far from mid-rail.
