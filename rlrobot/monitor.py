@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,8 @@ from rlrobot.errors import BadInput
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
+
+_deferred: list[threading.Event] = []
 
 
 class Monitor:
@@ -32,6 +34,14 @@ class Monitor:
 
         return announcing(lambda: self.note("Compiling the simulator. This happens once."))
 
+    def follow(self, device: Any, trace: Any) -> Callable[[Sequence[float], int], None] | None:
+        """What is to get each row of a device's trace, and the ticks that it lasts."""
+        return None
+
+    def watching(self, practice: Any) -> Any:
+        """The practice for a trainer to learn from: this one, or one that also shows it."""
+        return practice
+
     def confirm(self, message: str) -> None:
         """Return once the user agrees."""
         self.instruct(f"{message} Press Enter to start, or Ctrl-C to leave.")
@@ -49,12 +59,19 @@ def deferred_interrupt() -> Iterator[threading.Event]:
         yield interrupted
         return
     handlers = handle_interrupts(lambda *_: interrupted.set())
+    _deferred.append(interrupted)
     try:
         yield interrupted
     finally:
+        _deferred.remove(interrupted)
         for number, handler in handlers.items():
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, handler)
+
+
+def is_interrupted() -> bool:
+    """Whether a Ctrl-C has been deferred, and so nothing should wait any longer."""
+    return any(event.is_set() for event in _deferred)
 
 
 def handle_interrupts(handler: Callable[[int, Any], object]) -> dict[int, Any]:
