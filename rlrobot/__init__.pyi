@@ -33,3 +33,4 @@ from .workflows.record import record as record
 from .workflows.show import show as show
 from .workflows.solve import solve as solve
 from .workflows.train import train as train
+from .worlds.arrays import mdp as mdp

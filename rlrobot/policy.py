@@ -93,6 +93,20 @@ class Policy:
                 "Train it further, or run it all the same with --allow-unfit."
             )
 
+    def table(self, stage: int = -1) -> Any:
+        """Action values as a pandas DataFrame. Its index has each feature's bins, in SI units."""
+        from rlrobot.tasks.labels import labelled
+
+        return labelled(self.stages[stage], self.task())
+
+    def _repr_html_(self) -> str:
+        from rlrobot.notebooks import table_html
+
+        about = {"task": self.task_name, "algo": self.training.settings.get("algo")}
+        tables = ["{:,} cells x {} actions".format(*stage.weights.shape) for stage in self.stages]
+        sizes = {"steps": self.training.steps, "tables": tables}
+        return table_html(about | sizes | self.training.summary)
+
     def law(self) -> TableLaw:
         return TableLaw.of(self.observer, self.stages)
 

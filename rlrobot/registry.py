@@ -21,6 +21,7 @@ WORLDS = {
     **dict.fromkeys(["grid4x4", "grid4x3", "cliff", "world"], "rlrobot.worlds.grid:GridWorld"),
 }
 GYM_PREFIX = "gym:"
+ARRAYS = "mdp"  # A world that only Python makes.
 
 
 def robots() -> Iterator[Any]:
@@ -47,6 +48,8 @@ def stored_task_class(name: str) -> type[Task[Any]]:
     """The class of the task that a policy names."""
     if name.startswith(CUSTOM_PREFIX):
         return _class_at("rlrobot.tasks.custom:CustomTask")
+    if name == ARRAYS:
+        return _class_at("rlrobot.worlds.arrays:ArrayWorld")
     if not is_task(name):
         raise BadInput(
             f"This policy is for the task '{name}', which no robot here has. "

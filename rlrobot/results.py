@@ -24,6 +24,15 @@ class Result(BaseModel):
 
     inlined: ClassVar[tuple[str, ...]] = ()  # Fields whose entries JSON gives at its top level.
 
+    def drawn(self) -> Any:
+        """What `show` draws for this result: a policy, the path of a log, or a figure."""
+        return None
+
+    def _repr_html_(self) -> str:
+        from rlrobot.notebooks import table_html
+
+        return table_html(self.model_dump(mode="json", by_alias=True))
+
     @model_serializer(mode="wrap")
     def _flattened(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         entries = dump(self)

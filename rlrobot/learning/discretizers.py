@@ -54,6 +54,11 @@ class Grid(NamedTuple):
         return [row[: bins - 1] for row, bins in zip(self.edges, self.bins, strict=True)]
 
     @property
+    def given_edges(self) -> list[Floats]:
+        """`axes` without their allowance for rounding."""
+        return [2 * edges - _lowered(edges) for edges in self.axes]
+
+    @property
     def size(self) -> int:
         return math.prod(self.bins.tolist())
 

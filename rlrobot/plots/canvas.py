@@ -17,9 +17,10 @@ PANEL_PIXELS = (2200, 2200)
 
 def new_figure(width_in: float, height_in: float, title: str = "") -> "Figure":
     from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(width_in, height_in), dpi=100, layout="constrained")
+    from rlrobot.plots.figure import DisplayedFigure
+
+    figure = DisplayedFigure(figsize=(width_in, height_in), dpi=100, layout="constrained")
     FigureCanvasAgg(figure)
     if title:
         figure.suptitle(title, parse_math=False)

@@ -35,6 +35,6 @@ class History:
     def frame(self) -> Any:
         import pandas as pd
 
-        kinds = dict.fromkeys(["episode", "total_steps", "steps"], int)
+        kinds: dict[str, type] = dict.fromkeys(["episode", "total_steps", "steps"], int)
         kinds |= dict.fromkeys(["terminated", "success"], bool)
         return pd.DataFrame(self.rows(), columns=self.columns).astype(kinds)

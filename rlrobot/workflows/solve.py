@@ -13,6 +13,8 @@ from rlrobot.policy import Policy
 from rlrobot.results import Result, Unprinted
 from rlrobot.settings import given_settings
 from rlrobot.training.experiment import Experiment, TaskLike
+from rlrobot.workflows.display import notebook_html
+from rlrobot.worlds.objects import named
 from rlrobot.worlds.planning import SolveSettings, planned
 from rlrobot.worlds.world import World
 
@@ -36,6 +38,13 @@ class Solution(Result):
     def policy(self) -> list[str | int | None]:
         """Each state's action: None in walls and exits, and under the random policy."""
         return self.world.choices(self.table.stages[0].weights)
+
+    def drawn(self) -> Policy:
+        return self.table
+
+    def _repr_html_(self) -> str:
+        entries = self.model_dump(mode="json", by_alias=True, exclude={"values", "policy"})
+        return notebook_html(entries, self.table)
 
     def text(self) -> str:
         """The values and the policy, drawn for a terminal."""
@@ -62,7 +71,7 @@ def solve(
     chosen = given_settings({"method": method, "horizon": horizon, "tolerance": tolerance})
     for key in given_settings(settings).keys() & setting_names():
         raise BadInput(f"'{key}' is a setting for learning, which solve has no use for.")
-    task = Experiment.of(world, {"gamma": gamma, "policy": policy, **settings}).task
+    task = Experiment.of(named(world), {"gamma": gamma, "policy": policy, **settings}).task
     if not isinstance(task, World):
         raise BadInput(
             f"'{task.name}' has no known model to plan on. Train on it, or solve grid4x4, "

@@ -22,6 +22,8 @@ from rlrobot.training.on_device import OnDevice
 from rlrobot.training.retries import attempts_at
 from rlrobot.training.simulated import InSimulator, with_subtasks_learned
 from rlrobot.training.trainer import Trainer
+from rlrobot.workflows.display import notebook_html
+from rlrobot.worlds.objects import is_environment, moved_to, named
 
 
 class TrainResult(Result):
@@ -40,6 +42,12 @@ class TrainResult(Result):
     def episodes(self) -> Any:
         """A pandas DataFrame with a row for each episode of this call, thinned past 100,000."""
         return self.history.frame()
+
+    def drawn(self) -> Policy:
+        return self.policy
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.model_dump(mode="json", exclude={"settings"}), self.policy)
 
     @property
     def success_rate(self) -> float:
@@ -87,8 +95,9 @@ def train(
     monitor: Monitor | None = None,
     **settings: Any,
 ) -> TrainResult:
-    """Train on a task or an experiment file. Any setting is a keyword: `gamma=0.9, lambda_=0.7`.
+    """Train on a task, an experiment file or a Gymnasium environment.
 
+    Any setting is a keyword: `gamma=0.9, lambda_=0.7`.
     With a `port` it learns on that device, and returns a `DeviceTrainResult`. A real robot first
     waits for Enter, unless `yes`. A `helper` is a policy that brings it to each episode's start.
     Ctrl-C ends training early; the policy is still judged and saved.
@@ -97,6 +106,9 @@ def train(
     if port is None and helper is not None:
         raise BadInput("'helper' is a setting of learning on a robot. Give a --port.")
     resumed = None if resume is None else load_policy(resume)
+    if is_environment(task):
+        task = named(task)
+        resumed = resumed and moved_to(resumed, str(task))
     options = {"algo": algo, "rig": rig, "steps": steps, "seed": seed, **settings}
     experiment = Experiment.of(task, options, resumed=resumed, on_device=port is not None)
     output = PolicyOutput(None if out is None else Path(out), force)

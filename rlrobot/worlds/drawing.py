@@ -102,6 +102,9 @@ def _draw_map(axes: "Axes", world: World[Any], table: Floats, text_size: float) 
     headings = np.reshape(_headings(world, table), world.shape)
     draw_values(axes, values, shrink=0.9)
     axes.set(xticks=[], yticks=[])
+    if (wind := getattr(world.options, "wind", ())) and len(wind) <= DRAWN_ARROWS:
+        axes.set_xticks(range(len(wind)), labels=list(map(str, wind)))
+        axes.set_xlabel("wind, upward")
     if labelled := max(world.shape) <= DRAWN_LABELS:
         marks = np.reshape(world.marks or [], world.shape)
         _label(axes, values, marks, bool((headings != "").any()), text_size)

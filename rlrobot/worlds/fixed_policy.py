@@ -1,4 +1,4 @@
-"""What `--policy` names: "random", a policy file, or a text file with an action for each state."""
+"""What `--policy` names: "random", a policy file, or an action for each state, in any form."""
 
 import json
 import os
@@ -6,6 +6,8 @@ import re
 import zipfile
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from rlrobot.errors import BadInput
 from rlrobot.files.policies import load_policy
@@ -22,7 +24,9 @@ def read_fixed_policy(source: Any, world: Task[Any]) -> str | tuple[int, ...]:
     assert isinstance(world, World)
     if isinstance(source, str) and source.lower() == "random":
         return "random"
-    if isinstance(source, list | tuple):
+    if callable(source):
+        return _actions(list(map(source, world.observations())), world, "the policy")
+    if isinstance(source, list | tuple | np.ndarray):
         return _actions(list(source), world, "the policy")
     if not isinstance(source, Policy):
         if not (isinstance(source, str | os.PathLike) and Path(source).is_file()):
@@ -35,6 +39,7 @@ def read_fixed_policy(source: Any, world: Task[Any]) -> str | tuple[int, ...]:
     if not (
         isinstance(learned_in, World)
         and (learned_in.shape, learned_in.action_names) == (world.shape, world.action_names)
+        and learned_in.grid().size == world.grid().size
     ):
         raise BadInput(f"That policy is for '{policy.task_name}', and does not fit this world.")
     followed: str | tuple[int, ...] | None = learned_in.options.policy
@@ -56,20 +61,21 @@ def _entries(path: Path, is_map: bool) -> list[Any]:
 
 
 def _actions(entries: list[Any], world: World[Any], source: object) -> tuple[int, ...]:
-    model = world.model
-    words = [str(entry).lower() for entry in entries]
-    if len(words) != model.states:
+    states = world.observations()
+    words = [str(int(each) if isinstance(each, bool) else each).lower() for each in entries]
+    if len(words) != len(states):
         raise BadInput(
             f"There are {len(words):,} entries in {source}. It needs one for each of the world's "
-            f"{model.states:,} states and nothing else, with any mark for walls and exits."
+            f"{len(states):,} states and nothing else, with any mark for walls and exits."
         )
-    numbers = {str(number): number for number in range(model.actions)}
+    numbers = {str(number): number for number in range(len(world.action_names))}
     numbers |= {str(name).lower(): number for number, name in enumerate(world.action_names)}
-    actions = [numbers.get(ARROWS.get(word, word)) for word in words]
+    actions = [numbers.get(word, numbers.get(ARROWS.get(word, word))) for word in words]
     for state, action in enumerate(actions):
-        if action is None and model.live[state]:
+        if action is None and (not world.has_model or world.model.live[state]):
+            name = world.model.name_of(state) if world.has_model else f"state {states[state]}"
             raise BadInput(
-                f"In {source}, {model.name_of(state)} has {words[state]!r:.30}, which is none of "
+                f"In {source}, {name} has {words[state]!r:.30}, which is none of "
                 f"the actions: {', '.join(map(str, world.action_names))}."
             )
     return tuple(action or 0 for action in actions)

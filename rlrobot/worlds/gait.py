@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from rlrobot.kernels import Floats, Ints
-from rlrobot.plots.scene import Picture, Request
+from rlrobot.learning.player import Stage
+from rlrobot.plots.scene import Drawing, Picture, Request
 from rlrobot.policy import Training
 from rlrobot.tasks.task import Feature, Summary, Trial
 from rlrobot.worlds.mdp import FiniteMdp, Outcomes
@@ -120,11 +121,16 @@ class Gait(World[GaitOptions]):
         needed = max(time_limit // STEPS_A_PUSH - 2, 1)
         return np.array([gains[event] for event in events]), needed
 
-    def accuracy(self, table: Floats) -> Summary:
+    def accuracy(self, table: Stage) -> Summary:
         results = super().accuracy(table)
         if self.options.policy is None:
-            results["cycle_states"] = len(path_of(table.argmax(axis=1))[1])
+            results["cycle_states"] = len(path_of(self.table_of(table).argmax(axis=1))[1])
         return results
+
+    def drawing(self) -> Drawing:
+        from rlrobot.worlds.gait_drawing import scene_of
+
+        return scene_of
 
     def as_text(self, table: Floats) -> str:
         from rlrobot.worlds.gait_drawing import text_of

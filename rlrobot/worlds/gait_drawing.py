@@ -20,6 +20,7 @@ from rlrobot.plots.scene import (
     Request,
     Scene,
     Shape,
+    Signals,
     Text,
     View,
 )
@@ -100,6 +101,12 @@ def gait_figure(world: gait.Gait, table: Floats, training: Training) -> "Figure"
         }
         portrait.annotate("", after, before, arrowprops=arrow)
     return figure
+
+
+def scene_of(signals: Signals) -> Scene:
+    state = round(4 * signals["left"] + signals["right"])
+    shapes = [_ground(VIEW), *_body(0.0, *_pose(state)), VIEW.caption(gait.name_of(state))]
+    return Scene(shapes, VIEW)
 
 
 def _path(world: gait.Gait, table: Floats) -> tuple[list[int], list[int]]:

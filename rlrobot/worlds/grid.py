@@ -14,6 +14,7 @@ from rlrobot.worlds.mdp import FiniteMdp, Outcomes
 from rlrobot.worlds.world import Reward, World, WorldOptions
 
 MAX_CELLS = 1_000_000
+MAX_WIND = 100
 HEADINGS = {"U": (-1, 0), "R": (0, 1), "D": (1, 0), "L": (0, -1)}
 
 
@@ -63,6 +64,7 @@ class GridOptions(WorldOptions):
     step_reward: Reward = -1.0
     slip: Slip = Field(default_factory=lambda: Slip(ahead=1.0))
     cells: dict[str, Cell] = Field(default_factory=dict)
+    wind: tuple[Annotated[int, Field(ge=-MAX_WIND, le=MAX_WIND)], ...] = ()  # Up each column.
 
     @field_validator("map", mode="before")
     @classmethod
@@ -108,6 +110,8 @@ class GridOptions(WorldOptions):
                     f"row {number} of the map has {min(unknown).upper()!r}, which is none of "
                     ". # S G. Say what it is under [cells]"
                 )
+        if self.wind and rows and len(self.wind) != len(rows[0]):
+            raise ValueError(f"wind should have a number for each of the {len(rows[0])} columns")
         text = "".join(rows)
         used = {symbol: legend[symbol] for symbol in set(text)}
         if not any(cell.is_floor for cell in used.values()):
@@ -167,9 +171,13 @@ class GridWorld(World[GridOptions]):
         states = np.flatnonzero(floor)
         here = states[:, None]
         down, across = np.array(list(HEADINGS.values())).T
-        beside = (here // width + down).clip(0, height - 1) * width
-        beside += (here % width + across).clip(0, width - 1)
+        beside = here + (here % width + across).clip(0, width - 1) - here % width
         beside = np.where(wall[beside], here, beside)
+        down = down - np.array(options.wind or [0] * width)[here % width]
+        for moved in range(np.abs(down).max()):  # Cell by cell, as far as a wall or the edge.
+            row = (beside // width + np.sign(down) * (np.abs(down) > moved)).clip(0, height - 1)
+            further = row * width + beside % width
+            beside = np.where(wall[further], beside, further)
         pays = np.where(restart[beside], reward[beside], reward[here])
         beside = np.where(restart[beside], start.argmax(), beside)
 

@@ -1,13 +1,14 @@
 """Gymnasium's environments and spaces, as tasks read them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlrobot.errors import BadInput, RlrobotError
 from rlrobot.kernels import Numbers
+from rlrobot.worlds.objects import NAMESPACE
 
 try:
     import gymnasium as gymnasium
@@ -31,6 +32,11 @@ def make(env_id: str, keywords: Mapping[str, Any], time_limit: int | None = None
     if ":" in env_id:
         raise BadInput(
             f"'{env_id}' names a module. Import that yourself in Python, and give the bare ID."
+        )
+    if env_id.startswith(NAMESPACE) and env_id not in gymnasium.registry:
+        raise BadInput(
+            "This policy was learned on an environment object, which a file cannot hold. "
+            "Pass that again: rlrobot.evaluate(policy, task=env)."
         )
     limit = {"max_episode_steps": time_limit} if time_limit else {}
     try:
@@ -69,6 +75,15 @@ def axes_of(space: Any) -> list[Axis]:
     whole = not isinstance(space, spaces.Box)
     bounds = zip(np.ravel(lows).tolist(), np.ravel(highs).tolist(), strict=True)
     return [Axis(float(low), float(high), whole) for low, high in bounds]
+
+
+def observation_in(space: Any, numbers: Iterator[int]) -> Any:
+    """The inverse of `numbers_of`, for a discrete space."""
+    if isinstance(space, spaces.Tuple):
+        return tuple(observation_in(part, numbers) for part in space)
+    if isinstance(space, spaces.Discrete):
+        return next(numbers)
+    return np.fromiter(numbers, space.dtype, math.prod(space.shape)).reshape(space.shape)
 
 
 def numbers_of(observation: Any) -> Numbers:

@@ -7,6 +7,7 @@ provided that its `step` keeps to that model.
 import math
 from collections.abc import Collection
 from functools import cached_property
+from itertools import product
 from typing import Annotated, Any
 
 import numpy as np
@@ -16,15 +17,17 @@ from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, Numbers
 from rlrobot.learning.discretizers import Grid, check_table_size
 from rlrobot.learning.episodes import Episodes
+from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment, Outcome
 from rlrobot.learning.tiles import Span
-from rlrobot.randomness import RandomGenerator
+from rlrobot.randomness import RandomGenerator, Use
 from rlrobot.registry import GYM_PREFIX
 from rlrobot.settings import Scope
-from rlrobot.tasks.task import Feature, Summary, Task, Trial
+from rlrobot.tasks.task import Feature, Summary, Trial
 from rlrobot.worlds import gym_bridge, gym_model
 from rlrobot.worlds.gym_survey import RewardProfile, Step, random_steps
 from rlrobot.worlds.mdp import FiniteMdp
+from rlrobot.worlds.returns import SampledReturns
 from rlrobot.worlds.world import World, WorldOptions, tabular_defaults
 
 DEFAULT_STEPS = 200_000
@@ -65,22 +68,22 @@ class GymEnvironment:
             task.options.policy,
             generator,
         )
-        self.task, self.seeded = task, False
+        self.task, self.seeded, self.grid = task, False, task.grid()
 
     def reset(self) -> Numbers:
         seed, self.seeded = None if self.seeded else self.generator.word(), True
-        self.observation, self.total = self.env.reset(seed=seed)[0], 0.0
-        return gym_bridge.numbers_of(self.observation)
+        self.seen, self.total = gym_bridge.numbers_of(self.env.reset(seed=seed)[0]), 0.0
+        return self.seen
 
     def step(self, action: int) -> Outcome:
         if isinstance(self.policy, str):
             action = self.generator.below(len(self.actions))
         elif self.policy:
-            action = self.policy[self.observation]
-        self.observation, reward, ended, cut, self.info = self.env.step(self.actions[action])
+            action = self.policy[self.grid.cells(self.seen, self.grid.bins)[0]]
+        observation, reward, ended, cut, self.info = self.env.step(self.actions[action])
         self.total += float(reward)
-        seen = gym_bridge.numbers_of(self.observation)
-        return Outcome(seen, float(reward), bool(ended), bool(cut and not ended), True)
+        self.seen = gym_bridge.numbers_of(observation)
+        return Outcome(self.seen, float(reward), bool(ended), bool(cut and not ended), True)
 
     def conclude(self, last: Outcome, measures: Floats) -> bool:
         if "is_success" in self.info:
@@ -110,7 +113,7 @@ class GymTask(World[GymOptions]):
             self.options = options.model_copy(update={"ranges": ranges, "bins": bins})
         check_table_size(math.prod(bins for _, _, bins in self._boxes()), len(self._actions))
         if options.policy is not None:
-            self.acted_model  # noqa: B018  It refuses a policy that does not fit.
+            self.check_policy()
 
     def check_given(self, keys: Collection[str]) -> None:
         options = self.options
@@ -193,6 +196,16 @@ class GymTask(World[GymOptions]):
     def actions(self) -> Floats:
         return super().actions + self._actions[0]
 
+    def observations(self) -> list[Any]:
+        if not self.is_discrete:
+            raise BadInput(
+                f"{self.options.id} has continuous observations, so a table of actions would only "
+                "approximate that policy. Estimate the values of 'random'."
+            )
+        space = self.env.observation_space
+        numbers = product(*(range(round(low), round(high) + 1) for low, high, _ in self.axes))
+        return [gym_bridge.observation_in(space, iter(each)) for each in numbers]
+
     @property
     def features(self) -> tuple[Feature, ...]:
         return tuple(Feature(f"observation {index}") for index in range(len(self.axes)))
@@ -247,12 +260,26 @@ class GymTask(World[GymOptions]):
         return self.environment(generator, self.longest_episode)
 
     def summarize(self, episodes: Episodes) -> Summary:
-        summary = super().summarize(episodes) if self.has_model else Task.summarize(self, episodes)
+        summary = super().summarize(episodes)
         threshold = self.env.spec.reward_threshold
         return summary if threshold is None else summary | {"reward_threshold": float(threshold)}
 
+    def accuracy(self, table: Stage) -> Summary:
+        if self.has_model:
+            return super().accuracy(table)
+        return {} if self.options.policy is None else self._returns.accuracy(table)
+
+    def errors_of(self, table: Stage) -> Summary:
+        return super().errors_of(table) if self.has_model else self.accuracy(table)
+
     def rank(self, summary: Summary) -> tuple[float, ...]:
         return () if self.is_discrete else (summary["mean_reward"],)
+
+    @cached_property
+    def _returns(self) -> SampledReturns:
+        generator = RandomGenerator.seeded(0, Use.SELECTION)  # No run learns from this stream.
+        environment = self.environment(generator, self.longest_episode)
+        return SampledReturns(environment, self.options.gamma)
 
     @property
     def _publishes_model(self) -> bool:

@@ -17,6 +17,7 @@ from rlrobot.worlds.sweeps import Backups, compiled_sweep, settle
 
 TOLERANCE = 1e-9
 LOOK_AHEAD_SWEEPS = 100
+PATIENCE_SWEEPS = 500  # And one more for every ten states.
 MAX_HORIZON_WORK = 10_000_000_000
 STEP_OVERHEAD = 10_000  # A step of the horizon costs this many outcomes, besides its own.
 TIE_DISCOUNT = 1e-4  # 1 - gamma, in the model that breaks ties.
@@ -33,7 +34,8 @@ class Plan(NamedTuple):
 def value_iteration(equations: Equations, tolerance: float = TOLERANCE) -> Plan:
     """With a discount, no value is further than `tolerance` from the truth.
 
-    With none there is no such bound, and sweeps go on until only rounding is left.
+    With none there is no such bound, and sweeps go on until only rounding is left. Sweeps
+    take about 1 / (1 - gamma) where episodes need not end, so policy iteration takes over in time.
     """
     model, gamma = equations.model, equations.gamma
     if gamma == 1:
@@ -47,7 +49,11 @@ def value_iteration(equations: Equations, tolerance: float = TOLERANCE) -> Plan:
         usual = min(float(np.median(_row_max(equations.rewards)[model.live])), 0.0)
         values = np.where(model.live, usual * steps if model.actions > 1 else 0.0, 0.0)
     change = tolerance * (1 - gamma) / gamma if gamma else np.inf
-    return _plan(equations, values, settle(Backups.of(equations), values, change))
+    most = PATIENCE_SWEEPS + model.states // 10
+    if sweeps := settle(Backups.of(equations), values, change, most):
+        return _plan(equations, values, sweeps)
+    exact = policy_iteration(equations)
+    return exact._replace(iterations=most + exact.iterations)
 
 
 def policy_iteration(equations: Equations) -> Plan:

@@ -12,14 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, kernel
 from rlrobot.worlds.equations import Equations
 
 # Work is counted in outcomes looked at.
 UNCOMPILED_WORK = 400_000  # This takes less time than loading the compiler.
 WORK_BETWEEN_INTERRUPTS = 50_000_000
-MAX_WORK = 20_000_000_000
 FULL_EVERY = 5  # Odd, so that full sweeps too take turns in direction.
 
 
@@ -53,22 +51,19 @@ class Backups(NamedTuple):
         )
 
 
-def settle(backups: Backups, values: Floats, change: float) -> int:
-    """Sweep until no value moves by more than `change`, and return how many sweeps that took."""
+def settle(backups: Backups, values: Floats, change: float, most: int) -> int | None:
+    """Sweep until no value moves by more than `change`. Return the sweeps, or None after `most`."""
     work, done = len(backups.weights), 0
     # A small model is done before a compiler has loaded. A large one would not be.
     limit = UNCOMPILED_WORK // work if 20 * work < UNCOMPILED_WORK else 0
     run: Callable[..., tuple[int, bool]] = sweep
-    while done * work < MAX_WORK:
-        done, settled = run(backups, values, change, done, limit)
+    while done < most:
+        done, settled = run(backups, values, change, done, min(limit, most))
         if settled:
             return done
         run = compiled_sweep
         limit = done + WORK_BETWEEN_INTERRUPTS // work + 1
-    raise BadInput(
-        f"The values have not settled after {done:,} sweeps. Lower gamma, "
-        "or solve directly with --method policy-iteration or evaluate."
-    )
+    return None
 
 
 def compiled_sweep(*arguments: Any) -> tuple[int, bool]:

@@ -17,7 +17,7 @@ from rlrobot.learning.episodes import Episodes
 from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment
 from rlrobot.learning.tiles import Span, weights_on
-from rlrobot.plots.scene import Picture, Request
+from rlrobot.plots.scene import Drawing, Picture, Request
 from rlrobot.policy import Training
 from rlrobot.randomness import RandomGenerator
 from rlrobot.settings import Settings
@@ -83,6 +83,21 @@ class World(Task[Options]):
     def check_model(self) -> None:
         """Refuse a model that is not what the world does."""
 
+    def check_policy(self) -> None:
+        policy, actions = self.options.policy, len(self.action_names)
+        if policy == "random":
+            return
+        states = len(self.observations())
+        if not isinstance(policy, tuple) or len(policy) != states:
+            raise BadInput(f"The policy should be 'random', or fit the {states} states.")
+        if not all(0 <= action < actions for action in policy):
+            raise BadInput(f"The policy's actions should be from 0 to {actions - 1}.")
+
+    def observations(self) -> list[Any]:
+        """Each state, as a policy that is a function is given it."""
+        height, width = self.shape
+        return list(range(height) if width == 1 else np.ndindex(height, width))
+
     def progress(self, model: FiniteMdp, time_limit: int) -> tuple[Ints, int]:
         """What each outcome adds toward success, and how much an episode needs.
 
@@ -108,12 +123,9 @@ class World(Task[Options]):
         model, policy = self.model, self.options.policy
         if policy is None:
             return model
+        self.check_policy()
         if policy == "random":
             return model.following(np.full((model.states, model.actions), 1 / model.actions))
-        if isinstance(policy, str) or len(policy) != model.states:
-            raise BadInput(f"The policy should be 'random', or fit the {model.states} states.")
-        if not all(0 <= action < model.actions for action in policy):
-            raise BadInput(f"The policy's actions should be from 0 to {model.actions - 1}.")
         return model.taking(np.array(policy))
 
     @cached_property
@@ -150,7 +162,7 @@ class World(Task[Options]):
     def evaluation(self) -> Trial:  # type: ignore[override]
         return Trial(1 if self._is_certain else 200, self.longest_episode)
 
-    @property
+    @cached_property
     def _is_certain(self) -> bool:
         return bool(self.acted_model.start.max() == 1 == self.acted_model.outcomes.chance.min())
 
@@ -181,6 +193,17 @@ class World(Task[Options]):
         return ActionScenario(environment, int(self.actions[0, 0]))
 
     def environment(self, generator: RandomGenerator, time_limit: int) -> Environment:
+        """The arrays that no episode changes are made once for each time limit."""
+        if time_limit not in self._environments:
+            self._environments[time_limit] = self._environment(generator, time_limit)
+        memory = cache_padded(np.zeros(3, dtype=np.int64))
+        return self._environments[time_limit]._replace(memory=memory, generator=generator)
+
+    @cached_property
+    def _environments(self) -> dict[int, WorldEnvironment]:
+        return {}
+
+    def _environment(self, generator: RandomGenerator, time_limit: int) -> WorldEnvironment:
         model = self.acted_model
         _, chance, target, _, ends = model.outcomes
         return WorldEnvironment(
@@ -194,7 +217,7 @@ class World(Task[Options]):
             starts=np.cumsum(model.start),
             places=np.indices(self.shape, dtype=np.float64).reshape(2, -1).T.copy(),
             time_limit=time_limit,
-            memory=cache_padded(np.zeros(3, dtype=np.int64)),
+            memory=np.zeros(3, dtype=np.int64),
             generator=generator,
         )
 
@@ -227,6 +250,10 @@ class World(Task[Options]):
             raise BadInput("A GIF needs a robot, or the world gait. Draw this one as a .png.")
         return world_figure(self, table, training)
 
+    def drawing(self) -> Drawing | None:
+        """What gives the scene of a state, from its features by name. A map has none."""
+        return None
+
     def knowing(self, table: Stage) -> Self:
         known = copy.copy(self)
         known._table = table
@@ -234,14 +261,14 @@ class World(Task[Options]):
 
     def summarize(self, episodes: Episodes) -> Summary:
         summary = super().summarize(episodes)
-        return summary | self.accuracy(self.table_of(self._table)) if self._table else summary
+        return summary | self.accuracy(self._table) if self._table else summary
 
     def errors_of(self, table: Stage) -> Summary:
         """The part of `accuracy` that is cheap enough for every checkpoint."""
-        return {"rms_error": self.exact.rms_error(self.table_of(table))} if self.has_model else {}
+        return {"rms_error": self.exact.rms_error(self.table_of(table))}
 
-    def accuracy(self, table: Floats) -> Summary:
-        return self.exact.accuracy(table)
+    def accuracy(self, table: Stage) -> Summary:
+        return self.exact.accuracy(self.table_of(table))
 
     def rank(self, summary: Summary) -> tuple[float, ...]:
         """All tables tie, so that the last is kept: it shows what the method arrives at."""

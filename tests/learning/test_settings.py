@@ -69,6 +69,8 @@ def test_plain_intent_is_honoured(defaults, chosen, implied):
 
 
 OTHER_VALUES = {
+    "n": 2,
+    "planning_steps": 1,
     "seed": 1,
     "gamma": 0.5,
     "initial_value": 1.0,

@@ -67,4 +67,4 @@ def test_held_counters_stay_while_values_change():
 
 def test_which_learners_have_a_model():
     having = {algo for algo in LEARNERS if learns_a_model(learner(algo))}
-    assert having == {"adp", "bayes-adp", "active-td"}
+    assert having == {"adp", "bayes-adp", "active-td", "dyna-q"}

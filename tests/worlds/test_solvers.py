@@ -82,11 +82,11 @@ def test_looking_ahead_saves_solves_and_changes_no_value(monkeypatch):
     assert ahead.values == pytest.approx(plain.values, abs=1e-9)
 
 
-def test_sweeps_that_would_take_too_long_are_given_up(monkeypatch):
-    for limit in ("UNCOMPILED_WORK", "WORK_BETWEEN_INTERRUPTS", "MAX_WORK"):
-        monkeypatch.setattr(sweeps, limit, 5000)
-    with pytest.raises(BadInput, match="policy-iteration"):
-        value_iteration(Equations(random_problem(0, 0.0)[2], 0.999999))
+def test_sweeps_that_would_take_too_long_give_way_to_policy_iteration():
+    equations = Equations(random_problem(0, 0.0)[2], 0.999999)
+    plan = value_iteration(equations)
+    assert plan.iterations < 1000
+    assert plan.action_values.max(axis=1) == pytest.approx(plan.values, rel=1e-12)
 
 
 def test_probabilities_must_sum_to_one():

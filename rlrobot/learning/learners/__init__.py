@@ -11,7 +11,9 @@ from rlrobot.learning.learners.actor_critic import ActorCritic
 from rlrobot.learning.learners.adp import Adp
 from rlrobot.learning.learners.bayes_adp import BayesAdp
 from rlrobot.learning.learners.double_q import DoubleQ
+from rlrobot.learning.learners.dyna_q import DynaQ
 from rlrobot.learning.learners.monte_carlo import MonteCarlo
+from rlrobot.learning.learners.n_step import NStepSarsa
 from rlrobot.learning.learners.one_step import ExpectedSarsa, QLearning, Sarsa
 from rlrobot.learning.learners.q_lambda import QLambda
 from rlrobot.learning.learners.td_lambda import TdLambda
@@ -25,15 +27,17 @@ LEARNERS: dict[str, type[Learner]] = {
     "td-lambda": TdLambda,
     "q-lambda": QLambda,
     "expected-sarsa": ExpectedSarsa,
+    "n-step-sarsa": NStepSarsa,
     "double-q": DoubleQ,
     "monte-carlo": MonteCarlo,
     "actor-critic": ActorCritic,
+    "dyna-q": DynaQ,
     "adp": Adp,
     "bayes-adp": BayesAdp,
     "active-td": ActiveTd,
 }
 # What these learners are called where there is one action: to follow a fixed policy.
-PREDICTORS = {"td0": "sarsa", "passive-adp": "adp"}
+PREDICTORS = {"td0": "sarsa", "n-step-td": "n-step-sarsa", "passive-adp": "adp"}
 
 
 def learner_class(algo: str) -> type[Learner]:
