@@ -131,5 +131,6 @@ def driven_cart(batch: Batch, pole: Values) -> Shooting:
 def _replay_rig(
     values: Values, duty: Steps, batch: Batch, starts: Floats, pole: Floats | None = None
 ) -> Floats:
-    model = CartPole(*({**values, "bumper_m": math.inf}[name] for name in CartPole._fields))
+    known = {"friction_deg": 0.0, **values, "bumper_m": math.inf}
+    model = CartPole(*(known[name] for name in CartPole._fields))
     return replay(model, Steps(duty.time_s + values["delay_s"], duty.levels), batch, starts, pole)
