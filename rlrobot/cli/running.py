@@ -9,9 +9,20 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option, Typer
 
 import rlrobot
-from rlrobot.cli.options import AllowUnfit, Force, Json, PolicyFile, Port, RigName, Yes
+from rlrobot.cli.options import (
+    AllowUnfit,
+    Assignments,
+    Force,
+    Json,
+    PolicyFile,
+    Port,
+    RigName,
+    Yes,
+    settings_from,
+)
 from rlrobot.cli.terminal import Terminal, report, result_lines
 from rlrobot.cli.training import INTERRUPTED, describe
+from rlrobot.errors import BadInput
 
 if TYPE_CHECKING:
     from rlrobot.workflows.deploy import Deployment
@@ -45,6 +56,9 @@ def deploy(
     port: Port,
     rig: RigName = None,
     seconds: Seconds = 60.0,
+    target: Annotated[
+        float | None, Option(metavar="X", help="Hold a cart this many metres from mid-rail.")
+    ] = None,
     repeat: Annotated[
         bool, Option("--repeat", help="Go on after a fall or a hot motor, with a warning first.")
     ] = False,
@@ -52,18 +66,23 @@ def deploy(
     onboard: Annotated[
         bool, Option("--onboard", help="Have the board run the policy, flashing it if need be.")
     ] = False,
+    assignments: Assignments = None,
+    seed: Annotated[int | None, Option(help="On sim, play eval's episodes for this seed.")] = None,
     yes: Yes = False,
     force: Force = False,
     allow_unfit: AllowUnfit = False,
     as_json: Json = False,
 ) -> None:
     """Run a policy on a cart: real, emulated or simulated."""
+    settings = settings_from(assignments, rig=rig, seed=seed)
+    for key in settings.keys() & {"policy", "seconds", "target", "repeat", "record", "onboard"}:
+        raise BadInput(f"--set takes a setting of the policy's task, unlike {key}.")
     with Terminal() as terminal:
         run = rlrobot.deploy(
             policy,
             port,
-            rig=rig,
             seconds=seconds,
+            target=target,
             repeat=repeat,
             record=record,
             onboard=onboard,
@@ -71,6 +90,7 @@ def deploy(
             force=force,
             allow_unfit=allow_unfit,
             monitor=terminal,
+            **settings,
         )
     recorded = [f"Recorded {run.recording}."] if run.recording else []
     report(run, as_json, *_describe_run(run), *recorded)

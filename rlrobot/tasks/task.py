@@ -292,7 +292,7 @@ class RobotTask(Task[Options]):
         return seconds
 
     def simulated_device(self) -> Device:
-        return SimulatedDevice(self.spec, self.simulator(RandomGenerator.seeded(0)))
+        return SimulatedDevice(self.spec, self.simulator(RandomGenerator.seeded(0)), self.measures)
 
     def own_device(self, port: str) -> Device | None:
         """For a task that no robot lists: the device on `port`, if it can open one."""

@@ -51,6 +51,7 @@ def deploy(
     *,
     rig: ParametersLike | None = None,
     seconds: float = 60.0,
+    target: float | None = None,
     repeat: bool = False,
     seed: int | None = None,
     record: PathLike | None = None,
@@ -66,6 +67,7 @@ def deploy(
 
     On a real port it first waits for Enter, unless `yes`. With `onboard` the board runs the
     policy, after being flashed if it holds another, and the host only watches.
+    `target` is where to hold the robot, in its first sensor's unit.
     With `repeat` it goes on after a fall or a hot motor, each time after a warning.
     With a `seed` or any of `evaluate`'s `conditions`, the port `sim` plays that one's episodes.
     """
@@ -79,6 +81,11 @@ def deploy(
         learned.check_fit_to_deploy()
     if not seconds > 0:
         raise BadInput(f"--seconds must be above 0, not {seconds}.")
+    law = pairing.law()
+    if target is not None:
+        if onboard:
+            raise BadInput("A board's own policy takes no --target. Leave out that or --onboard.")
+        robot.aim(law, target)
     operation = Operation(monitor, seconds)
     if record is not None:
         check_recording_output(Path(record), force)
@@ -90,7 +97,7 @@ def deploy(
     if simulated := [*conditions, *given_settings({"seed": seed})]:
         _check_simulated(port, simulated)
         connect = partial(_as_evaluated, robot, seed, seconds)
-    session = Session(robot, pairing.law(), operation, repeat)
+    session = Session(robot, law, operation, repeat)
     operation.run(connect, session.drive, yes)
     diagnostics, score = dict(operation.diagnostics), session.score
     return Deployment(

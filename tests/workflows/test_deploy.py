@@ -88,3 +88,33 @@ def test_a_link_slower_than_a_tick_does_not_shift_the_recorded_duty(tmp_path):
     driven = rows[:, 3] != 0
     assert driven.sum() > 20
     assert rows[driven, 3] == pytest.approx(answers[driven])
+
+
+def test_conditions_play_the_episodes_of_evaluate_and_repeat_goes_through_them():
+    conditions = {"vary_delay_s": 0.1, "vary_motor": 0.9, "seed": 1, "seconds": 3}
+    judged = rlrobot.evaluate("lqr", episodes=1, **conditions)
+    run = rlrobot.deploy("lqr", "sim", **conditions)
+    assert (run.outcome, run.falls) == ("fell", 1)
+    assert run.seconds == pytest.approx(judged.log.steps * rlrobot.lqr().period_s)
+    assert run.motor_load == pytest.approx(judged.summary["motor_load"])
+    again = rlrobot.deploy("lqr", "sim", repeat=True, **conditions)
+    assert (again.outcome, again.falls) == ("completed", again.attempts - 1)
+    assert again.attempts > 1
+    assert again.seconds == pytest.approx(3, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("--port", "emu://", "--set", "vary_motor=0.3"), "Only the simulator can apply vary_m"),
+        (("--port", "emu://", "--seed", 1), "Only the simulator can apply seed"),
+        (("--port", "sim", "--set", "slope_deg=1"), "slope_deg"),
+        (("--port", "emu://", "--target", 0.1, "--onboard"), "no --target"),
+        (("--port", "emu://", "--target", 5), "target"),
+        (("--port", "sim", "--set", "seconds=1"), "unlike seconds"),
+        (("--port", "sim", "--set", "filter_s=0.5"), "built into the policy"),
+    ],
+)
+def test_a_condition_that_cannot_take_effect_is_refused(cli, options, cause):
+    done = cli("deploy", "lqr", *options)
+    assert (done.status, cause in done.err) == (2, True)
