@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from rlrobot.plots.scene import (
     Text,
     View,
 )
-from rlrobot.robots.walker.dynamics import Drive, State, advance, compass_gait_of
+from rlrobot.robots.walker.dynamics import RAMP_LEGS, Drive, State, advance, compass_gait_of, rise_m
 from rlrobot.robots.walker.parameters import Walker
 
 if TYPE_CHECKING:
@@ -53,48 +54,100 @@ class Walking(NamedTuple):
 COLUMNS = Walking._fields[1:]
 
 
+class Treads(NamedTuple):
+    """The ground: a tread for each footfall. Heights are out of the slope."""
+
+    footfalls_m: Floats
+    heights_m: Floats
+    edges_m: Floats
+
+    def at(self, along_m: float) -> complex:
+        return complex(along_m, self.heights_m[np.searchsorted(self.edges_m, along_m)])
+
+    def outline(self, from_m: float, to_m: float) -> list[complex]:
+        edges = range(*np.searchsorted(self.edges_m, [from_m, to_m]))
+        corners = (
+            complex(self.edges_m[at], self.heights_m[at + up]) for at in edges for up in (0, 1)
+        )
+        return [self.at(from_m), *corners, self.at(to_m)]
+
+
 class Skeleton(NamedTuple):
-    """Points are complex numbers here: x + i y."""
+    """Points are complex numbers here: x + i y, or along the slope + i out of it."""
 
     leg_m: float
     heel_m: float
     toe_m: float
     slope_rad: float
+    roughness_m: float
+    footfalls_m: tuple[float, ...]  # With none, the ground is known only around the standing foot.
 
     @classmethod
-    def of(cls, walker: Walker) -> "Skeleton":
-        foot, slope_rad = walker.foot, math.radians(walker.ground.slope_deg)
-        return cls(walker.body.leg_m, foot.heel_m, foot.toe_m, slope_rad)
+    def of(cls, walker: Walker, log: "Log | None" = None) -> "Skeleton":
+        foot, ground = walker.foot, walker.ground
+        footfalls = tuple(np.unique(log.signals["foot_m"]).tolist()) if log else ()
+        terrain = math.radians(ground.slope_deg), ground.roughness_m, footfalls
+        return cls(walker.body.leg_m, foot.heel_m, foot.toe_m, *terrain)
 
     def scene(self, signals: Signals) -> Scene:
         """The view follows the hip."""
-        leg = self.leg_m
-        drop = 1.4 * abs(math.sin(self.slope_rad))
+        leg, treads, hip_m = self.leg_m, self.treads(signals), self.hip_m(signals)
+        drop = 1.4 * abs(math.sin(self.slope_rad)) + 2 * self.roughness_m / leg
         view = View(-1.4 * leg, 1.4 * leg, -(0.2 + drop) * leg, 1.25 * leg)
-        hip_m = signals["foot_m"] + leg * math.sin(signals["stance_rad"] - self.slope_rad)
-        marks = [mark * leg / 4 - hip_m % (leg / 4) for mark in range(-8, 9)]
+        marks = (treads.at((hip_m // (leg / 4) + mark) * leg / 4) for mark in range(-8, 9))
+        hatching = ([at, at - (0.06 + 0.08j) * leg] for at in marks)
         shapes = (
-            self.ground(0, -3 * leg, 3 * leg),
-            *(self.ground(0, at, at - (0.06 + 0.08j) * leg) for at in marks),
-            *self.body(signals, 0),
-            view.caption(f"{signals['time_s']:.1f} s    {hip_m:z.1f} m"),
+            *(self._ground(signals, 0, line) for line in hatching),
+            *self.pose(signals, 0, 3 * leg),
+            view.caption(f"{signals['time_s']:.1f} s    {hip_m:z.1f} m    {self.terrain}".strip()),
         )
         return Scene(shapes, view)
 
-    def ground(self, x: float, *along: complex) -> Line:
-        """A line through points that are measured along the slope, from `x`."""
-        return _line([x + at * self._downhill for at in along], 0.015 * self.leg_m, FAINT)
+    @property
+    def terrain(self) -> str:
+        slope_deg = math.degrees(self.slope_rad)
+        slope = f"{abs(slope_deg):g}° {'down' if slope_deg > 0 else 'up'}" if slope_deg else ""
+        steps = f"steps of {100 * self.roughness_m:g} cm" if self.roughness_m else ""
+        return ", ".join(filter(None, [slope, steps]))
 
-    def body(self, signals: Signals, x: float) -> list[Shape]:
+    def hip_m(self, signals: Signals) -> float:
+        return signals["foot_m"] + self.leg_m * math.sin(signals["stance_rad"] - self.slope_rad)
+
+    def treads(self, signals: Signals) -> Treads:
+        known = self.footfalls_m or (signals["foot_m"],)
+        places = np.array([*known, known[-1] + RAMP_LEGS * self.leg_m])
+        heights = np.cumsum([0.0, *(rise_m(self.roughness_m, each) for each in known)])
+        return Treads(places, heights, (places[:-1] + self.toe_m + places[1:] - self.heel_m) / 2)
+
+    def pose(self, signals: Signals, x: float, reach_m: float) -> list[Shape]:
+        """The walker with its hip over `x`, and the ground for `reach_m` either way."""
+        hip_m = self.hip_m(signals)
+        outline = self.treads(signals).outline(hip_m - reach_m, hip_m + reach_m)
+        return [self._ground(signals, x, outline), *self._body(signals, x)]
+
+    def _placed(self, signals: Signals, x: float, points: list[complex]) -> list[complex]:
+        """From along the slope to the picture, which glides from one tread to the next."""
+        treads, hip_m = self.treads(signals), self.hip_m(signals)
+        origin = complex(hip_m, np.interp(hip_m, treads.footfalls_m, treads.heights_m))
+        return [x + (point - origin) * self._downhill for point in points]
+
+    def _ground(self, signals: Signals, x: float, points: list[complex]) -> Line:
+        return _line(self._placed(signals, x, points), 0.015 * self.leg_m, FAINT)
+
+    def _body(self, signals: Signals, x: float) -> list[Shape]:
         """The model takes the swinging foot to be lifted clear. A bent knee shows that."""
         leg, stance, swing = self.leg_m, signals["stance_rad"], signals["swing_rad"]
-        ankle = x - leg * math.sin(stance - self.slope_rad) * self._downhill
+        treads = self.treads(signals)
+        standing = treads.at(signals["foot_m"])
+        (ankle,) = self._placed(signals, x, [standing])
         hip = ankle + leg * complex(math.sin(stance), math.cos(stance))
         sole = [-self.heel_m * self._downhill, self.toe_m * self._downhill]
 
         apart = min(abs(stance - swing) / LIFTED_RAD, 1)
         reach = leg * (1 - FOOT_LIFT * math.cos(math.pi / 2 * apart) ** 2)
         height, steepness = (math.cos(angle - self.slope_rad) for angle in (stance, swing))
+        below = treads.at(self.hip_m(signals) - leg * math.sin(swing - self.slope_rad))
+        height += (standing - below).imag / leg
         if 0 < leg * height < reach * steepness:
             reach = leg * height / steepness
         down = -complex(math.sin(swing), math.cos(swing))
@@ -119,12 +172,15 @@ def walker_figure(title: str, log: "Log", walker: Walker) -> "Figure":
     """A film strip, a phase portrait, the legs' angles and the torques."""
     from rlrobot.plots.canvas import draw_scene, new_figure
 
-    run = resampled(log, walker)
+    run, skeleton = resampled(log, walker), Skeleton.of(walker, log)
     torques = {motor: log.signals[name] for motor, name in TORQUES.items() if name in log.signals}
     figure = new_figure(11, 7.5, title)
     layout = [["strip", "strip"], ["phase", "angles"], ["phase", "torques"]]
     panels = figure.subplot_mosaic(layout, height_ratios=(0.9, 1, 1), width_ratios=(2, 3))  # type: ignore[arg-type]
-    draw_scene(panels["strip"], _strip(run, Skeleton.of(walker)))
+    draw_scene(panels["strip"], _strip(run, skeleton))
+    panels["strip"].set_title(
+        f"This run: {skeleton.terrain or 'level ground'}", loc="left", size=10
+    )
 
     for (angle, rate), colour in zip(_legs(run), LEG_COLOURS, strict=True):
         panels["phase"].plot(angle, rate, color=colour, linewidth=0.7, alpha=0.7)
@@ -146,17 +202,16 @@ def walker_figure(title: str, log: "Log", walker: Walker) -> "Figure":
 
 
 def _strip(run: Walking, skeleton: Skeleton) -> Scene:
-    """The last whole stride, or all of a run that has none, with the poses side by side."""
+    """The run's end, from about a stride before, with the poses side by side."""
     strikes = np.flatnonzero(np.diff(run.steps)) + 1
-    whole = len(strikes) > STRIP_STEPS
-    first, last = strikes[[-1 - STRIP_STEPS, -1]] if whole else (0, len(run.time_s) - 1)
+    first = strikes[-1 - STRIP_STEPS] if len(strikes) > STRIP_STEPS else 0
+    last = len(run.time_s) - 1
     leg = skeleton.leg_m
     shapes: list[Shape] = []
     for place, row in enumerate(np.linspace(first, last, STRIP_POSES).round().astype(int)):
         x = place * 0.85 * leg
         shapes += [
-            skeleton.ground(x, -0.39 * leg, 0.39 * leg),
-            *skeleton.body({name: values[row] for name, values in run._asdict().items()}, x),
+            *skeleton.pose({name: at[row] for name, at in run._asdict().items()}, x, 0.39 * leg),
             Text((x, -0.28 * leg), f"{run.time_s[row]:.2f} s", 0.14 * leg, centred=True),
         ]
     right = 0.85 * STRIP_POSES - 0.35
@@ -185,11 +240,16 @@ def resampled(log: "Log", walker: Walker) -> Walking:
     rows = np.column_stack([log.time_s, *(log.signals[name] for name in COLUMNS), *torques])
     if not (np.abs(rows[:, 1:]) < 1e9).all() or (np.diff(log.time_s) <= 0).any():
         raise BadInput("The recording has cells with no number, or its time does not rise.")
-    samples = []
-    for (time_s, *sensors, hip, ankle), next_s in zip(rows.tolist(), log.time_s[1:], strict=False):
-        count = max(round((next_s - time_s) / SAMPLE_S), 1)
-        state, step_s = State(*sensors), float(next_s - time_s) / count
+    samples, torque = [], (0.0, 0.0)
+    for (time_s, *sensors, hip, ankle), later in pairwise(rows.tolist()):
+        count = max(round((later[0] - time_s) / SAMPLE_S), 1)
+        state, step_s = State(*sensors), (later[0] - time_s) / count
+        steps = State(*later[1:-2]).steps
         for sample in range(count):
             samples.append((time_s + sample * step_s, *state[: len(COLUMNS)]))
-            state = advance(model, state, Drive(hip, ankle, 0.0), step_s)
+            if (sample + 0.5) * step_s > walker.sensors.delay_s or count == 1:
+                torque = hip, ankle
+            moved = advance(model, state, Drive(*torque, 0.0), step_s)
+            if moved.steps <= steps:  # Noise must not bring on a strike that the rows deny.
+                state = moved
     return Walking(*np.array([*samples, rows[-1, : len(Walking._fields)]]).T)

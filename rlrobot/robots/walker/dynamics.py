@@ -6,6 +6,7 @@
 An angle is 0 for a vertical leg, and positive with the hip ahead of that leg's foot.
 The swinging foot lands when it crosses the ground downward, ahead of the other; elsewhere it is
 taken to be lifted clear. The strike is plastic and instant, and the legs change places.
+On rough ground, each footfall is a step above or below the last, with its tread along the slope.
 The standing foot is flat and massless, so the ankle has only the torque that keeps it flat.
 """
 
@@ -19,8 +20,42 @@ from rlrobot.robots.walker.parameters import Walker
 LONGEST_STEP_RAD = 0.15  # Of the swinging leg's oscillation, and of its turning.
 STRIKE_TOLERANCE_RAD = 1e-11
 AHEAD_RAD = 1e-4  # Legs that are closer than this are side by side.
+RAMP_LEGS = 0.3  # On rough ground, the next tread is reached this far ahead of the standing foot.
 # The classical Runge-Kutta method: each slope's weight, and how far along it the next is taken.
 RUNGE_KUTTA = ((1 / 6, 0.5), (1 / 3, 0.5), (1 / 3, 1.0), (1 / 6, 0.0))
+
+
+class Variant(NamedTuple):
+    """What may differ from one episode to the next."""
+
+    hip_mass_kg: float
+    leg_mass_kg: float
+    leg_centre_m: float
+    slope_rad: float
+    roughness_m: float
+
+    @classmethod
+    def of(cls, walker: Walker) -> "Variant":
+        body, ground = walker.body, walker.ground
+        terrain = math.radians(ground.slope_deg), ground.roughness_m
+        return cls(body.hip_mass_kg, body.leg_mass_kg, body.leg_centre_m, *terrain)
+
+
+class Frame(NamedTuple):
+    """What does not."""
+
+    leg_m: float
+    heel_m: float
+    toe_m: float
+    friction: float
+    hip_n_m: float
+    ankle_n_m: float
+
+    @classmethod
+    def of(cls, walker: Walker) -> "Frame":
+        foot, motors = walker.foot, walker.motors
+        torques = motors.hip_n_m, motors.ankle_n_m
+        return cls(walker.body.leg_m, foot.heel_m, foot.toe_m, walker.ground.friction, *torques)
 
 
 class CompassGait(NamedTuple):
@@ -34,6 +69,7 @@ class CompassGait(NamedTuple):
     toe_m: float
     friction: float
     slope_rad: float
+    roughness_m: float
     sin_slope: float
     cos_slope: float
     frequency_rad_s: float  # Of the fastest oscillation.
@@ -74,24 +110,29 @@ class _Motion(NamedTuple):
 
 
 def compass_gait_of(walker: Walker) -> CompassGait:
-    body, slope_rad = walker.body, math.radians(walker.ground.slope_deg)
-    leg, below_hip, above_foot = body.leg_m, body.leg_centre_m, body.leg_m - body.leg_centre_m
-    carried_kg = body.hip_mass_kg + body.leg_mass_kg
-    stance_inertia = carried_kg * leg**2 + body.leg_mass_kg * above_foot**2
-    swing_inertia = body.leg_mass_kg * below_hip**2
-    least_inertia = swing_inertia * (1 - body.leg_mass_kg * leg**2 / stance_inertia)
-    stiffness = body.leg_mass_kg * below_hip * GRAVITY_M_S2 + walker.motors.hip_n_m
+    return compass_gait(Frame.of(walker), Variant.of(walker))
+
+
+@kernel
+def compass_gait(frame: Frame, variant: Variant) -> CompassGait:
+    hip_kg, leg_kg, below_hip, slope_rad, roughness_m = variant
+    leg, above_foot = frame.leg_m, frame.leg_m - below_hip
+    stance_inertia = (hip_kg + leg_kg) * leg * leg + leg_kg * above_foot * above_foot
+    swing_inertia = leg_kg * below_hip * below_hip
+    least_inertia = swing_inertia * (1 - leg_kg * leg * leg / stance_inertia)
+    stiffness = leg_kg * below_hip * GRAVITY_M_S2 + frame.hip_n_m
     return CompassGait(
-        mass_kg=body.mass_kg,
+        mass_kg=hip_kg + 2 * leg_kg,
         leg_m=leg,
         stance_inertia=stance_inertia,
         swing_inertia=swing_inertia,
-        stance_moment=carried_kg * leg + body.leg_mass_kg * above_foot,
-        swing_moment=body.leg_mass_kg * below_hip,
-        heel_m=walker.foot.heel_m,
-        toe_m=walker.foot.toe_m,
-        friction=walker.ground.friction,
+        stance_moment=(hip_kg + leg_kg) * leg + leg_kg * above_foot,
+        swing_moment=leg_kg * below_hip,
+        heel_m=frame.heel_m,
+        toe_m=frame.toe_m,
+        friction=frame.friction,
         slope_rad=slope_rad,
+        roughness_m=roughness_m,
         sin_slope=math.sin(slope_rad),
         cos_slope=math.cos(slope_rad),
         frequency_rad_s=math.sqrt(stiffness / least_inertia),
@@ -99,10 +140,21 @@ def compass_gait_of(walker: Walker) -> CompassGait:
 
 
 @kernel
+def rise_m(roughness_m: float, foot_m: float) -> float:
+    """How far the next tread is above that of a foot at `foot_m`.
+
+    The foot's place, to a hundredth of a millimetre, is as good as a coin, and lets a recording
+    tell its ground. The first step, from 0, is level.
+    """
+    return math.copysign(roughness_m, math.sin(3e5 * foot_m)) if roughness_m and foot_m else 0.0
+
+
+@kernel
 def advance(model: CompassGait, state: State, drive: Drive, seconds: float) -> State:
     """The state after `seconds`, through any heel strikes."""
     while seconds > 0.0 and not state.slipped:
-        taken_s, motion, lands = _swing(model, _motion_of(state), drive, seconds)
+        rise = rise_m(model.roughness_m, state.foot_m) / model.leg_m
+        taken_s, motion, lands = _swing(model, rise, _motion_of(state), drive, seconds)
         seconds -= taken_s
         state = State(
             motion.stance,
@@ -134,7 +186,8 @@ def strike(model: CompassGait, state: State) -> State:
     new_change = model.stance_moment * stance_rate + model.swing_moment * new_rate
     along = new_change * math.cos(new_tilt) - old_change * math.cos(old_tilt)
     normal = old_change * math.sin(old_tilt) - new_change * math.sin(new_tilt)
-    holds = abs(along) <= model.friction * normal and stance_rate + swing_rate >= 0.0  # Lifts off.
+    lifts_off = swing_rate * math.sin(old_tilt) >= stance_rate * math.sin(new_tilt)
+    holds = abs(along) <= model.friction * normal and lifts_off
     foot_m = state.foot_m + model.leg_m * (math.sin(old_tilt) - math.sin(new_tilt))
     slipped = 0.0 if holds else 1.0
     return State(new, old, stance_rate, swing_rate, foot_m, state.steps + 1, slipped, state.work_j)
@@ -148,14 +201,14 @@ def hip_m(model: CompassGait, state: State) -> float:
 
 @kernel
 def _swing(
-    model: CompassGait, motion: _Motion, drive: Drive, seconds: float
+    model: CompassGait, rise: float, motion: _Motion, drive: Drive, seconds: float
 ) -> tuple[float, _Motion, bool]:
     """Go on until time is up, a slip or a strike. Return the time taken, and whether it lands."""
     left_s = seconds
     while left_s > 0.0 and motion.slipping_s == 0.0:
         fastest = max(model.frequency_rad_s, 2 * abs(motion.swing_rate))
         step_s = left_s / math.ceil(left_s * fastest * (1 / LONGEST_STEP_RAD))
-        step_s, motion, lands = _step(model, motion, drive, step_s)
+        step_s, motion, lands = _step(model, rise, motion, drive, step_s)
         left_s -= step_s
         if lands:
             return seconds - left_s, motion, True
@@ -164,35 +217,40 @@ def _swing(
 
 @kernel
 def _step(
-    model: CompassGait, start: _Motion, drive: Drive, seconds: float
+    model: CompassGait, rise: float, start: _Motion, drive: Drive, seconds: float
 ) -> tuple[float, _Motion, bool]:
     """One step of integration. If the foot lands in it, Newton's method cuts it short there."""
     early_s, late_s, lands = 0.0, seconds, False
+    before = _past_landing(model, rise, start)[0]
     while True:
         end = _integrate(model, start, drive, seconds)
-        past = _past_landing(model, end)
-        lands = lands or _lands_between(model, start, end)
+        past, closing = _past_landing(model, rise, end)
+        if before < 0.0 <= past and not lands:
+            ahead = past * (start.stance - start.swing) - before * (end.stance - end.swing)
+            lands = ahead > AHEAD_RAD * (past - before)
         if not lands or abs(past) < STRIKE_TOLERANCE_RAD or late_s - early_s < 1e-13:
             return seconds, end, lands
         early_s, late_s = (seconds, late_s) if past < 0.0 else (early_s, seconds)
-        seconds -= past / max(end.stance_rate + end.swing_rate, 1e-9)
+        seconds -= past / max(closing, 1e-9)
         if not early_s < seconds < late_s:
             seconds = (early_s + late_s) / 2
 
 
 @kernel
-def _past_landing(model: CompassGait, motion: _Motion) -> float:
-    """Below 0 while a foot that is ahead is in the air."""
-    return motion.stance + motion.swing - 2 * model.slope_rad
+def _past_landing(model: CompassGait, rise: float, motion: _Motion) -> tuple[float, float]:
+    """An angle that is below 0 while a foot that is ahead is in the air, and roughly its rate.
 
-
-@kernel
-def _lands_between(model: CompassGait, start: _Motion, end: _Motion) -> bool:
-    before, after = _past_landing(model, start), _past_landing(model, end)
-    if not before < 0.0 <= after:
-        return False
-    ahead = after * (start.stance - start.swing) - before * (end.stance - end.swing)
-    return ahead > AHEAD_RAD * (after - before)
+    It is twice that by which the line between the feet dips below the line to the next tread,
+    which is `rise` legs higher.
+    """
+    past = motion.stance + motion.swing - 2 * model.slope_rad
+    closing = motion.stance_rate + motion.swing_rate
+    if rise == 0.0:
+        return past, closing
+    apart = max(2 * math.sin((motion.stance - motion.swing) / 2), RAMP_LEGS)
+    if apart > RAMP_LEGS:
+        closing -= 2 * rise * (motion.stance_rate - motion.swing_rate) / (apart * apart)
+    return past + 2 * math.asin(rise / apart), closing
 
 
 @kernel

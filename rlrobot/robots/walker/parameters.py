@@ -12,6 +12,9 @@ from rlrobot.settings import Settings, find_toml, read_toml
 
 Mass: TypeAlias = Annotated[float, Field(ge=0.001, le=1000)]
 Slope: TypeAlias = Annotated[float, Field(ge=-30, le=30)]
+Roughness: TypeAlias = Annotated[
+    float, Field(ge=0)
+]  # How far a footfall is above or below the last.
 
 
 class Body(Settings):
@@ -51,6 +54,15 @@ class Motors(Settings):
 class Ground(Settings):
     friction: float = Field(gt=0, le=10)
     slope_deg: Slope = 0.0
+    roughness_m: Roughness = 0.0
+
+
+class Sensors(Settings):
+    """Those of a file that names none are exact and instant."""
+
+    counts_per_rev: int | None = Field(default=None, ge=100, le=2**24)
+    noise_rad: float = Field(default=0.0, ge=0, le=0.1)  # At most, either way.
+    delay_s: float = Field(default=0.0, ge=0, le=1)
 
 
 class Walker(Settings):
@@ -59,12 +71,15 @@ class Walker(Settings):
     foot: Foot
     motors: Motors
     ground: Ground
+    sensors: Sensors = Field(default_factory=Sensors)
 
     @model_validator(mode="after")
     def _has_parts_that_fit(self) -> Self:
         body = self.body
         if self.foot.heel_m + self.foot.toe_m > body.leg_m / 2:
             raise ValueError("the foot, heel_m and toe_m together, is over half of leg_m")
+        if self.ground.roughness_m > body.leg_m / 10:
+            raise ValueError("roughness_m is in metres, and at most a tenth of leg_m")
         most = {
             "hip_n_m": 10 * body.leg_mass_kg * GRAVITY_M_S2 * body.leg_centre_m,
             "ankle_n_m": body.mass_kg * GRAVITY_M_S2 * body.leg_m,

@@ -41,7 +41,7 @@ class WalkerRobot(Robot):
         if not request.animated:
             return walker_figure(title, log, task.walker)
         run = resampled(log, task.walker)
-        return animation(self.drawing(task), run.time_s, run._asdict())
+        return animation(Skeleton.of(task.walker, log).scene, run.time_s, run._asdict())
 
 
 def _seconds(request: Request) -> float:
