@@ -1,12 +1,15 @@
 """The picture of a policy, from its world or its robot."""
 
-from functools import partial
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from rlrobot.control.loop import control
+from rlrobot.control.pairing import Pairing
 from rlrobot.devices.protocol import Device, Reading
 from rlrobot.devices.simulated import DevicePlant
+from rlrobot.errors import BadInput
 from rlrobot.files.logs import Log
 from rlrobot.kernels import Floats, Numbers
 from rlrobot.learning.episodes import Budget
@@ -17,13 +20,30 @@ from rlrobot.tasks.task import RobotTask
 from rlrobot.worlds.world import World
 
 
-def draw_policy(policy: Policy, request: Request) -> tuple[Picture, str | None]:
-    """The picture, and for a world the same as text."""
-    task = policy.task()
+def draw_policy(
+    policy: Policy, request: Request, conditions: Mapping[str, Any] | None = None
+) -> tuple[Picture, str | None]:
+    """The picture, and for a world the same as text, or for a run that failed, when."""
+    pairing = Pairing.of(policy, None, conditions or {})
+    task, endings = pairing.task, list[str | None]()
+
+    def simulate(request: Request) -> Log:
+        log, failed = _simulate(pairing, request.start_s + request.seconds)
+        endings.append(f"It fell after {log.time_s[-1]:.1f} s." if failed else None)
+        return log.between(request.start_s, request.seconds)
+
     if isinstance(task, World) and task.has_model:
         table = task.table_of(policy.stages[-1])
-        return task.draw(table, policy.training, request), task.as_text(table)
-    return robot_of(task).draw_policy(policy, request, partial(_simulate, policy)), None
+        picture = task.draw(table, policy.training, request)
+        text: str | None = task.as_text(table)
+    else:
+        picture, text = robot_of(task).draw_policy(policy, request, simulate), None
+    if conditions and not endings:
+        raise BadInput(
+            f"This picture shows the policy's tables, which {', '.join(conditions)} cannot change. "
+            "A robot's run is drawn in a .gif."
+        )
+    return picture, endings[0] if endings else text
 
 
 class _LoggedPlant(DevicePlant):
@@ -36,16 +56,17 @@ class _LoggedPlant(DevicePlant):
         return super().advance(command)
 
 
-def _simulate(policy: Policy, request: Request) -> Log:
-    """What `deploy` would record on the port `sim`."""
-    task = policy.task()
+def _simulate(pairing: Pairing, seconds: float) -> tuple[Log, bool]:
+    """What `deploy` would record on the port `sim`, and whether that ends in a failure."""
+    task = pairing.task
     assert isinstance(task, RobotTask)
     with task.simulated_device() as device:
-        plant, seconds = _LoggedPlant(device), task.at_least(request.start_s + request.seconds)
-        control(task.scenario(plant, seconds), policy.law(), Budget(1), task.measures)
+        plant = _LoggedPlant(device)
+        scenario = task.scenario(plant, task.at_least(seconds))
+        failed = bool(control(scenario, pairing.law(), Budget(1), task.measures)["terminated"][0])
     times, sensors, applied = zip(*plant.answered, plant.reading, strict=True)
     columns = np.hstack([sensors, np.roll(applied, -1, axis=0)]).T  # A row has its answer.
     names = [channel.name for channel in device.spec.sensors + device.spec.commands]
-    about = {"robot": device.spec.robot, "task": task.name, "options": dict(policy.options)}
-    log = Log(np.round(times, 6), dict(zip(names, columns, strict=True)), about)
-    return log.between(request.start_s, request.seconds)
+    options = task.options.model_dump(mode="json")
+    about = {"robot": device.spec.robot, "task": task.name, "options": options}
+    return Log(np.round(times, 6), dict(zip(names, columns, strict=True)), about), failed

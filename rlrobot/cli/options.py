@@ -23,6 +23,16 @@ Assignments: TypeAlias = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Any setting of an experiment file. Repeatable."),
 ]
+Push: TypeAlias = Annotated[
+    float | None, Option(metavar="N_S", help="Shove a walker with impulses up to this.")
+]
+Slope: TypeAlias = Annotated[
+    float | None, Option(metavar="DEGREES", help="Tilt a walker's ground; downhill is positive.")
+]
+Rough: TypeAlias = Annotated[
+    float | None,
+    Option(metavar="METRES", help="Put each of a walker's footfalls this much higher or lower."),
+]
 Yes: TypeAlias = Annotated[bool, Option("--yes", "-y", help="Move without waiting for Enter.")]
 Force: TypeAlias = Annotated[bool, Option("--force", help="Replace a file that is protected.")]
 AllowUnfit: TypeAlias = Annotated[

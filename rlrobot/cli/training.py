@@ -13,7 +13,10 @@ from rlrobot.cli.options import (
     Force,
     Json,
     PolicyFile,
+    Push,
     RigName,
+    Rough,
+    Slope,
     Yes,
     settings_from,
     step_count,
@@ -182,13 +185,9 @@ def evaluate(
             help="Plot success against delay, motor gain, friction and pole frequency.",
         ),
     ] = None,
-    push: Annotated[
-        float | None, Option(metavar="N_S", help="Shove a walker with impulses up to this.")
-    ] = None,
-    slope: Annotated[
-        float | None,
-        Option(metavar="DEGREES", help="Tilt a walker's ground; downhill is positive."),
-    ] = None,
+    push: Push = None,
+    slope: Slope = None,
+    rough: Rough = None,
     assignments: Assignments = None,
     as_json: Json = False,
 ) -> None:
@@ -199,8 +198,9 @@ def evaluate(
         episodes=episodes,
         seconds=seconds,
         seed=seed,
-        push_n_s=push,
+        push=push,
         slope_deg=slope,
+        roughness_m=rough,
     )
     if "policy" in settings:
         raise BadInput("eval judges the policy that is named first. Leave out --set policy.")

@@ -7,8 +7,9 @@ from typer import Argument, Option, Typer
 
 import rlrobot
 from rlrobot.cli.columns import Angle, Input, Position, Time
-from rlrobot.cli.options import Json
+from rlrobot.cli.options import Assignments, Json, Push, RigName, Rough, Slope, settings_from
 from rlrobot.cli.terminal import report
+from rlrobot.errors import BadInput
 
 commands = Typer()
 
@@ -23,9 +24,25 @@ def show(
     position: Position = None,
     angle: Angle = None,
     input: Input = None,
+    rig: RigName = None,
+    push: Push = None,
+    slope: Slope = None,
+    rough: Rough = None,
+    assignments: Assignments = None,
     as_json: Json = False,
 ) -> None:
     """Draw a policy, a recording or another log."""
+    conditions = settings_from(assignments, rig=rig, push=push, slope_deg=slope, roughness_m=rough)
+    if own := conditions.keys() & {
+        "source",
+        "start_s",
+        "seconds",
+        "time",
+        "position",
+        "angle",
+        "input",
+    }:
+        raise BadInput(f"--set takes a setting of the policy's task, unlike {', '.join(own)}.")
     result = rlrobot.show(
         source,
         out=out,
@@ -35,6 +52,7 @@ def show(
         position=position,
         angle=angle,
         input=input,
+        **conditions,
     )
     kept = f"The file that was there is kept as {result.backup}." if result.backup else None
     report(result, as_json, *filter(None, [result.text, f"Wrote {result.path}.", kept]))

@@ -5,6 +5,7 @@ import os
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
@@ -18,6 +19,7 @@ from rlrobot.plots.scene import Request
 from rlrobot.policy import Policy
 from rlrobot.results import Result, Unprinted
 from rlrobot.robot import robot_of_log
+from rlrobot.settings import given_settings
 
 PICTURES = (".png", ".svg", ".pdf")
 ANIMATED_S = 10.0
@@ -28,7 +30,7 @@ MAX_SIGNALS = 24
 class Shown(Result):
     path: Path = Field(serialization_alias="picture")
     backup: Path | None  # A copy of the file that was at `path`.
-    text: Unprinted[str | None]  # The drawing for a terminal, where there is one.
+    text: Unprinted[str | None]  # For a terminal: a world's drawing, or that the robot fell.
 
 
 def show(
@@ -41,8 +43,10 @@ def show(
     position: str | None = None,
     angle: str | None = None,
     input: str | None = None,
+    **conditions: Any,
 ) -> Shown:
-    """A picture beside `source`, or at `out`. A GIF of a policy shows it run in the simulator.
+    """A picture beside `source`, or at `out`. A GIF of a policy shows it run in the simulator,
+    under the `conditions` that `evaluate` takes.
 
     A file that is there already is copied first, unless it is a picture of the same source.
     """
@@ -62,9 +66,14 @@ def show(
     if not isinstance(source, Policy) and path.exists() and name.exists() and path.samefile(name):
         raise BadInput(f"Drawing to {path} would replace {name} itself. Choose another --out.")
 
-    request = Request(animated, start_s, seconds)
+    request, conditions = Request(animated, start_s, seconds), given_settings(conditions)
     if isinstance(source, Policy) or name.suffix.lower() == ".npz" or zipfile.is_zipfile(name):
-        picture, text = draw_policy(load_policy(source), request)
+        picture, text = draw_policy(load_policy(source), request, conditions)
+    elif conditions:
+        raise BadInput(
+            f"{name} is a run that is over, so {', '.join(conditions)} cannot change. "
+            "Show its policy, or record again."
+        )
     else:
         log = read_log(name, Columns(time, position, angle, input))
         if len(log.signals) > MAX_SIGNALS:
@@ -76,7 +85,8 @@ def show(
         if animated and not log.about and (position or angle):
             log = robot.aligned(log, name.name)
         picture, text = robot.draw_log(log.between(start_s, seconds), name.name, request), None
-    return Shown(path=path, backup=save_picture(picture, path, identity_of(source)), text=text)
+    identity = identity_of(source) + (f" {sorted(conditions.items())}" if conditions else "")
+    return Shown(path=path, backup=save_picture(picture, path, identity), text=text)
 
 
 def identity_of(source: PolicyLike) -> str:
