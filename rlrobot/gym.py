@@ -17,7 +17,7 @@ from rlrobot.learning.protocol import Environment
 from rlrobot.monitor import Monitor
 from rlrobot.randomness import RandomGenerator
 from rlrobot.registry import robots, task_class
-from rlrobot.robot import Connection, robot_of
+from rlrobot.robot import Connection, own_task, robot_of
 from rlrobot.settings import given_settings
 from rlrobot.tasks.environment import Observer, Scenario
 from rlrobot.tasks.task import RobotTask
@@ -50,15 +50,15 @@ class RecordingObserver:
 class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
     """A robot's task as a Gymnasium environment. Observations are its features, in SI units.
 
-    Any setting of the task is a keyword, such as `rig`. A `port` is opened by the first `reset`,
-    which on a real robot waits for Enter, unless `yes`.
+    `task` is a name, `FILE.py:NAME` or a task of your own. Any of its settings is a keyword.
+    A `port` is opened by the first `reset`, which on a real robot waits for Enter, unless `yes`.
     """
 
     metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012
 
     def __init__(
         self,
-        task: str,
+        task: str | RobotTask[Any],
         *,
         port: str = "sim",
         seconds: float | None = None,
@@ -67,9 +67,14 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        kind = task_class(task)
-        made = kind(kind.options_model.checked(given_settings(settings), f"the settings of {task}"))
-        assert isinstance(made, RobotTask)
+        made, settings = own_task(task), given_settings(settings)
+        if isinstance(made, str):
+            kind = task_class(made)
+            made = kind(kind.options_model.checked(settings, f"the settings of {made}"))
+        else:
+            made = made.changed(settings)
+        if not isinstance(made, RobotTask):
+            raise BadInput(f"'{made.name}' is no robot's task.")
         self.task, self.render_mode = made, render_mode
         self.seconds = made.evaluation.seconds if seconds is None else seconds
         if not 0 < self.seconds < math.inf:
@@ -160,11 +165,12 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
     def _observed(self, scenario: Scenario) -> Environment:
         environment = self.task.environment(scenario)
         self._observer = RecordingObserver(environment.observer)
-        return environment._replace(observer=self._observer)
+        return self.task.rewarded(environment._replace(observer=self._observer))
 
     def _in_si(self, observation: Numbers) -> NDArray[np.float32]:
         return np.asarray(self._to_si * observation[: len(self._to_si)], dtype=np.float32)
 
 
+gymnasium.register("rlrobot/Own-v0", f"{__name__}:RobotEnv")  # It takes task=.
 for _name, _id in IDS.items():
     gymnasium.register(_id, f"{__name__}:RobotEnv", kwargs={"task": _name})

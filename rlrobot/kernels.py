@@ -8,7 +8,8 @@ Marking costs nothing, so that a program that only runs a policy never imports N
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any, TypeAlias, TypeVar
+from ctypes import CFUNCTYPE, c_int64, c_void_p
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +18,59 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Numbers: TypeAlias = tuple[float, ...]
 Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
 PADDING = 16  # Numbers of 8 bytes: the longest cache line in use.
-KERNELS: list[Callable[..., Any]] = []
+KERNELS: list[Callable[..., Any]] = []  # Ours. A user's are found through their classes.
 
 
 def kernel(function: Function) -> Function:
-    KERNELS.append(function)
+    function.is_marked = True  # type: ignore[attr-defined]
+    if function.__module__.startswith(f"{__package__}."):
+        KERNELS.append(function)
     return function
+
+
+def is_marked(function: object) -> bool:
+    return hasattr(function, "is_marked")
+
+
+class PythonFunction(int):
+    """A plain function that a kernel can hold, and give to `call_python`. It is its address."""
+
+    function: Callable[..., Any]
+
+    def __new__(cls, function: Callable[..., Any]) -> "PythonFunction":
+        address = super().__new__(cls, id(function))
+        address.function = function
+        return address
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.function,)
+
+
+def call_python(function: PythonFunction, arguments: tuple[Any, ...], like: Result) -> Result:
+    """Leave compiled code for one call, which must return numbers just `like` these."""
+    given = (each.tolist() if isinstance(each, np.ndarray) else each for each in arguments)
+    return cast(Result, function.function(*given))
+
+
+def call_native(address: int, number: int, first: NDArray[Any], second: NDArray[Any]) -> int:
+    """Call machine code that `compiler.native` made."""
+    prototype = CFUNCTYPE(c_int64, c_int64, c_void_p, c_void_p)
+    return int(prototype(address)(number, first.ctypes.data, second.ctypes.data))
+
+
+def tuple_like(like: Numbers, numbers: Floats) -> Numbers:
+    """As many of the first `numbers`. Compiled code can make a tuple only of a known length."""
+    return tuple(numbers[: len(like)].tolist())
+
+
+def calls_python(part: object) -> bool:
+    """If so, it needs the interpreter's lock, and gains nothing from threads."""
+    if isinstance(part, tuple):
+        return any(map(calls_python, part))
+    return isinstance(part, PythonFunction)
 
 
 def is_kernel(part: object) -> bool:
@@ -45,6 +91,8 @@ def cache_padded(part: Any) -> Any:
         inner = padded[PADDING:-PADDING].reshape(part.shape)
         inner[...] = part
         return inner
+    if isinstance(part, PythonFunction):
+        return part
     return part._make(map(cache_padded, part)) if hasattr(part, "_make") else deepcopy(part)
 
 

@@ -1,7 +1,7 @@
 """A trained policy: an observer and tables, and how they came about."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +12,8 @@ from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats
 from rlrobot.learning.player import Stage
 from rlrobot.registry import stored_task_class
-from rlrobot.tasks.environment import Observer
-from rlrobot.tasks.task import Summary, Task
+from rlrobot.tasks.environment import Extended, Observer
+from rlrobot.tasks.task import CUSTOM_PREFIX, Summary, Task
 
 USUAL_EPISODE_STEPS = 100
 
@@ -68,6 +68,25 @@ class Policy:
     observer: Observer = field(repr=False)
     stages: tuple[Stage, ...] = field(repr=False)
     training: Training = field(repr=False)
+    own_task: Task[Any] | None = field(default=None, repr=False)  # Code, so never saved.
+
+    @property
+    def own_parts(self) -> Mapping[str, Any]:
+        """What a user had changed in its task."""
+        return dict(self.training.settings.get("own_parts", {}))
+
+    def with_task(self, task: Task[Any]) -> "Policy":
+        """Given back the user's code that its file leaves out."""
+        if task.name != self.task_name:
+            return self
+        if task.name.startswith(CUSTOM_PREFIX):
+            return replace(self, own_task=task)
+        if not task.own_parts:
+            return self
+        if task.own_parts["features"] != self.own_parts.get("features", []):
+            raise BadInput("This task has other features than the policy was trained with.")
+        task = task.changed(self.options)
+        return replace(self, own_task=task, observer=task.completing(self.observer))
 
     @property
     def rig(self) -> Any:
@@ -80,6 +99,8 @@ class Policy:
 
     def task(self, **changes: Any) -> Task[Any]:
         """The task that it was trained on, with any settings changed."""
+        if self.own_task:
+            return self.own_task.changed(changes)
         kind = stored_task_class(self.task_name)
         values = {**self.options, **changes}
         return kind(kind.options_model.checked(values, f"the settings of {self.task_name}"))
@@ -107,7 +128,16 @@ class Policy:
         sizes = {"steps": self.training.steps, "tables": tables}
         return table_html(about | sizes | self.training.summary)
 
+    def check_whole(self) -> None:
+        if (features := self.own_parts.get("features")) and not isinstance(self.observer, Extended):
+            raise BadInput(
+                f"This policy needs your own features ({', '.join(features)}), and a policy file "
+                "holds no code. Give the task too: --task FILE.py:NAME, or in Python task=task. "
+                "Only a computer can run it, not the board."
+            )
+
     def law(self) -> TableLaw:
+        self.check_whole()
         return TableLaw.of(self.observer, self.stages)
 
     def controller(self) -> LawController:

@@ -17,6 +17,7 @@ from rlrobot.registry import ROBOTS, is_task, robots
 from rlrobot.settings import ParametersLike, Settings
 from rlrobot.tasks.environment import Rules
 from rlrobot.tasks.task import RobotTask, Task
+from rlrobot.usercode import defined_beside, is_reference, made_by, referent
 
 if TYPE_CHECKING:
     from rlrobot.identification.findings import Findings
@@ -87,6 +88,12 @@ class ExcitationPlan(NamedTuple):
     measures: tuple[str, ...]  # Those that its simulator writes.
     options: Mapping[str, Any]  # For the sidecar.
     advice: str  # Before it moves.
+
+
+class HardwareTests(NamedTuple):
+    rig: Settings
+    open: Callable[[str, Monitor], Device]
+    suite: Path
 
 
 class Robot:
@@ -175,6 +182,9 @@ class Robot:
     def self_test(self, bench: Bench) -> list[Check]:
         raise BadInput(f"The {self.name} has no self-test.")
 
+    def hardware_tests(self, rig: Any) -> HardwareTests:
+        raise BadInput(f"The {self.name} has no hardware tests.")
+
     def calibrate(self, bench: Bench, travel_m: float | None, out: Path, force: bool) -> Measured:
         """Measure it, and write its parameters to `out`."""
         raise BadInput(f"The {self.name} has no calibration.")
@@ -194,9 +204,19 @@ class _OwnRobot(Robot):
 
     name = "robot"
 
+    def __init__(self, task: Any = None) -> None:
+        self._task = task
+
     def connect(self, task: Any, connection: Connection) -> Device:
         device: Device | None = task.own_device(connection.port)
         return device or super().connect(task, connection)
+
+    def task_of(self, log: Log) -> Any:
+        return self._task
+
+    def drawing(self, task: Any) -> Drawing:
+        drawing: Drawing | None = task.drawing() if isinstance(task, RobotTask) else None
+        return drawing or super().drawing(task)
 
 
 def register(robot: Robot) -> None:
@@ -206,6 +226,26 @@ def register(robot: Robot) -> None:
         if is_task(task.name) or task.name != task.name.lower():
             raise BadInput(f"A task needs a lower-case name of its own, unlike '{task.name}'.")
     ROBOTS.append(robot)
+
+
+def own_task(task: Any) -> Any:
+    """What `FILE.py:NAME` stands for: a task, or the name of a robot's. Anything else, as it is.
+
+    A robot stands for its first task. It is registered, as is the robot of a task that is named.
+    """
+    if not is_reference(task):
+        return task
+    named = referent(task)
+    for each in defined_beside(task):
+        is_robot = isinstance(each, Robot) or (isinstance(each, type) and issubclass(each, Robot))
+        if is_robot and each.tasks and (each is named or named in each.tasks):
+            register(each() if isinstance(each, type) else each)
+            return (each.tasks[0] if each is named else named).name
+    if not isinstance(made := made_by(task), Task):
+        raise BadInput(
+            f"{task} is no task. Name a DeviceTask, what rlrobot.customize returns, or a Robot."
+        )
+    return made
 
 
 def default_robot() -> Robot:
@@ -231,4 +271,4 @@ def robot_for(rig: object, name: object = None) -> Robot:
 
 
 def robot_of(task: Task[Any]) -> Robot:
-    return next((robot for robot in robots() if isinstance(task, robot.tasks)), _OwnRobot())
+    return next((robot for robot in robots() if isinstance(task, robot.tasks)), _OwnRobot(task))

@@ -1,5 +1,6 @@
 """A simulated robot made of two plain functions."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar, cast
 
@@ -9,6 +10,8 @@ from rlrobot.devices.protocol import Device, DeviceSpec, Reading
 from rlrobot.errors import DeviceFault
 
 State = TypeVar("State")
+
+POKE_TICKS = 5
 
 
 class ModelledDevice(Device, Generic[State]):
@@ -29,7 +32,7 @@ class ModelledDevice(Device, Generic[State]):
         sense: Callable[[State], Sequence[float]] | None = None,
     ) -> None:
         self.spec = spec
-        self._start, self._advance, self._sense = start, advance, sense
+        self.functions = self._start, self._advance, self._sense = start, advance, sense
         self._random = np.random.default_rng(0)
         self._ticks = 0
         self._running = False
@@ -47,6 +50,13 @@ class ModelledDevice(Device, Generic[State]):
         self.state = self._advance(self.state, applied, self._random)
         self._ticks += 1
         return self._reading(applied)
+
+    def poke(self, strength: float) -> None:
+        """An instant shove, from -1 to 1: what a few periods at that share of the limits do."""
+        limits = (each.high if strength > 0 else each.low for each in self.spec.commands)
+        command = tuple(abs(strength) * at if math.isfinite(at) else strength for at in limits)
+        for _ in range(POKE_TICKS):
+            self.state = self._advance(self.state, command, self._random)
 
     def stop(self) -> None:
         self._running = False

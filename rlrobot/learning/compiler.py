@@ -1,7 +1,7 @@
 """Turns kernels into machine code, by way of Numba's extension interface.
 
-This is the only module that imports Numba. Code is made for each *outline* of a function's
-arguments, which is a cheaper description of their types than Numba's own.
+Code is made for each *outline* of a function's arguments, which is a cheaper description of their
+types than Numba's own. Whatever imports Numba, as this does, is imported only to compile.
 """
 
 import _thread
@@ -17,12 +17,15 @@ from typing import Any, cast
 import numba
 import numpy as np
 from numba import types
-from numba.core import event
+from numba.core import errors, event
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, overload_method, register_jitable
 
-from rlrobot.kernels import KERNELS, Function
-from rlrobot.learning import code_cache
+from rlrobot.kernels import KERNELS, Function, is_marked
+from rlrobot.learning import code_cache, intrinsics  # noqa: F401
+from rlrobot.learning.user_kernels import OPTIONS as CHECKED
+from rlrobot.learning.user_kernels import Freezer, breach
+from rlrobot.usercode import is_ours
 
 # Kernels allocate nothing, so arrays need no reference counts. No fastmath: results stay exact.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -46,6 +49,33 @@ def machine_code(function: Callable[..., Any], *parts: Any) -> Callable[..., Any
             if key not in _built:
                 _built[key] = _build(*key, parts)
     return _built[key][0]
+
+
+def native(function: Callable[..., int], on_error: int) -> Any:
+    """For `call_native`, a function of a number and of pointers to floats and to words."""
+    inner = callable_in_kernels(function)
+
+    def guarded(number: int, floats: Any, words: Any) -> int:
+        try:
+            return inner(number, floats, words)
+        except Exception:
+            return on_error
+
+    pointers = map(types.CPointer, (types.float64, types.uint64))
+    with _building, _interruptible(), _explained():
+        return numba.cfunc(types.int64(types.int64, *pointers), error_model="numpy")(guarded)
+
+
+def callable_in_kernels(function: Function) -> Function:
+    return cast(Function, register_jitable(**INLINED | {"_nrt": True})(function))
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (errors.NumbaError, errors.UnsupportedBytecodeError) as error:
+        raise breach(error) or error from None
 
 
 @contextmanager
@@ -75,8 +105,15 @@ def _outline(part: Any) -> Any:
 
 
 def _build(function: Any, outline: Any, parts: tuple[Any, ...]) -> tuple[Any, object]:
-    for marked in KERNELS[len(_aliases) :]:
-        _register(marked)
+    for marked in KERNELS:
+        if marked not in _aliases:
+            _register(marked, register_jitable(**INLINED)(marked), INLINED)
+    freezer = Freezer(may_allocate=False)
+    for kind in {each for own in _classes(parts) for each in own.__mro__ if not is_ours(each)}:
+        for marked in filter(is_marked, vars(kind).values()):
+            if marked not in _aliases:
+                _register(marked, freezer.function(marked), CHECKED | INLINED)
+    function = function if is_ours(function) else freezer.function(function)
     modules = {each.__module__ for each in (function, *_classes(parts))} | {__name__}
     name = code_cache.name_for(function.__name__, modules, repr((outline, numba.__version__)))
     # Numba derives its symbols and file names from this name, so no two versions of code mix.
@@ -87,7 +124,8 @@ def _build(function: Any, outline: Any, parts: tuple[Any, ...]) -> tuple[Any, ob
     signature = tuple(map(numba.typeof, parts))
     with code_cache.unpacked(name) as folder:
         dispatcher = _dispatcher(named, folder)
-        with suppress(OSError):  # If the disk is too full to save the code, it is still in memory.
+        # If the disk is too full to save the code, it is still in memory.
+        with _explained(), suppress(OSError):
             dispatcher.compile(signature)
     return dispatcher.compile(signature), dispatcher
 
@@ -108,13 +146,12 @@ def _classes(part: Any) -> Iterator[type]:
         yield from _classes(member)
 
 
-def _register(function: Callable[..., Any]) -> None:
-    """Let compiled code call a kernel, as a function and as a named tuple's method."""
-    register_jitable(**INLINED)(function)
+def _register(function: Callable[..., Any], code: Callable[..., Any], options: Any) -> None:
+    """Let compiled code call a kernel as a named tuple's method, and get `code`."""
     # Numba has one overload for each name of a method, whatever the class. So each gets an alias.
     alias = _aliases[function] = f"kernel_{len(_aliases)}"
-    overload_method(types.BaseNamedTuple, alias, jit_options=INLINED, strict=False)(
-        wraps(function)(lambda *args, **keywords: function)
+    overload_method(types.BaseNamedTuple, alias, jit_options=options, strict=False)(
+        wraps(function)(lambda *args, **keywords: code)
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from rlrobot.kernels import Floats, Ints, cache_padded, is_kernel, kernel
 from rlrobot.learning.discretizers import Discretizer
 from rlrobot.learning.episodes import LENGTHY_STEPS, SUCCESS, Budget, Episodes, empty_rows, fill_row
+from rlrobot.learning.own import checking_indices, for_the_loop
 from rlrobot.learning.protocol import Environment, Learner, Transition
 
 
@@ -24,6 +25,7 @@ def learn(
     An environment of kernels is compiled together with the learner. Any other is left as it is.
     """
     loop = learn_episodes
+    learner = for_the_loop(learner, compiled)
     parts: tuple[Any, Any] = discretizer, learner
     if compiled:
         from rlrobot.learning import compiler, piecewise
@@ -37,7 +39,8 @@ def learn(
             )
     rows = empty_rows(budget, measures)
     scratch = cache_padded(np.zeros((2, discretizer.active), dtype=np.int64))
-    return Episodes(rows[: loop(environment, *parts, budget, rows, scratch)], measures)
+    with checking_indices(learner):
+        return Episodes(rows[: loop(environment, *parts, budget, rows, scratch)], measures)
 
 
 @kernel

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, Ints, Numbers, kernel
 from rlrobot.learning.discretizers import Discretizer
+from rlrobot.learning.own import checking_indices, for_the_loop
 from rlrobot.learning.protocol import Learner, Outcome, Transition
 from rlrobot.learning.state import counters_held
 
@@ -82,8 +83,9 @@ class Experience:
             rows = np.vstack([rows, mirrored(rows, symmetry)])
         order = _shuffled_steps(rows, passes, np.random.default_rng([seed, len(rows)]))
         scratch = np.zeros((2, discretizer.active), dtype=np.int64)
-        with counters_held(learner):
-            compiler.compiled(replay_steps)(rows, order, discretizer, learner, scratch)
+        replaying = for_the_loop(learner, compiled=True)
+        with counters_held(learner), checking_indices(replaying):
+            compiler.compiled(replay_steps)(rows, order, discretizer, replaying, scratch)
 
 
 def mirrored(rows: Floats, symmetry: Symmetry) -> Floats:

@@ -1,9 +1,12 @@
 """A learner's state, as its parts declare it: what is saved, what counts steps, what is a model.
 
-A learner is a named tuple of arrays and further named tuples. Every array is saved with a policy,
-unless a field on the way to it is declared `Unsaved`, as in `traces: Unsaved[Floats]`.
+A learner is a named tuple of arrays and further named tuples, or a plain object that has such.
+Every array is saved with a policy, unless a field on the way to it is declared `Unsaved`, as in
+`traces: Unsaved[Floats]`.
 """
 
+import sys
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from enum import Enum, auto
@@ -34,7 +37,7 @@ def saved_state(learner: object) -> dict[str, NDArray[Any]]:
     return {
         name: part
         for name, part, roles in _parts(learner)
-        if isinstance(part, np.ndarray) and Role.UNSAVED not in roles
+        if isinstance(part, np.ndarray) and not part.dtype.hasobject and Role.UNSAVED not in roles
     }
 
 
@@ -88,14 +91,23 @@ def _parts(
 ) -> Iterator[tuple[str, Any, tuple[object, ...]]]:
     """Every part within, with its dotted name and the roles declared on the way to it."""
     kind: type = type(whole)
-    for field, own in _roles(kind).items():
+    is_plain = not (prefix or isinstance(whole, tuple))
+    for field, own in (dict.fromkeys(vars(whole), ()) if is_plain else _roles(kind)).items():
         part, roles = getattr(whole, field), inherited + own
         yield prefix + field, part, roles
         yield from _parts(part, f"{prefix}{field}.", roles)
 
 
+def hints_of(kind: type) -> dict[str, Any]:
+    """A user's file is no module, so the names in its annotations are found through a method."""
+    methods = (each for base in reversed(kind.__mro__) for each in vars(base).values())
+    scopes = (getattr(each, "__globals__", {}) for each in methods)
+    names = None if kind.__module__ in sys.modules else dict(ChainMap(*scopes))
+    return get_type_hints(kind, localns=names, include_extras=True)
+
+
 @cache
 def _roles(kind: type) -> dict[str, tuple[object, ...]]:
     fields = getattr(kind, "_fields", ())
-    hints = get_type_hints(kind, include_extras=True) if fields else {}
+    hints = hints_of(kind) if fields else {}
     return {field: getattr(hints.get(field), "__metadata__", ()) for field in fields}

@@ -1,4 +1,4 @@
-"""A user's own task on a user's own robot, from plain callables. It runs step by step.
+"""A user's own task on a user's own robot, from plain callables.
 
 A policy file keeps the task's description and none of its code. That is enough to run and draw
 the policy; whatever needs the robot or the rules asks for the task again.
@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, InstanceOf, model_validator
 
 from rlrobot.devices.protocol import Device, DeviceSpec
 from rlrobot.devices.simulated import SeededPlant
@@ -21,7 +21,10 @@ from rlrobot.learning.discretizers import Grid, check_table_size
 from rlrobot.learning.protocol import Environment, Outcome
 from rlrobot.randomness import RandomGenerator
 from rlrobot.settings import Scope, Settings
+from rlrobot.tasks.compiled import CompiledModel
+from rlrobot.tasks.environment import Scenario
 from rlrobot.tasks.task import CUSTOM_PREFIX, Feature, RobotTask, Summary, Trial
+from rlrobot.usercode import arguments_taken
 
 Sensors: TypeAlias = Any  # A named tuple, with a field for each sensor.
 Edges: TypeAlias = Annotated[tuple[float, ...], Field(max_length=1000)]
@@ -40,7 +43,10 @@ class CustomOptions(Settings):
     simulator: Callable[[], Device] | None = Field(default=None, exclude=True)
     robot: Callable[[str], Device] | None = Field(default=None, exclude=True)
     failed: Callable[[Sensors], Any] | None = Field(default=None, exclude=True)
-    reward: Callable[[Sensors], float] | None = Field(default=None, exclude=True)
+    reward: Callable[..., float] | None = Field(default=None, exclude=True)
+    goal: Callable[[Sensors], Any] | None = Field(default=None, exclude=True)
+    drawing: Callable[[Any], Any] | None = Field(default=None, exclude=True)
+    machine_code: InstanceOf[CompiledModel] | None = Field(default=None, exclude=True)
 
     @model_validator(mode="after")
     def _bins_its_sensors(self) -> Self:
@@ -53,33 +59,41 @@ class CustomOptions(Settings):
 
 
 class CustomRules:
-    def __init__(self, options: CustomOptions, failed: Callable[[Sensors], Any]) -> None:
-        self._named = namedtuple("Sensors", options.sensors)._make  # type: ignore[attr-defined]
-        self._failed, self._reward = failed, options.reward
+    def __init__(self, options: CustomOptions, spec: DeviceSpec) -> None:
+        self._named, self._command = (
+            namedtuple(name, [channel.name for channel in side])._make  # type: ignore[attr-defined]
+            for name, side in {"Sensors": spec.sensors, "Command": spec.commands}.items()
+        )
+        self._failed, self._reward, self._goal = options.failed, options.reward, options.goal
+        self._sees_command = self._reward and arguments_taken(self._reward) > 1
+        self._is_at_goal = False
 
     def begin(self, sensors: Numbers) -> None:
-        pass
+        self._is_at_goal = False
 
     def judge(self, sensors: Numbers, ticks: int, command: Floats) -> tuple[float, bool]:
         named = self._named(sensors)
-        if self._failed(named):
+        if self._failed and self._failed(named):
             return -1.0, True
-        reward = self._reward(named) if self._reward else 0.0
+        if self._goal and self._goal(named):
+            self._is_at_goal = True
+            return 1.0, True
+        seen = (named, self._command(command.tolist())) if self._sees_command else (named,)
+        reward = self._reward(*seen) if self._reward else 0.0
         if reward is None or not math.isfinite(reward):
             raise BadInput(f"reward must return a finite number, and gave {reward} for {named}.")
         return float(reward), False
 
     def succeeded(self, last: Outcome) -> bool:
-        return last.truncated
+        return self._is_at_goal if self._goal else last.truncated
 
 
 class CustomTask(RobotTask[CustomOptions]):
     options_model = CustomOptions
-    is_small = True
 
     def __init__(self, options: CustomOptions) -> None:
         super().__init__(options)
-        self.name = CUSTOM_PREFIX + options.label
+        self.name, self.is_small = CUSTOM_PREFIX + options.label, not options.machine_code
         self.validation = Trial(episodes=20, seconds=options.episode_s)
         self.evaluation = Trial(episodes=100, seconds=options.episode_s)
 
@@ -110,9 +124,17 @@ class CustomTask(RobotTask[CustomOptions]):
         return grid
 
     def rules(self) -> CustomRules:
-        if self.options.failed is None:
-            raise self._without_code()
-        return CustomRules(self.options, self.options.failed)
+        return CustomRules(self.options, self.spec)
+
+    def trial(self, generator: RandomGenerator, seconds: float) -> Scenario:
+        if model := self.options.machine_code:
+            return model.scenario(generator, max(round(seconds / self.period_s), 1))
+        return super().trial(generator, seconds)
+
+    def drawing(self) -> Any:
+        if self.options.simulator is None:
+            raise BadInput(f"No drawing of this robot is at hand. {self._without_code()}")
+        return self.options.drawing
 
     def simulator(self, generator: RandomGenerator) -> SeededPlant:
         device = self.simulated_device()
@@ -126,7 +148,8 @@ class CustomTask(RobotTask[CustomOptions]):
         return super().training(generator)
 
     def rank(self, summary: Summary) -> tuple[float, ...]:
-        return summary["success_rate"], summary["mean_reward"], summary["mean_steps"]
+        steps = -summary["mean_steps"] if self.options.goal else summary["mean_steps"]
+        return summary["success_rate"], summary["mean_reward"], steps
 
     def own_device(self, port: str) -> Device:
         expected = self.spec
@@ -152,8 +175,7 @@ class CustomTask(RobotTask[CustomOptions]):
     def _without_code(self) -> BadInput:
         return BadInput(
             f"This policy is for your own task '{self.options.label}', and a policy file holds no "
-            "code. In Python, pass the task too: rlrobot.evaluate(policy, task=task), or "
-            "rlrobot.deploy(policy, port, task=task)."
+            "code. Give the task too: --task FILE.py:NAME, or in Python task=task."
         )
 
 
@@ -163,18 +185,22 @@ def DeviceTask(  # noqa: N802
     simulator: Callable[[], Device],
     actions: Sequence[Sequence[float]],
     edges: Mapping[str, Sequence[float] | Floats],
-    failed: Callable[[Sensors], Any],
-    reward: Callable[[Sensors], float] | None = None,
+    failed: Callable[[Sensors], Any] | None = None,
+    reward: Callable[..., float] | None = None,
+    goal: Callable[[Sensors], Any] | None = None,
     episode_s: float = 10.0,
     robot: Callable[[str], Device] | None = None,
+    drawing: Callable[[Any], Any] | None = None,
+    compiled: bool = False,
 ) -> CustomTask:
     """A task that `train`, `evaluate` and `deploy` take. See docs/new-robot.md.
 
     `simulator()` makes the device to learn on, and `robot(port)` opens the real one.
     `actions` are commands. `edges` cut sensors into bins; a sensor with none is ignored.
-    `failed(sensors)` ends an episode with -1. Any other step earns `reward(sensors)`, or 0.
+    `failed(sensors)` ends an episode with -1, and `goal(sensors)` with +1. Any other step earns
+    `reward(sensors)`, `reward(sensors, command)` or 0.
     """
-    if not callable(failed):
+    if not callable(failed or goal):
         raise BadInput("failed must be callable: a function of the sensors, true on a failure.")
     with _simulated(simulator) as device:
         spec = device.spec
@@ -186,7 +212,14 @@ def DeviceTask(  # noqa: N802
         "edges": edges,
         "episode_s": episode_s,
     }
-    code = {"simulator": simulator, "robot": robot, "failed": failed, "reward": reward}
+    code: dict[str, Any] = {
+        "simulator": simulator,
+        "robot": robot,
+        "failed": failed,
+        "reward": reward,
+    }
+    code |= {"goal": goal, "drawing": drawing}
+    code["machine_code"] = CompiledModel(device, failed, reward, goal) if compiled else None
     task = CustomTask(CustomOptions.checked(described | code, f"the task '{name}'"))
     for action in task.options.actions:
         if spec.limited(action) != action:

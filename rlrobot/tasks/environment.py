@@ -1,9 +1,9 @@
 """A controller drives a scenario, by commands. A learner drives an environment, by actions."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from rlrobot.devices.simulated import Plant
-from rlrobot.kernels import Floats, Ints, Numbers, kernel
+from rlrobot.kernels import Floats, Ints, Numbers, PythonFunction, call_python, kernel
 from rlrobot.learning.protocol import Environment, Outcome
 
 
@@ -48,6 +48,29 @@ class AsSensed(NamedTuple):
     @kernel
     def observe(self, sensors: Numbers, ticks: int, command: Floats) -> Numbers:
         return sensors
+
+
+class Extended(NamedTuple):
+    """An observer, with a user's own features after its own."""
+
+    observer: Observer
+    features: PythonFunction  # Of an observation.
+    like: Numbers
+
+    @kernel
+    def begin(self, sensors: Numbers) -> Numbers:
+        observation = self.observer.begin(sensors)
+        return observation + call_python(self.features, (observation,), self.like)
+
+    @kernel
+    def observe(self, sensors: Numbers, ticks: int, command: Floats) -> Numbers:
+        observation = self.observer.observe(sensors, ticks, command)
+        return observation + call_python(self.features, (observation,), self.like)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.observer, name)
 
 
 class RobotScenario(NamedTuple):

@@ -136,6 +136,19 @@ class Task(ABC, Generic[Options]):
             tiled[axis] = span._replace(tiles=count) if span else IGNORED
         return TileCoding.over(tiled, settings.tilings)
 
+    @property
+    def own_parts(self) -> dict[str, Any]:
+        """What a user has changed with `customize`, without the code."""
+        return {}
+
+    def completing(self, observer: Observer) -> Observer:
+        """A policy's `observer`, with any features of the user's."""
+        return observer
+
+    def rewarded(self, environment: Environment) -> Environment:
+        """With any reward of the user's."""
+        return environment
+
     def subtasks(self) -> "tuple[Task[Any], ...]":
         """Tasks to learn first. `building_on` gets their tables, as the policy's other stages."""
         return ()
@@ -293,6 +306,9 @@ class RobotTask(Task[Options]):
 
     def simulated_device(self) -> Device:
         return SimulatedDevice(self.spec, self.simulator(RandomGenerator.seeded(0)), self.measures)
+
+    def drawing(self) -> Any:
+        """For a task that no robot lists: the function that draws it, if there is one."""
 
     def own_device(self, port: str) -> Device | None:
         """For a task that no robot lists: the device on `port`, if it can open one."""

@@ -13,14 +13,24 @@ from pydantic import Field
 
 from rlrobot.errors import BadInput, suggest
 from rlrobot.kernels import arrays_of
-from rlrobot.learning.learners import PREDICTORS, learner_settings, setting_names, unused_settings
+from rlrobot.learning.learners import (
+    PREDICTORS,
+    learner_class,
+    learner_name,
+    learner_settings,
+    setting_names,
+    unused_settings,
+)
+from rlrobot.learning.own import declared
 from rlrobot.learning.settings import DEFAULT_ALGO, LearnerSettings
 from rlrobot.paths import PathLike
 from rlrobot.policy import Effort, Policy
 from rlrobot.registry import is_task, preset_of, task_class
+from rlrobot.robot import own_task
 from rlrobot.settings import Scope, Settings, given_settings, read_toml
 from rlrobot.shell import command_line, set_options
 from rlrobot.tasks.task import RobotTask, Task
+from rlrobot.usercode import is_ours
 
 TaskLike: TypeAlias = Task[Any] | PathLike
 DEVICE_PATIENCE_S = 1800.0  # Of driven time, unless `steps` is given.
@@ -48,7 +58,7 @@ class Choices(NamedTuple):
         """An option replaces what the file says of that setting, in its `grid` or outside it."""
         given = given_settings(options)
         grid = given_settings(_grid(given))
-        if isinstance(task, Task):
+        if isinstance(task := own_task(task), Task):
             return cls(task, given)
         if not is_file(task):
             return cls(str(task), given)
@@ -72,6 +82,8 @@ class Experiment:
     resumed: Policy | None = None
     replay: ReplaySettings | None = None  # On a device.
     unused: set[str] = field(default_factory=set)
+    learner: Any = None  # Its class.
+    controller: Any = None  # In a sweep: what is judged as it is, in a learner's place.
 
     @classmethod
     def of(
@@ -94,6 +106,7 @@ class Experiment:
         task = _task(named, own, source)
         task.check_given(given)
         if resumed:
+            resumed = _with_own_parts(resumed, task)
             task = _resumed_task(task, own, resumed)
         predicts = getattr(task.options, "policy", None) is not None
         if str(learning.get("algo")).lower() in PREDICTORS and not predicts:
@@ -132,7 +145,8 @@ class Experiment:
         compiled = RunSettings.checked(running, source).compiled
         if compiled is None:  # On a device, each command waits for the learner.
             compiled = on_device or task.is_worth_compiling(runs * effort.likely_steps)
-        return cls(task, settings, effort, compiled, given, resumed, replay, unused)
+        learner = learner_class(learning.get("algo", settings.algo))
+        return cls(task, settings, effort, compiled, given, resumed, replay, unused, learner)
 
     def with_settings(self, **settings: int) -> Self:
         """The same with another `seed`, or other `steps`."""
@@ -175,6 +189,8 @@ def read_experiment(path: Path) -> tuple[str, dict[str, Any]]:
 def _divided(values: Mapping[str, Any], kind: type[Task[Any]], source: str) -> list[dict[str, Any]]:
     """The settings of the task, of the learner, of replay and of the run."""
     owners = [list(kind.options_model.model_fields), setting_names(), ReplaySettings.key_names()]
+    if "algo" in values:
+        owners[1] += learner_class(values["algo"]).settings_model().key_names()
     owners.append(RunSettings.key_names())
     parts: list[dict[str, Any]] = [{} for _ in owners]
     for key, value in values.items():
@@ -209,7 +225,8 @@ def _defaults(
     task: Task[Any], learning: Mapping[str, Any], resumed: Policy | None, on_device: bool
 ) -> dict[str, Any]:
     stored = dict(resumed.training.settings) if resumed else {}
-    algo = str(learning.get("algo", stored.get("algo", DEFAULT_ALGO))).lower()
+    named = learning.get("algo", stored.get("algo", DEFAULT_ALGO))
+    algo, kind = learner_name(named), learner_class(named)
     if on_device or learning.keys() & Effort._fields or (resumed and resumed.training.on_hardware):
         stored.pop("episodes", None)
     defaults = task.learner_defaults(algo) | stored
@@ -217,7 +234,11 @@ def _defaults(
         if not (resumed and resumed.training.on_hardware):
             defaults |= task.device_defaults(from_empty=not resumed)
         defaults["steps"] = round(DEVICE_PATIENCE_S / task.period_s)
-    return defaults
+    own = () if is_ours(kind) else declared(kind)
+    kept = stored if stored.get("algo") == algo else {}
+    return {key: value for key, value in defaults.items() if key not in own} | {
+        key: kept[key] for key in own if key in kept
+    }
 
 
 def _check_for_a_device(
@@ -248,6 +269,15 @@ def _idle_bins(task: Task[Any], own: Collection[str], settings: LearnerSettings)
     return set(filter(is_idle, own))
 
 
+def _with_own_parts(policy: Policy, task: Task[Any]) -> Policy:
+    if policy.own_parts != task.own_parts:
+        raise BadInput(
+            "Cannot resume: the policy was learned with another reward, or other features or bins. "
+            "Give the task that it was trained on, such as FILE.py:NAME, or train anew."
+        )
+    return policy.with_task(task) if task.own_parts else policy
+
+
 def _resumed_task(task: Task[Any], own: Mapping[str, Any], policy: Policy) -> Task[Any]:
     if task.name != policy.task_name:
         raise BadInput(f"Cannot resume: the policy is for '{policy.task_name}', not '{task.name}'.")
@@ -276,6 +306,8 @@ def _refuse_changes(keys: list[str]) -> None:
 
 def command_to_train(policy: Policy, **changes: Any) -> str:
     """The command that trains `policy` anew, with every setting that is not its rig's default."""
+    if policy.own_parts or ":" in policy.training.settings.get("algo", ""):  # A user's own code.
+        return f"your own train command, with {command_line(set_options(changes))}"
     learner = learner_settings(policy.training.settings, {}, "the policy")
     used = learner.model_dump(mode="json", by_alias=True)
     if policy.training.on_hardware:  # The rest would not suit the simulator.

@@ -86,7 +86,8 @@ class OnDevice:
             first = self._begin()
             # From here to the save, Ctrl-C is heard only between two steps.
             with deferred_interrupt() as interrupted:
-                self._episode = _Episode(self._environment, first, self._experience, interrupted)
+                environment = self.task.rewarded(self._environment)
+                self._episode = _Episode(environment, first, self._experience, interrupted)
                 yield effort.steps, episode
                 if trainer.steps:
                     self._save(self.policy())

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 from rlrobot.control.evaluation import TrialSettings
 from rlrobot.control.operation import Operation, RecordingPlan, is_simulated, open_device
-from rlrobot.control.pairing import ControllerLike, Pairing
+from rlrobot.control.pairing import ControllerLike, Pairing, TaskGiven
 from rlrobot.control.session import Session
 from rlrobot.devices.protocol import Device
 from rlrobot.devices.simulated import SimulatedDevice
@@ -20,7 +20,7 @@ from rlrobot.randomness import RandomGenerator, Use
 from rlrobot.results import Result
 from rlrobot.robot import Connection
 from rlrobot.settings import ParametersLike, given_settings
-from rlrobot.tasks.task import RobotTask, Task
+from rlrobot.tasks.task import RobotTask
 
 
 class Deployment(Result):
@@ -59,7 +59,7 @@ def deploy(
     yes: bool = False,
     force: bool = False,
     allow_unfit: bool = False,
-    task: Task[Any] | None = None,
+    task: TaskGiven = None,
     monitor: Monitor | None = None,
     **conditions: Any,
 ) -> Deployment:
@@ -81,7 +81,7 @@ def deploy(
         learned.check_fit_to_deploy()
     if not seconds > 0:
         raise BadInput(f"--seconds must be above 0, not {seconds}.")
-    law = pairing.law()
+    law = pairing.law(timed=True)
     if target is not None:
         if onboard:
             raise BadInput("A board's own policy takes no --target. Leave out that or --onboard.")

@@ -4,12 +4,11 @@ from contextlib import nullcontext
 from typing import Any, cast
 
 from rlrobot.control.evaluation import Evaluation, evaluation_of
-from rlrobot.control.pairing import ControllerLike, Pairing
+from rlrobot.control.pairing import ControllerLike, Pairing, TaskGiven
 from rlrobot.files.policies import PolicyLike, load_policy
 from rlrobot.monitor import Monitor
 from rlrobot.policy import USUAL_EPISODE_STEPS
 from rlrobot.settings import ParametersLike
-from rlrobot.tasks.task import Task
 from rlrobot.worlds.objects import is_environment, moved_to, named
 
 
@@ -20,7 +19,7 @@ def evaluate(
     episodes: int | None = None,
     seconds: float | None = None,
     seed: int = 0,
-    task: Task[Any] | None = None,
+    task: TaskGiven = None,
     monitor: Monitor | None = None,
     **conditions: Any,
 ) -> Evaluation:

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from rlrobot.control.evaluation import Evaluation, evaluation_of
 from rlrobot.control.margins import Margin, margin_of
-from rlrobot.control.pairing import ControllerLike, Pairing
+from rlrobot.control.pairing import ControllerLike, Pairing, TaskGiven
 from rlrobot.errors import BadInput
-from rlrobot.kernels import is_kernel
+from rlrobot.kernels import calls_python
 from rlrobot.monitor import Monitor
 from rlrobot.paths import PathLike, check_writable
 from rlrobot.policy import Policy
@@ -40,14 +40,15 @@ def margins(
     episodes: int | None = None,
     seconds: float | None = None,
     seed: int = 0,
+    task: TaskGiven = None,
     monitor: Monitor | None = None,
     **conditions: Any,
 ) -> Margins:
     """Move one parameter at a time, with the others exact, and draw the result to `out`."""
     monitor = monitor or Monitor()
-    pairing = Pairing.of(policy, None, {"rig": rig, **conditions})
-    task = pairing.task
-    parameters = robot_of(task).sensitivities(task)
+    pairing = Pairing.of(policy, task, {"rig": rig, **conditions})
+    tested = pairing.task
+    parameters = robot_of(tested).sensitivities(tested)
     path = None if out is None else Path(out)
     if path:
         if path.suffix.lower() not in PICTURES:
@@ -59,13 +60,13 @@ def margins(
         evaluation = evaluation_of(pairing, monitor=monitor, episodes=episodes, **trial)
 
     def success_under(changes: Mapping[str, Any]) -> float:
-        changed = Pairing(pairing.source, task.changed(changes))
+        changed = Pairing(pairing.source, tested.changed(changes))
         return evaluation_of(changed, episodes=episodes or EPISODES, **trial).success_rate
 
     found: dict[str, Margin] = {}
     for parameter in parameters:
         monitor.progress(len(found), len(parameters), f"varying the {parameter.label}")
-        found[parameter.key] = margin_of(parameter, success_under, is_kernel(pairing.law()))
+        found[parameter.key] = margin_of(parameter, success_under, not calls_python(pairing.law()))
     backup = None
     if path:
         from rlrobot.plots.canvas import save_picture
@@ -75,7 +76,7 @@ def margins(
             Sweep(*each.parameter[1:5], each.values, each.success_rates, each.holds)
             for each in found.values()
         ]
-        title = f"Margins of {task.name} on the rig {task.options.rig.name}"
+        title = f"Margins of {tested.name} on the rig {tested.options.rig.name}"
         source = identity_of(policy) if isinstance(policy, Policy | str | Path) else ""
         figure = margins_figure(title, sweeps, FIT_SUCCESS_RATE)
         backup = save_picture(figure, path, f"{title}: {source}")

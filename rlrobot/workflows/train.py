@@ -15,6 +15,7 @@ from rlrobot.monitor import Monitor, deferred_interrupt
 from rlrobot.paths import PathLike
 from rlrobot.policy import Policy
 from rlrobot.results import Result, Unprinted
+from rlrobot.robot import own_task
 from rlrobot.settings import ParametersLike
 from rlrobot.training.experiment import Experiment, TaskLike
 from rlrobot.training.history import History
@@ -81,7 +82,7 @@ class DeviceTrainResult(TrainResult):
 def train(
     task: TaskLike = "balance",
     *,
-    algo: str | None = None,
+    algo: str | type | None = None,
     rig: ParametersLike | None = None,
     steps: int | None = None,
     seed: int | None = None,
@@ -105,6 +106,7 @@ def train(
     monitor = monitor or Monitor()
     if port is None and helper is not None:
         raise BadInput("'helper' is a setting of learning on a robot. Give a --port.")
+    task = own_task(task)  # A robot is registered before its policy is read.
     resumed = None if resume is None else load_policy(resume)
     if is_environment(task):
         task = named(task)

@@ -1,6 +1,7 @@
 """The learners, by the names that `--algo` takes, and the settings that each one runs with."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 from rlrobot.errors import BadInput, suggest
@@ -20,6 +21,7 @@ from rlrobot.learning.learners.td_lambda import TdLambda
 from rlrobot.learning.protocol import Learner
 from rlrobot.learning.settings import DEFAULT_ALGO, LearnerSettings, Parts
 from rlrobot.learning.state import learns_a_model
+from rlrobot.usercode import blamed, is_ours, is_reference, referent
 
 LEARNERS: dict[str, type[Learner]] = {
     "q-learning": QLearning,
@@ -38,20 +40,51 @@ LEARNERS: dict[str, type[Learner]] = {
 }
 # What these learners are called where there is one action: to follow a fixed policy.
 PREDICTORS = {"td0": "sarsa", "n-step-td": "n-step-sarsa", "passive-adp": "adp"}
+OWN_PREFIX = "custom:"
 
 
-def learner_class(algo: str) -> type[Learner]:
-    name = PREDICTORS.get(algo, algo)
+def learner_class(algo: Any) -> type[Learner]:
+    """From one of our names, or a user's class, or the `FILE.py:NAME` of one."""
+    if not isinstance(algo, str) or is_reference(algo):
+        return _own_class(referent(algo) if is_reference(algo) else algo)
+    if algo.startswith(OWN_PREFIX):
+        raise BadInput(
+            f"This policy was learned by your own '{algo.removeprefix(OWN_PREFIX)}', and a policy "
+            "file holds no code. Give that again: --algo FILE.py:NAME, or in Python algo=."
+        )
+    name = PREDICTORS.get(algo.lower(), algo.lower())
     if name not in LEARNERS:
         raise BadInput(f"There is no learner '{algo}'. {suggest(algo, [*LEARNERS, *PREDICTORS])}")
     return LEARNERS[name]
 
 
+def _own_class(kind: Any) -> type[Learner]:
+    methods = ("settings_model", "create", "act", "update", "end_episode", "action_values")
+    if not (isinstance(kind, type) and all(hasattr(kind, method) for method in methods)):
+        raise BadInput(
+            f"{getattr(kind, '__name__', kind)!r:.60} is no learner. Give a name such as sarsa, "
+            "or a subclass of rlrobot.Learner itself, not an object of it."
+        )
+    return kind
+
+
+def learner_name(algo: Any) -> str:
+    """What a policy file calls it. That of a user's class leads to no code."""
+    if isinstance(algo, str) and not is_reference(algo):
+        return algo.lower()
+    kind = learner_class(algo)
+    ours = (name for name, each in LEARNERS.items() if each is kind)
+    return next(ours, OWN_PREFIX + kind.__name__.lower())
+
+
 def make_learner(
-    settings: LearnerSettings, cells: int, actions: int, rest: Rest | None = None
+    settings: LearnerSettings, cells: int, actions: int, rest: Rest | None = None, kind: Any = None
 ) -> Learner:
     check_table_size(cells, actions)
-    return learner_class(settings.algo).create(Parts(settings, cells, actions, rest))
+    kind = learner_class(kind or settings.algo)
+    with nullcontext() if is_ours(kind) else blamed(kind.__name__):
+        learner: Learner = kind.create(Parts(settings, cells, actions, rest))
+    return learner
 
 
 def setting_names() -> list[str]:
@@ -89,8 +122,8 @@ def _resolved(
     defaults: Mapping[str, Any], chosen: Mapping[str, Any], source: object, fixed_policy: bool
 ) -> tuple[LearnerSettings, dict[str, str]]:
     """The settings, and the reason for each chosen key that they leave out."""
-    algo = str({**defaults, **chosen}.get("algo", DEFAULT_ALGO)).lower()
-    kind = learner_class(algo)
+    named = {**defaults, **chosen}.get("algo", DEFAULT_ALGO)
+    algo, kind = learner_name(named), learner_class(named)
     model = kind.settings_model()
     own = model.key_names()
 
@@ -100,6 +133,7 @@ def _resolved(
         reasons |= dict.fromkeys(["exploration", *exploring], "a fixed policy does not explore")
     values = {**defaults, **model.implied_by(chosen.keys() - reasons.keys())}
     values |= {key: value for key, value in chosen.items() if key not in reasons}
+    values["algo"] = algo
     if learns_a_model(kind):
         values["discretizer"] = "grid"
         needs_a_grid = f"{algo} counts moves between states, so it needs the discretizer 'grid'"

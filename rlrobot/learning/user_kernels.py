@@ -1,0 +1,103 @@
+"""Makes a user's functions fit to compile, and says which line could not be."""
+
+import linecache
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+from weakref import WeakValueDictionary
+
+from numba.extending import register_jitable
+
+from rlrobot.errors import BadInput
+from rlrobot.usercode import is_ours
+
+# Unlike ours, a user's indices are checked.
+OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
+OPTIONS |= {"boundscheck": True}
+LIBRARIES = ("numpy", "numba", "random")  # Numba has its own versions of their functions.
+ALLOCATION = ("NRT required", "Only accept returning of array")
+
+_code: WeakValueDictionary[int, CodeType] = WeakValueDictionary()  # Of all that was frozen.
+
+
+class Freezer:
+    """Copies functions, with whatever they refer to, as it is now and in a form that Numba takes.
+
+    So a plain function can call another, and read `SPEC.period_s` or a list of numbers.
+    """
+
+    def __init__(self, may_allocate: bool) -> None:
+        self._options = OPTIONS | {"_nrt": may_allocate}
+        self._copies: dict[FunctionType, FunctionType] = {}
+
+    def function(self, function: Any) -> Any:
+        if function in self._copies:
+            return self._copies[function]
+        code, cells = function.__code__, function.__closure__ or ()
+        scope, closure = dict(function.__globals__), tuple(CellType() for _ in cells)
+        copy = self._copies[function] = FunctionType(code, scope, None, None, closure)
+        copy.__defaults__, copy.__qualname__ = function.__defaults__, function.__qualname__
+        names = _names_in(code)
+        scope |= {name: self._value(scope[name], names) for name in names & scope.keys()}
+        for own, cell in zip(closure, cells, strict=True):
+            own.cell_contents = self._value(cell.cell_contents, names)
+        if not is_ours(function):
+            _code[id(code)] = code
+        return register_jitable(**self._options)(copy)
+
+    def _value(self, value: Any, names: set[str]) -> Any:
+        if str(getattr(value, "__module__", "")).startswith(LIBRARIES):
+            return value
+        if isinstance(value, FunctionType):
+            return value if is_ours(value) else self.function(value)
+        if isinstance(value, list):
+            return tuple(value)
+        if isinstance(value, type | tuple | int | float) or not hasattr(value, "__dict__"):
+            return value
+        if isinstance(value, ModuleType) and not _is_plain_python(value):
+            return value
+        constants = ModuleType("constants")  # Numba reads a module's attributes as constants.
+        for name in names & vars(value).keys():
+            setattr(constants, name, self._value(getattr(value, name), names - {name}))
+        return constants
+
+
+def _is_plain_python(module: ModuleType) -> bool:
+    file = str(getattr(module, "__file__", ""))
+    return file.endswith(".py") and not module.__name__.startswith(LIBRARIES)
+
+
+def _names_in(code: CodeType) -> set[str]:
+    inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def breach(error: Exception) -> BadInput | None:
+    """Numba's long report as the user's function, its line and the cause, if it names one."""
+    report = re.sub(r"\x1b\[\d+m", "", str(error))
+    owners: Mapping[tuple[Path, int | None], CodeType] = {
+        (Path(code.co_filename).resolve(), line): code
+        for code in _code.values()
+        for _, _, line in code.co_lines()
+    }
+    for at in re.finditer(r'File "(.+)", line (\d+)|\bat (.+) \((\d+)\)$', report, re.MULTILINE):
+        file, line = at[1] or at[3], int(at[2] or at[4])
+        if code := owners.get((Path(file).resolve(), line)):
+            return BadInput(
+                f"Cannot compile {code.co_qualname}, in {file}, line {line}:\n"
+                f"    {linecache.getline(code.co_filename, line).strip()}\n{_cause(report)}\n"
+                "Change it, or run it as plain Python: leave out @kernel or compiled=True."
+            )
+    return None
+
+
+def _cause(report: str) -> str:
+    if any(sign in report for sign in ALLOCATION):
+        return "A kernel may not allocate: make its arrays beforehand, and write into them."
+    if "Cannot resolve setattr" in report or "Attribute '" in report:
+        return "A kernel may not set an attribute: keep what changes in an array."
+    lines = (line.strip() for line in report.splitlines())
+    causes = [line for line in lines if line and not line.startswith("Failed in nopython")]
+    return re.split(r" of type \w+\(", causes[0])[0][:300]
