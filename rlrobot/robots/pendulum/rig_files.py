@@ -13,6 +13,8 @@ from rlrobot.rig import Rig
 def save_rig(rig: Rig, path: Path, notes: Mapping[str, str] = {}) -> None:
     """Write `rig` whole or not at all. A note keyed by a parameter's name becomes its comment."""
     tables = rig.model_dump(exclude_none=True)
+    if rig.board and not tables["board"]["pins"]:
+        del tables["board"]["pins"]
     spreads = {name: spread for name, spread in tables.pop("uncertainty").items() if spread}
     document: Any = tomlkit.parse(
         tomlkit.dumps(tables | {"uncertainty": spreads} if spreads else tables)

@@ -1,0 +1,103 @@
+"""The parts that a cart may be built of, by their data sheets."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from rlrobot.link.chips import Need
+
+DriverName: TypeAlias = Literal[
+    "pwm-dir", "two-pwm", "md10c", "bts7960", "l298n", "tb6612", "drv8871"
+]
+SensorName: TypeAlias = Literal["quadrature", "as5600", "potentiometer"]
+
+# Pins float while the board resets, so resistors hold a bridge's inputs where it brakes.
+PULL_DOWN, PULL_UP = "10 k to GND", "10 k to 5V"
+OPEN_COLLECTOR = "2.2 k to 5V"
+
+
+class Terminal(NamedTuple):
+    """A part's terminal that goes to a pin. With no default, it may go to 5V instead."""
+
+    label: str
+    need: Need
+    default: int | str | None
+    resistor: str = ""
+
+
+class Driver(NamedTuple):
+    title: str
+    terminals: dict[str, Terminal]  # by their keys in [board.pins]
+    supply: str = ""  # The terminal, if any, that takes 5V for its logic.
+    kind: DriverName | None = None  # The general name that means the same.
+
+
+def _two_inputs(first: str, second: str, resistor: str) -> dict[str, Terminal]:
+    return {
+        "in1": Terminal(first, "pwm", 9, resistor),
+        "in2": Terminal(second, "pwm", 10, resistor),
+    }
+
+
+def _enable(label: str) -> dict[str, Terminal]:
+    return {"enable": Terminal(label, "digital", None, PULL_UP)}
+
+
+_PWM = {"pwm": Terminal("PWM", "pwm", 9, PULL_DOWN)}
+_PWM_DIR = _PWM | {"dir": Terminal("DIR", "digital", 8)}
+_BTS7960 = _two_inputs("RPWM", "LPWM", PULL_DOWN) | _enable("R_EN and L_EN")
+
+# In the order in which the firmware numbers them.
+DRIVERS: dict[DriverName, Driver] = {
+    "pwm-dir": Driver("bridge with PWM and direction", _PWM_DIR),
+    "two-pwm": Driver("bridge with two PWM inputs", _BTS7960, "VCC"),
+    "md10c": Driver("MD10C bridge", _PWM_DIR, kind="pwm-dir"),
+    "bts7960": Driver("BTS7960 bridge", _BTS7960, "VCC", kind="two-pwm"),
+    "l298n": Driver("L298N bridge", _two_inputs("IN1", "IN2", PULL_DOWN) | _enable("ENA")),
+    "tb6612": Driver(
+        "TB6612 bridge",
+        {
+            "pwm": Terminal("PWMA", "pwm", 9, PULL_DOWN),
+            "in1": Terminal("AIN1", "digital", 7, PULL_UP),
+            "in2": Terminal("AIN2", "digital", 8, PULL_UP),
+            **_enable("STBY"),
+        },
+        "VCC",
+    ),
+    "drv8871": Driver("DRV8871 bridge", _two_inputs("IN1", "IN2", PULL_UP)),
+}
+
+
+class Sensor(NamedTuple):
+    """A pole's sensor, as the firmware reports it."""
+
+    title: str
+    terminals: dict[str, Terminal]
+    counts_per_rev: int | None = None  # None if it differs from one to another.
+    noise_deg: float = 0.0  # RMS
+    delay_s: float = 0.0
+    form_deg: float = 0.0  # Its error of form is a first and a second harmonic, each up to this.
+    gap_deg: float = 0.0  # in which it is blind
+    flicker: int = 0  # The counts over which a still pole's readings spread.
+
+
+SENSORS: dict[SensorName, Sensor] = {
+    "quadrature": Sensor(
+        "pole encoder",
+        {
+            "pole_a": Terminal("A", "edges", 4, OPEN_COLLECTOR),
+            "pole_b": Terminal("B", "edges", 5, OPEN_COLLECTOR),
+        },
+    ),
+    # With the filter that it has at power-up, which settles in 2.2 ms.
+    "as5600": Sensor("AS5600", {}, 4096, 0.015, 0.0011, 0.5, flicker=2),
+    # 1,024 steps span 345 degrees. The firmware sums four readings, 1 ms apart.
+    "potentiometer": Sensor(
+        "potentiometer",
+        {"pole_analog": Terminal("wiper", "analog", "A4")},
+        4272,
+        0.1,
+        0.0015,
+        0.5,
+        gap_deg=15.0,
+        flicker=8,
+    ),
+}
