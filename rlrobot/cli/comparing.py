@@ -42,6 +42,16 @@ def compare(
     ] = None,
     rig: RigName = None,
     assignments: Assignments = None,
+    rank_by: Annotated[
+        str | None,
+        Option(metavar="[min:|max:]METRIC", help="Default: success, or a prediction's error."),
+    ] = None,
+    plot: Annotated[
+        list[str] | None, Option(metavar="METRIC", help="Draw it in the report. Repeatable.")
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="X", help="steps (default), episodes or a swept setting.")
+    ] = None,
     jobs: Annotated[int | None, Option(help="Runs at a time. Default: one a core.")] = None,
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
@@ -60,6 +70,9 @@ def compare(
         seed=seed,
         steps=steps,
         rig=rig,
+        rank_by=rank_by,
+        plot=plot,
+        against=against,
         jobs=jobs,
         cluster=cluster,
     )
@@ -70,7 +83,8 @@ def compare(
         print("Interrupted. The same command goes on from the finished runs.", file=sys.stderr)
         raise Exit(INTERRUPTED) from None
     shown = result.standings[:ROWS_SHOWN]
-    rows = list(_prediction_rows(shown) if result.predicts else _control_rows(shown))
+    is_usual = result.metric == "success_rate"
+    rows = list(_control_rows(shown) if is_usual else _metric_rows(shown, result.metric))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
@@ -107,14 +121,15 @@ def _control_rows(standings: Sequence["Standing"]) -> Iterator[tuple[str, ...]]:
         yield standing.name, *_cells(standing.success, "z.1%"), solved, *efforts
 
 
-def _prediction_rows(standings: Sequence["Standing"]) -> Iterator[tuple[str, ...]]:
-    yield "Learner", "RMS error", "95% interval"
+def _metric_rows(standings: Sequence["Standing"], metric: str) -> Iterator[tuple[str, ...]]:
+    spread = "Quartiles" if metric.endswith("_to_solve") else "95% interval"
+    yield "Learner", "RMS error" if metric == "rms_error" else metric, spread
     for standing in standings:
-        yield standing.name, *_cells(standing.estimate_of("rms_error"), "#.3g")
+        yield standing.name, *_cells(standing.estimate_of(metric), "z,.4g")
 
 
 def _cells(estimate: "Estimate", form: str) -> tuple[str, str]:
     mean, low, high = estimate
-    if math.isnan(mean):
-        return "none", ""
+    if not math.isfinite(mean):
+        return "none" if math.isnan(mean) else "infinite", ""
     return f"{mean:{form}}", "one seed" if math.isnan(low) else f"{low:{form}} to {high:{form}}"

@@ -14,7 +14,7 @@ from rlrobot.kernels import Floats
 from rlrobot.results import Result, Unprinted
 from rlrobot.tasks.task import Summary
 
-ROUNDS = 10
+MEDIANS = ("steps_to_solve", "falls_to_solve")  # One unsolved run would make a mean infinite.
 CONFIDENCE = 0.95
 TAIL = (1 - CONFIDENCE) / 2
 RESAMPLES = 4_000
@@ -58,7 +58,6 @@ class Standing(Result):
 
     @classmethod
     def of(cls, variant: Variant, runs: Sequence[Run]) -> "Standing":
-        steps, falls = np.array([run.to_solve for run in runs]).T
         return cls(
             variant=variant,
             runs=tuple(runs),
@@ -66,16 +65,22 @@ class Standing(Result):
             choices=dict(variant.choices),
             means=means_of(runs),
             success=mean_rate([run.summary["success_rate"] for run in runs]),
-            solved=int(np.isfinite(steps).sum()),
+            solved=sum(run.to_solve[0] < math.inf for run in runs),
             failed=sum(bool(run.problem) for run in runs),
-            steps_to_solve=quartiles(steps),
-            falls_to_solve=quartiles(falls),
+            **efforts_of(runs),
         )
 
     def estimate_of(self, metric: str) -> Estimate:
-        """Of one of the task's metrics, over the runs that have it."""
-        values = [run.summary[metric] for run in self.runs if metric in run.summary]
-        return Estimate(*bootstrap(np.array(values or [math.nan])[:, None])[:, 0].tolist())
+        """Over the runs that have it. The effort to solve gets its median and quartiles."""
+        values = np.array([run.metrics[metric] for run in self.runs if metric in run.metrics])
+        if metric == "success_rate":
+            return self.success
+        if metric in MEDIANS:
+            lower, median, upper = getattr(self, metric)
+            return Estimate(median, lower, upper)
+        if not (len(values) and np.isfinite(values).all()):
+            return Estimate(self.means.get(metric, math.nan), math.nan, math.nan)
+        return Estimate(*bootstrap(values[:, None])[:, 0].tolist())
 
     def lead_over(self, other: "Standing", among: int = 2) -> Estimate:
         """In success, seed by seed: equal seeds meet equal random streams.
@@ -91,30 +96,25 @@ class Standing(Result):
         reach = float(-stdtrit(seeds - 1, tail) * gaps.std(ddof=1) / math.sqrt(seeds))
         return Estimate(mean, max(mean - reach, -1.0), min(mean + reach, 1.0))
 
-    def curves(self, metrics: Sequence[str]) -> tuple[Floats, Floats]:
-        """Mean steps after each round, and the bands there by [mean, low or high; metric; round].
-
-        A run whose episodes outlast its rounds has fewer points, and is stretched to fit.
-        """
-
-        def along(run: Run, metric: str) -> Floats:
-            values = [getattr(point, metric) for point in run.curve]
-            places = np.linspace(0, len(values) - 1, ROUNDS)
-            return np.asarray(np.interp(places, range(len(values)), values))
-
-        runs = [run for run in self.runs if run.curve]
-        samples = [np.concatenate([along(run, metric) for metric in metrics]) for run in runs]
-        steps = np.mean([along(run, "steps") for run in runs], axis=0)
-        return steps, bootstrap(np.array(samples)).reshape(3, len(metrics), ROUNDS)
+    def curve(self, metric: str, against: str = "steps") -> tuple[Floats, Floats]:
+        """Steps or episodes, as far as every run got, and there the mean and its interval."""
+        curves = [run.along(metric, against) for run in self.runs if run.curve]
+        places = min((each for each, _ in curves), key=lambda each: each[-1])
+        return places, bootstrap(np.array([np.interp(places, *each) for each in curves]))
 
 
 def means_of(runs: Sequence[Run]) -> Summary:
-    """Each of the task's metrics, over the runs that have it."""
+    """Each metric, over the runs that have it."""
     values: dict[str, list[float]] = {}
     for run in runs:
-        for metric, value in run.summary.items():
+        for metric, value in run.metrics.items():
             values.setdefault(metric, []).append(value)
-    return {metric: sum(each) / len(each) for metric, each in values.items()}
+    return {key: sum(each) / len(each) for key, each in values.items() if key not in MEDIANS}
+
+
+def efforts_of(runs: Sequence[Run]) -> dict[str, Quartiles]:
+    efforts = np.array([run.to_solve for run in runs]).T
+    return dict(zip(MEDIANS, map(quartiles, efforts), strict=True))
 
 
 def mean_rate(rates: Sequence[float]) -> Estimate:
@@ -147,11 +147,12 @@ def bootstrap(samples: Floats) -> Floats:
     seeds, mean = len(samples), samples.mean(axis=0)
     if seeds == 1:
         return np.array([mean, mean * np.nan, mean * np.nan])
+    middle = np.median(samples, axis=0)  # Unlike the mean, one diverging run does not move it.
     random, means = np.random.default_rng(0), []
     for _ in range(RESAMPLES // RESAMPLES_AT_ONCE):
         drawn = random.integers(seeds, size=(RESAMPLES_AT_ONCE, seeds))
         drawn += seeds * np.arange(RESAMPLES_AT_ONCE)[:, None]
         counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-        means.append(counts @ (samples - mean) / seeds)
+        means.append(counts @ (samples - middle) / seeds)
     tail = ndtr(math.sqrt(seeds / (seeds - 1)) * stdtrit(seeds - 1, TAIL))
-    return np.array([mean, *mean + np.quantile(np.concatenate(means), [tail, 1 - tail], axis=0)])
+    return np.array([mean, *middle + np.quantile(np.concatenate(means), [tail, 1 - tail], axis=0)])

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,11 +14,13 @@ from rlrobot.settings import Settings, given_settings
 from rlrobot.shell import as_toml, command_line, plain, set_options, typed
 from rlrobot.tasks.task import Task
 from rlrobot.training.experiment import Choices, Experiment, TaskLike, is_file
+from rlrobot.worlds import objects
 
 USUAL_LEARNERS = ["q-learning", "sarsa", "td-lambda"]
 USUAL_SEEDS = 10
 MAX_VARIANTS = 1_000
 MAX_RUNS = 100_000
+MANY_RUNS = 20  # However short, these take longer to judge uncompiled than code takes to load.
 
 Axes: TypeAlias = dict[str, list[Any]]
 
@@ -33,13 +35,17 @@ class Variant:
 
     choices: Mapping[str, Any]  # The learner, and each axis: a number, text, or None if unused.
     experiment: Experiment
+    number: int  # Its place in the sweep.
 
     @property
     def name(self) -> str:
-        used = {key: value for key, value in self.choices.items() if value is not None}
-        others = (f"{key}={value}" for key, value in used.items() if key != "algo")
-        name = ", ".join([self.choices["algo"], *others])
-        return "".join(c if c.isprintable() else repr(c)[1:-1] for c in name)
+        return name_of(self.choices)
+
+
+def name_of(choices: Mapping[str, Any]) -> str:
+    used = {key: value for key, value in choices.items() if value is not None}
+    name = ", ".join(at if key == "algo" else f"{key}={at}" for key, at in used.items())
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in name)
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class Sweep:
 
     @classmethod
     def of(cls, task: TaskLike, options: Mapping[str, Any]) -> "Sweep":
-        named, values, _ = Choices.of(task, options)
+        named, values, _ = Choices.of(objects.named(task), options)
         fixed, axes = _divided(values)
         repeats = {"seeds": fixed.pop("seeds", USUAL_SEEDS)}
         count = Repeats.checked(repeats, "these settings").seeds
@@ -60,7 +66,7 @@ class Sweep:
 
         variants = _variants(named, fixed, axes, count)
         first = variants[0].experiment.settings.seed
-        if isinstance(task, Task):
+        if isinstance(task, Task) or objects.is_environment(task) or callable(fixed.get("policy")):
             command = None
         elif "map" in fixed and is_file(task):  # A world's file is too long to spell out.
             command = _command(task, *_divided(given_settings(options)))
@@ -76,9 +82,11 @@ def _variants(task: TaskLike, fixed: dict[str, Any], axes: Axes, seeds: int) -> 
     for point in itertools.product(*axes.values()):
         chosen = dict(zip(axes, point, strict=True))
         experiment = Experiment.of(task, fixed | chosen, lenient=True, runs=runs)
+        if runs >= MANY_RUNS and "compiled" not in experiment.given:
+            experiment = replace(experiment, compiled=True)
         shown = {key: None if key in experiment.unused else _shown(chosen[key]) for key in chosen}
         shown.pop("algo", None)
-        variant = Variant({"algo": experiment.settings.algo, **shown}, experiment)
+        variant = Variant({"algo": experiment.settings.algo, **shown}, experiment, len(variants))
         variants.setdefault(variant.name, variant)
     if idle := set.intersection(*(each.experiment.unused for each in variants.values())):
         used_elsewhere = experiment.unused - idle

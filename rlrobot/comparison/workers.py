@@ -16,6 +16,8 @@ from rlrobot.monitor import Monitor, end_with_parent
 from rlrobot.policy import Policy
 
 MOST_THREADS = 4  # Beyond this, they queue for the interpreter between their compiled stretches.
+BRIEF_STEPS = 50_000
+WORTH_PROCESSES = 2_000  # Fewer brief runs are over about as soon as processes have started.
 CONNECT_S = 10
 MOST_SUBMITTED = 2_000
 
@@ -31,7 +33,11 @@ def on_cores(
     count = min(cores or joblib.cpu_count(), len(jobs))
     if is_registered_here(jobs[0].experiment.task):
         count = 1
-    threads = compiled and count <= MOST_THREADS
+    # Brief runs spend their time in the interpreter, which threads would only queue for.
+    is_brief = max(job.experiment.effort.likely_steps for job in jobs) < BRIEF_STEPS
+    if compiled and is_brief and not cores and len(jobs) < WORTH_PROCESSES:
+        count = 1
+    threads = compiled and (not is_brief or len(jobs) < WORTH_PROCESSES) and count <= MOST_THREADS
     over = threading.Event()
     work = partial(_work, keep_going=lambda: not over.is_set()) if threads else _work
     parallel = joblib.Parallel(

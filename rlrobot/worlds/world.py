@@ -167,6 +167,10 @@ class World(Task[Options]):
         return bool(self.acted_model.start.max() == 1 == self.acted_model.outcomes.chance.min())
 
     def grid(self) -> Grid:
+        return self._grid
+
+    @cached_property
+    def _grid(self) -> Grid:
         return Grid.with_edges([np.arange(0.5, count - 1, dtype=float) for count in self.shape])
 
     def spans(self) -> list[Span]:

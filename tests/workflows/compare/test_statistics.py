@@ -64,12 +64,16 @@ def test_effort_is_counted_up_to_the_first_table_that_passes():
     assert run_with(0.1, 0.94, 0.96, 0.5, 1.0).to_solve == (300, 1 + 2 + 3)
 
 
+def test_a_run_whose_policy_fails_has_not_solved_the_task_though_a_table_once_passed():
+    assert run_with(0.1, 1.0, 0.73).to_solve == (math.inf, math.inf)
+
+
 def test_a_curve_is_the_mean_of_the_runs_round_by_round():
     rates = np.linspace(0, 0.9, 10)
     standing = Standing.of(
         SimpleNamespace(name="", choices={}), [run_with(*rates), run_with(*rates / 2)]
     )
-    steps, ((mean,), (low,), (high,)) = standing.curves(["success_rate"])
+    steps, (mean, low, high) = standing.curve("success_rate")
     assert steps == pytest.approx(range(100, 1001, 100))
     assert np.array([low, mean, high]) == pytest.approx(np.outer([0.5, 0.75, 1], rates))
 
