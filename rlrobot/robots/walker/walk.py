@@ -103,7 +103,7 @@ class WalkOptions(Settings):
     push_every_s: float = Field(default=5.0, gt=0, le=1e6)
     start: Annotated[Literal["walking", "standstill"], ANY_CASE] = "walking"
     episode_steps: Annotated[int, Scope.TRAINING] = Field(default=150, ge=1, le=10**7)
-    standstill_share: Annotated[float, Scope.TRAINING] = Field(default=0.2, ge=0, le=1)
+    standstill_share: Annotated[float, Scope.TRAINING] = Field(default=0.45, ge=0, le=1)
     # Multiplies the shortest step.
     step_margin: Annotated[float, Scope.TRAINING] = Field(default=1.0, ge=1, le=3)
     # Pushes, as a share of mass sqrt(g leg).
