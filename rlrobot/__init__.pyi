@@ -10,6 +10,8 @@ from .errors import DeviceFault as DeviceFault
 from .errors import RlrobotError as RlrobotError
 from .files.policies import load_policy as load_policy
 from .files.policies import save_policy as save_policy
+from .kernels import kernel as kernel
+from .learning.own import Learner as Learner
 from .monitor import Monitor as Monitor
 from .policy import Policy as Policy
 from .rig import Rig as Rig
@@ -20,6 +22,7 @@ from .robots.pendulum.lqr import lqr as lqr
 from .tasks.custom import DeviceTask as DeviceTask
 from .workflows.calibrate import calibrate as calibrate
 from .workflows.compare import compare as compare
+from .workflows.customize import customize as customize
 from .workflows.demo import demo as demo
 from .workflows.deploy import deploy as deploy
 from .workflows.doctor import doctor as doctor
@@ -32,5 +35,6 @@ from .workflows.ports import ports as ports
 from .workflows.record import record as record
 from .workflows.show import show as show
 from .workflows.solve import solve as solve
+from .workflows.test import test as test
 from .workflows.train import train as train
 from .worlds.arrays import mdp as mdp

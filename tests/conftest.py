@@ -9,12 +9,7 @@ import rlrobot
 from rlrobot.cli import main
 from rlrobot.monitor import handle_interrupts
 
-
-def pytest_addoption(parser):
-    group = parser.getgroup("rlrobot")
-    group.addoption("--port", help="Run tests/hil on the cart at this port. It will move.")
-    group.addoption("--rig", default="reference", help="That cart's rig.")
-    group.addoption("--yes", action="store_true", help="Move it without waiting for Enter.")
+pytest_plugins = ["rlrobot.hil"]
 
 
 @pytest.fixture(scope="session")

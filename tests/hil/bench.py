@@ -1,21 +1,17 @@
 """What the tests of the emulated board share."""
 
-import math
 import os
 from contextlib import contextmanager
 
 import pytest
 import tomlkit
 
-from benchmarks._emulated import Moment, Scope
+from benchmarks._emulated import Scope
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.link.build import MissingToolchain
-from rlrobot.link.frames import FrameReader
-from rlrobot.link.messages import FULL_DUTY, unpack
 from rlrobot.rig import Rig, load_rig
 from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.dynamics import wrap
-from rlrobot.robots.pendulum.hardware.messages import Mode, Status
 
 
 @contextmanager
@@ -48,38 +44,7 @@ def rig_file(folder, base="reference", **changes):
 
 
 def scope_on(cart):
-    return Wiretap(cart) if cart.is_physical else Scope(cart.port.world)
-
-
-class Wiretap(Scope):
-    """A real cart has no truth to read, so this takes every status that its board sends."""
-
-    def __init__(self, cart):
-        self._cart, self._frames, self._read = cart, FrameReader(), cart.port.read
-        self._first = self._last = cart.board.status
-        self._add(self._first)
-        cart.port.read = self._tap
-
-    def _tap(self, *, wait):
-        data = self._read(wait=wait)
-        for payload in self._frames.feed(data):
-            if status := unpack(payload, [Status]):
-                self._add(status)
-        return data
-
-    def _add(self, status):
-        rig, last = self._cart.rig, self._last
-        time_s = (status.time_ms - self._first.time_ms) % 2**32 / 1000
-        speed = 0.0
-        # Homing moves the zero as it changes mode.
-        if self and status.mode == last.mode:
-            moved_m = (status.position - last.position) / rig.cart.counts_per_m
-            speed = moved_m / (time_s - self[-1].time_s)
-        position_m = status.position / rig.cart.counts_per_m
-        angle_rad = wrap(math.pi + status.angle / rig.pole.counts_per_rev * math.tau)
-        cue = status.mode == Mode.RUNNING
-        self.append(Moment(time_s, status.duty / FULL_DUTY, position_m, speed, angle_rad, cue))
-        self._last = status
+    return Scope(cart.port.world)
 
 
 def balance(cart, reading, seconds, duty=0.4):

@@ -8,10 +8,20 @@ from typing import TYPE_CHECKING, Any
 from rlrobot.controllers import Baseline
 from rlrobot.devices.protocol import Device
 from rlrobot.files.logs import Log, Role
+from rlrobot.monitor import Monitor
 from rlrobot.plots.scene import Drawing, Picture
 from rlrobot.policy import Policy
 from rlrobot.rig import Rig, load_rig
-from rlrobot.robot import Bench, Check, Connection, ExcitationPlan, Measured, Robot, Sensitivity
+from rlrobot.robot import (
+    Bench,
+    Check,
+    Connection,
+    ExcitationPlan,
+    HardwareTests,
+    Measured,
+    Robot,
+    Sensitivity,
+)
 from rlrobot.robots.pendulum.balance import Balance
 from rlrobot.robots.pendulum.drawing import FALLEN_RAD, Cart, aligned
 from rlrobot.robots.pendulum.swing_up import SwingUp
@@ -19,6 +29,8 @@ from rlrobot.robots.pendulum.task import CartTask
 
 if TYPE_CHECKING:
     from rlrobot.identification.findings import Findings
+
+TESTING_PERIOD_S = 0.02
 
 
 class Pendulum(Robot):
@@ -81,6 +93,16 @@ class Pendulum(Robot):
         from rlrobot.robots.pendulum.hardware.self_test import run_self_test
 
         return run_self_test(bench)
+
+    def hardware_tests(self, rig: Any) -> HardwareTests:
+        from rlrobot.devices.serial_cart import SerialCart
+
+        rig = load_rig(rig or "reference")
+
+        def opened(port: str, person: Monitor) -> Device:
+            return SerialCart(port, rig, TESTING_PERIOD_S, start="hanging", notify=person.instruct)
+
+        return HardwareTests(rig, opened, Path(__file__).with_name("acceptance.py"))
 
     def calibrate(self, bench: Bench, travel_m: float | None, out: Path, force: bool) -> Measured:
         from rlrobot.robots.pendulum.hardware.calibration import calibrate
