@@ -1,12 +1,13 @@
 """The picture of a policy, from its world or its robot."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from rlrobot.control.loop import control
-from rlrobot.control.pairing import Pairing
+from rlrobot.control.pairing import ControllerLike, Pairing, TaskGiven
 from rlrobot.devices.protocol import Device, Reading
 from rlrobot.devices.simulated import DevicePlant
 from rlrobot.errors import BadInput
@@ -14,17 +15,21 @@ from rlrobot.files.logs import Log
 from rlrobot.kernels import Floats, Numbers
 from rlrobot.learning.episodes import Budget
 from rlrobot.plots.scene import Picture, Request
-from rlrobot.policy import Policy
 from rlrobot.robot import robot_of
 from rlrobot.tasks.task import RobotTask
 from rlrobot.worlds.world import World
 
+SHOWN_S, MAX_SHOWN_S = 10.0, 600.0  # Of a controller's run.
+
 
 def draw_policy(
-    policy: Policy, request: Request, conditions: Mapping[str, Any] | None = None
+    source: ControllerLike,
+    request: Request,
+    conditions: Mapping[str, Any] | None = None,
+    given: TaskGiven = None,
 ) -> tuple[Picture, str | None]:
     """The picture, and for a world the same as text, or for a run that failed, when."""
-    pairing = Pairing.of(policy, None, conditions or {})
+    pairing = Pairing.of(source, given, conditions or {})
     task, endings = pairing.task, list[str | None]()
 
     def simulate(request: Request) -> Log:
@@ -32,6 +37,16 @@ def draw_policy(
         endings.append(f"It fell after {log.time_s[-1]:.1f} s." if failed else None)
         return log.between(request.start_s, request.seconds)
 
+    if not (policy := pairing.policy):  # A controller has no tables: only a run to show.
+        if not isinstance(task, RobotTask):
+            raise BadInput(f"'{task.name}' has no robot on which to show a controller.")
+        log = simulate(
+            request._replace(
+                seconds=min(request.seconds, MAX_SHOWN_S) if request.seconds < math.inf else SHOWN_S
+            )
+        )
+        return robot_of(task).draw_log(log, task.name, request), endings[0]
+    policy.check_whole()
     if isinstance(task, World) and task.has_model:
         table = task.table_of(policy.stages[-1])
         picture = task.draw(table, policy.training, request)
@@ -63,7 +78,7 @@ def _simulate(pairing: Pairing, seconds: float) -> tuple[Log, bool]:
     with task.simulated_device() as device:
         plant = _LoggedPlant(device)
         scenario = task.scenario(plant, task.at_least(seconds))
-        failed = bool(control(scenario, pairing.law(), Budget(1), task.measures)["terminated"][0])
+        failed = bool(control(scenario, pairing.law(), Budget(1), task.measures).falls)
     times, sensors, applied = zip(*plant.answered, plant.reading, strict=True)
     columns = np.hstack([sensors, np.roll(applied, -1, axis=0)]).T  # A row has its answer.
     names = [channel.name for channel in device.spec.sensors + device.spec.commands]

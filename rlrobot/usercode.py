@@ -1,6 +1,7 @@
 """A user's own code: finding it by `FILE.py:NAME`, and saying where in it something went wrong."""
 
 import inspect
+import os
 import re
 import runpy
 import sys
@@ -14,7 +15,7 @@ from typing import Any
 
 from rlrobot.errors import BadInput, DeviceFault, suggest
 
-_NOT_THE_USERS = ("<frozen", str(Path(__file__).parent / "_")[:-1], sysconfig.get_path("stdlib"))
+_NOT_THE_USERS = ("<frozen", f"{Path(__file__).parent}{os.sep}", sysconfig.get_path("stdlib"))
 
 
 class CodeError(DeviceFault):
@@ -24,6 +25,11 @@ class CodeError(DeviceFault):
 def is_ours(thing: object) -> bool:
     """Whether a function or a class is part of this package."""
     return str(getattr(thing, "__module__", "")).partition(".")[0] == __package__
+
+
+def is_users(file: str) -> bool:
+    """Whether a source file is neither ours nor a library's."""
+    return not (file.startswith(_NOT_THE_USERS) or "-packages" in file)
 
 
 def is_reference(text: object) -> bool:
@@ -78,11 +84,7 @@ def blamed(what: str, kind: type[Exception] = CodeError) -> Iterator[None]:
 
 def failure(what: str, error: BaseException) -> str:
     """`error`, with the lines of the user's that led to it."""
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not (frame.filename.startswith(_NOT_THE_USERS) or "-packages" in frame.filename)
-    ]
+    frames = [at for at in traceback.extract_tb(error.__traceback__) if is_users(at.filename)]
     lines = "".join(traceback.format_list(frames[-3:]))
     return f"{what} raised {type(error).__name__}: {error}\n{lines}".rstrip()
 

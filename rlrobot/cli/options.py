@@ -10,7 +10,12 @@ from typer import Argument, BadParameter, Option
 from rlrobot.errors import BadInput
 
 PolicyFile: TypeAlias = Annotated[
-    str, Argument(metavar="POLICY", help="A policy file (.npz), or lqr for the LQR baseline.")
+    str,
+    Argument(metavar="POLICY", help="A policy file (.npz), lqr, or a controller's FILE.py:NAME."),
+]
+OwnTask: TypeAlias = Annotated[
+    str | None,
+    Option("--task", metavar="TASK", help="Your own task's FILE.py:NAME, or a controller's task."),
 ]
 Port: TypeAlias = Annotated[
     str,

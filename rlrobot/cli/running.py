@@ -14,6 +14,7 @@ from rlrobot.cli.options import (
     Assignments,
     Force,
     Json,
+    OwnTask,
     PolicyFile,
     Port,
     RigName,
@@ -71,6 +72,7 @@ def deploy(
     yes: Yes = False,
     force: Force = False,
     allow_unfit: AllowUnfit = False,
+    task: OwnTask = None,
     as_json: Json = False,
 ) -> None:
     """Run a policy on a cart: real, emulated or simulated."""
@@ -89,6 +91,7 @@ def deploy(
             yes=yes,
             force=force,
             allow_unfit=allow_unfit,
+            task=task,
             monitor=terminal,
             **settings,
         )

@@ -12,6 +12,7 @@ from rlrobot.cli.options import (
     Assignments,
     Force,
     Json,
+    OwnTask,
     PolicyFile,
     Push,
     RigName,
@@ -37,11 +38,11 @@ commands = Typer()
 def train(
     task: Annotated[
         str,
-        Argument(help="balance, swing-up, classic, walk, gait, a world, or an experiment file."),
+        Argument(help="balance, swing-up, classic, walk, gait, a world, a .toml, or FILE.py:NAME."),
     ],
     algo: Annotated[
         str | None,
-        Option(help="td-lambda (default), q-learning, sarsa; docs/methods.md has the rest."),
+        Option(help="td-lambda (default), sarsa, others in docs/methods.md, or FILE.py:NAME."),
     ] = None,
     rig: RigName = None,
     steps: Annotated[
@@ -174,6 +175,7 @@ def _report_device(result: "DeviceTrainResult", port: str, as_json: bool) -> Non
 @commands.command("eval")
 def evaluate(
     policy: PolicyFile,
+    task: OwnTask = None,
     rig: RigName = None,
     episodes: Annotated[int | None, Option(help="How many episodes to run.")] = None,
     seconds: Annotated[float | None, Option(help="How long each may last.")] = None,
@@ -206,11 +208,11 @@ def evaluate(
         raise BadInput("eval judges the policy that is named first. Leave out --set policy.")
     if margins is None:
         with Terminal() as terminal:
-            result = rlrobot.evaluate(policy, monitor=terminal, **settings)
+            result = rlrobot.evaluate(policy, task=task, monitor=terminal, **settings)
         report(result, as_json, *describe(result))
         return
     with Terminal() as terminal:
-        swept = rlrobot.margins(policy, out=margins, monitor=terminal, **settings)
+        swept = rlrobot.margins(policy, task=task, out=margins, monitor=terminal, **settings)
     lines = [
         *describe(swept.evaluation),
         "Ranges with 95% success or more:",

@@ -7,7 +7,16 @@ from typer import Argument, Option, Typer
 
 import rlrobot
 from rlrobot.cli.columns import Angle, Input, Position, Time
-from rlrobot.cli.options import Assignments, Json, Push, RigName, Rough, Slope, settings_from
+from rlrobot.cli.options import (
+    Assignments,
+    Json,
+    OwnTask,
+    Push,
+    RigName,
+    Rough,
+    Slope,
+    settings_from,
+)
 from rlrobot.cli.terminal import report
 from rlrobot.errors import BadInput
 
@@ -16,10 +25,13 @@ commands = Typer()
 
 @commands.command()
 def show(
-    source: Annotated[Path, Argument(metavar="POLICY_OR_CSV", help="A policy or a log.")],
+    source: Annotated[
+        str, Argument(metavar="POLICY_OR_CSV", help="A policy, a controller or a log.")
+    ],
     out: Annotated[Path | None, Option(metavar="PNG_OR_GIF", help="Where to draw it.")] = None,
     start_s: Annotated[float, Option(help="Draw from this far into the run.")] = 0.0,
     seconds: Annotated[float | None, Option(help="How much to draw. A GIF: 10 s.")] = None,
+    task: OwnTask = None,
     time: Time = None,
     position: Position = None,
     angle: Angle = None,
@@ -45,6 +57,7 @@ def show(
         raise BadInput(f"--set takes a setting of the policy's task, unlike {', '.join(own)}.")
     result = rlrobot.show(
         source,
+        task=task,
         out=out,
         start_s=start_s,
         seconds=seconds,

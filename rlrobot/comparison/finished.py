@@ -49,7 +49,8 @@ class FinishedRuns:
         score = self._score_of_run(number, run)
         if policy and (number not in self._policies or score > self._policies[number][0]):
             self._policies[number] = score, policy
-        if len(self._runs[number]) == len(self._sweep.seeds):
+        learns = not self._sweep.variants[number].experiment.controller
+        if learns and len(self._runs[number]) == len(self._sweep.seeds):
             self._scores[number] = self._score_of_variant(number)
             for beaten in sorted(self._scores, key=self._scores.__getitem__)[:-1]:
                 del self._scores[beaten]

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlrobot.control.evaluation import evaluation_of
+from rlrobot.control.pairing import Pairing
 from rlrobot.errors import BadInput
-from rlrobot.kernels import Floats
+from rlrobot.kernels import Floats, calls_python
 from rlrobot.paths import PACKAGE
 from rlrobot.policy import Checkpoint, Policy
 from rlrobot.registry import GYM_PREFIX
@@ -47,6 +49,8 @@ class Run:
 
         Validation is short, and a table may be lost again: so its policy has to pass as well.
         """
+        if not self.curve and self.summary["success_rate"] >= FIT_SUCCESS_RATE:
+            return 0, 0  # A controller.
         falls = 0
         for point in self.curve if self.summary["success_rate"] >= FIT_SUCCESS_RATE else ():
             falls += point.falls
@@ -110,6 +114,8 @@ class Job(NamedTuple):
     def perform(self, keep_going: Callable[[], bool] = lambda: True) -> tuple[Run, Policy | None]:
         """What `train` does for a given number of steps."""
         experiment = self.experiment.with_settings(seed=self.seed)
+        if experiment.controller:
+            return _judged(experiment), None
         try:
             trainer = Trainer(with_subtasks_learned(experiment, keep_going=keep_going))
             InSimulator(trainer).train(keep_going)
@@ -130,8 +136,29 @@ def averaged(rows: Floats, most: int = MAX_EPISODE_ROWS) -> Floats:
     )
 
 
+def _judged(experiment: Experiment) -> Run:
+    """A controller meets the episodes that a policy of this seed does, after no steps at all."""
+    seed = experiment.settings.seed
+    summary = evaluation_of(_pairing(experiment), compiled=experiment.compiled, seed=seed).summary
+    return Run(seed, summary, ())
+
+
+def _pairing(experiment: Experiment) -> Pairing:
+    """With the conditions that were chosen, at the controller's own period."""
+    task, given = experiment.task, experiment.given
+    if isinstance(task, CustomTask):
+        return Pairing.of(experiment.controller, task, {})
+    settings = type(task.options).model_fields
+    conditions = {
+        key: given[key] for key in given if key in settings and not task.options.scope_of(key)
+    }
+    return Pairing.of(experiment.controller, task.name, conditions)
+
+
 def prepare(experiment: Experiment, *, compiling: bool) -> bool:
     """Refuse now what no run could use. Return whether a run is nearly all machine code."""
+    if experiment.controller:
+        return experiment.compiled and not calls_python(_pairing(experiment).law())
     task = with_subtasks_learned(experiment.with_settings(steps=1)).task
     simulation = InSimulator(Trainer(replace(experiment, task=task)))
     if compiling:
@@ -152,6 +179,7 @@ def identity(experiment: Experiment) -> str | None:
     """A name for all that decides a run's result. None if a user's own code has a part."""
     task = experiment.task
     is_ours = type(task).__module__.startswith("rlrobot.") and not isinstance(task, CustomTask)
+    is_ours &= ":" not in experiment.settings.algo and not experiment.controller
     if not is_ours or is_registered_here(task):
         return None
     gym = (version("gymnasium"), repr(spec)) if (spec := _gym_spec(task)) else None

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -9,11 +10,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from pydantic import Field
 
+from rlrobot.control.pairing import is_controller
 from rlrobot.errors import BadInput
+from rlrobot.learning.learners import learner_class, setting_names
+from rlrobot.learning.settings import DEFAULT_ALGO
 from rlrobot.settings import Settings, given_settings
 from rlrobot.shell import as_toml, command_line, plain, set_options, typed
 from rlrobot.tasks.task import Task
 from rlrobot.training.experiment import Choices, Experiment, TaskLike, is_file
+from rlrobot.usercode import is_reference
 from rlrobot.worlds import objects
 
 USUAL_LEARNERS = ["q-learning", "sarsa", "td-lambda"]
@@ -66,12 +71,14 @@ class Sweep:
 
         variants = _variants(named, fixed, axes, count)
         first = variants[0].experiment.settings.seed
-        if isinstance(task, Task) or objects.is_environment(task) or callable(fixed.get("policy")):
+        algos = axes.get("algo", [fixed.get("algo", "")])
+        has_code = callable(fixed.get("policy")) or not all(isinstance(at, str) for at in algos)
+        if isinstance(task, Task) or objects.is_environment(task) or has_code:
             command = None
         elif "map" in fixed and is_file(task):  # A world's file is too long to spell out.
             command = _command(task, *_divided(given_settings(options)))
         else:
-            command = _command(named, fixed | repeats, axes)
+            command = _command(task if is_reference(task) else named, fixed | repeats, axes)
         return cls(variants, range(first, first + count), command)
 
 
@@ -79,20 +86,57 @@ def _variants(task: TaskLike, fixed: dict[str, Any], axes: Axes, seeds: int) -> 
     """Each combination once, with the settings that have an effect in it."""
     variants: dict[str, Variant] = {}
     runs = seeds * math.prod(len(values) for key, values in axes.items() if key != "algo")
+    algos = axes.get("algo", [fixed.get("algo", DEFAULT_ALGO)])
+    if not (learners := [each for each in algos if not is_controller(each)]):
+        raise BadInput("Give a learner too, such as --algo sarsa. `eval` judges controllers alone.")
+    own_keys = {key for each in learners for key in _keys(each)} - set(setting_names())
     for point in itertools.product(*axes.values()):
         chosen = dict(zip(axes, point, strict=True))
-        experiment = Experiment.of(task, fixed | chosen, lenient=True, runs=runs)
+        experiment = _experiment(task, fixed | chosen, own_keys, runs)
         if runs >= MANY_RUNS and "compiled" not in experiment.given:
             experiment = replace(experiment, compiled=True)
         shown = {key: None if key in experiment.unused else _shown(chosen[key]) for key in chosen}
         shown.pop("algo", None)
-        variant = Variant({"algo": experiment.settings.algo, **shown}, experiment, len(variants))
+        name = _name((fixed | chosen).get("algo"), experiment, algos)
+        variant = Variant({"algo": name, **shown}, experiment, len(variants))
         variants.setdefault(variant.name, variant)
     if idle := set.intersection(*(each.experiment.unused for each in variants.values())):
         used_elsewhere = experiment.unused - idle
         last = {key: at for key, at in (fixed | chosen).items() if key not in used_elsewhere}
-        Experiment.of(task, last)  # Refuses them, and says why.
+        Experiment.of(task, last | {"algo": learners[-1]})  # Refuses them, and says why.
     return tuple(variants.values())
+
+
+def _experiment(
+    task: TaskLike, values: dict[str, Any], own_keys: set[str], runs: int
+) -> Experiment:
+    """`own_keys` are the settings that only a user's learners have."""
+    algo = values.get("algo", DEFAULT_ALGO)
+    if controller := algo if is_controller(algo) else None:
+        idle = values.keys() & {*setting_names(), *own_keys} - {"seed"}
+    else:
+        idle = values.keys() & own_keys - set(_keys(algo))
+    values = {key: values[key] for key in values if key not in idle}
+    experiment = Experiment.of(task, values, lenient=True, runs=runs)
+    return replace(experiment, controller=controller, unused=experiment.unused | idle - {"algo"})
+
+
+def _keys(algo: Any) -> list[str]:
+    return learner_class(algo).settings_model().key_names()
+
+
+def _name(algo: Any, experiment: Experiment, algos: list[Any]) -> str:
+    """Objects of one class, and classes of one name, are numbered."""
+    if isinstance(algo, str | os.PathLike | None):
+        return (
+            str(algo) if experiment.controller or is_reference(algo) else experiment.settings.algo
+        )
+
+    def called(each: Any) -> str:
+        return str(getattr(each, "__name__", type(each).__name__))
+
+    alike = [id(each) for each in algos if called(each) == called(algo)]
+    return called(algo) + (f" {alike.index(id(algo)) + 1}" if len(alike) > 1 else "")
 
 
 def _divided(values: dict[str, Any]) -> tuple[dict[str, Any], Axes]:

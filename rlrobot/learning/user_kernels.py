@@ -11,12 +11,12 @@ from weakref import WeakValueDictionary
 from numba.extending import register_jitable
 
 from rlrobot.errors import BadInput
-from rlrobot.usercode import is_ours
+from rlrobot.kernels import is_marked
+from rlrobot.usercode import is_ours, is_users
 
 # Unlike ours, a user's indices are checked.
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
 OPTIONS |= {"boundscheck": True}
-LIBRARIES = ("numpy", "numba", "random")  # Numba has its own versions of their functions.
 ALLOCATION = ("NRT required", "Only accept returning of array")
 
 _code: WeakValueDictionary[int, CodeType] = WeakValueDictionary()  # Of all that was frozen.
@@ -48,25 +48,19 @@ class Freezer:
         return register_jitable(**self._options)(copy)
 
     def _value(self, value: Any, names: set[str]) -> Any:
-        if str(getattr(value, "__module__", "")).startswith(LIBRARIES):
-            return value
         if isinstance(value, FunctionType):
-            return value if is_ours(value) else self.function(value)
+            is_own = is_users(value.__code__.co_filename) or is_marked(value)
+            return self.function(value) if is_own and not is_ours(value) else value
         if isinstance(value, list):
             return tuple(value)
-        if isinstance(value, type | tuple | int | float) or not hasattr(value, "__dict__"):
+        if callable(value) or isinstance(value, tuple | int) or not hasattr(value, "__dict__"):
             return value
-        if isinstance(value, ModuleType) and not _is_plain_python(value):
+        if isinstance(value, ModuleType) and not is_users(getattr(value, "__file__", "<frozen")):
             return value
         constants = ModuleType("constants")  # Numba reads a module's attributes as constants.
         for name in names & vars(value).keys():
             setattr(constants, name, self._value(getattr(value, name), names - {name}))
         return constants
-
-
-def _is_plain_python(module: ModuleType) -> bool:
-    file = str(getattr(module, "__file__", ""))
-    return file.endswith(".py") and not module.__name__.startswith(LIBRARIES)
 
 
 def _names_in(code: CodeType) -> set[str]:

@@ -23,7 +23,7 @@ MAX_JOBS = 1_024
 
 def compare(
     task: TaskLike,
-    algo: str | Sequence[str] | None = None,
+    algo: Any = None,
     *,
     grid: Mapping[str, Any] | None = None,
     seeds: int | None = None,
@@ -38,6 +38,7 @@ def compare(
 ) -> Comparison:
     """Train every learner in `algo` with every combination in `grid`, once for each seed.
 
+    A controller or a policy among `algo` is judged as it is, on the same episodes.
     `rank_by` is a metric, with min: or max: before it unless its name tells. The report has each
     metric in `plot`, `against` steps, episodes or a swept setting.
 
@@ -79,11 +80,13 @@ def compare(
             ) as arriving:
                 for done, arrived in enumerate(arriving, start=reused + 1):
                     finished.add(*arrived)
-                    check_metrics(arrived[1])
+                    if arrived[1].curve:
+                        check_metrics(arrived[1])
                     monitor.progress(done, total, "runs")
         standings = finished.standings()
-        check_metrics(standings[0].runs[0])
-        best = finished.best_policy(standings[0].variant)
+        learned = next(each for each in standings if not each.variant.experiment.controller)
+        check_metrics(learned.runs[0])
+        best = finished.best_policy(learned.variant)
 
     comparison = Comparison(
         task=standings[0].variant.experiment.task.name,

@@ -9,17 +9,19 @@ from typing import Any
 
 from pydantic import Field
 
+from rlrobot.control.pairing import ControllerLike, TaskGiven
 from rlrobot.drawing import draw_policy
 from rlrobot.errors import BadInput
 from rlrobot.files.logs import Columns, read_log
-from rlrobot.files.policies import PolicyLike, load_policy
 from rlrobot.paths import PathLike, check_writable
 from rlrobot.plots.canvas import save_picture
 from rlrobot.plots.scene import Request
 from rlrobot.policy import Policy
 from rlrobot.results import Result, Unprinted
-from rlrobot.robot import robot_of_log
+from rlrobot.robot import own_task, robot_of, robot_of_log
 from rlrobot.settings import given_settings
+from rlrobot.tasks.task import Task
+from rlrobot.usercode import is_reference
 
 PICTURES = (".png", ".svg", ".pdf")
 ANIMATED_S = 10.0
@@ -34,8 +36,9 @@ class Shown(Result):
 
 
 def show(
-    source: PolicyLike,
+    source: ControllerLike,
     *,
+    task: TaskGiven = None,
     out: PathLike | None = None,
     start_s: float = 0.0,
     seconds: float | None = None,
@@ -50,7 +53,8 @@ def show(
 
     A file that is there already is copied first, unless it is a picture of the same source.
     """
-    name = Path("policy" if isinstance(source, Policy) else source)
+    name, task = _name_of(source), own_task(task)
+    is_file = isinstance(source, str | os.PathLike) and (bool(name.suffix) or name.exists())
     path = Path(out) if out is not None else name.parent / f"{name.stem}.png"
     animated = path.suffix.lower() == ".gif"
     if not (animated or path.suffix.lower() in PICTURES):
@@ -63,12 +67,12 @@ def show(
             f"A GIF lasts {MAX_ANIMATED_S:g} s at most."
         )
     check_writable(path)
-    if not isinstance(source, Policy) and path.exists() and name.exists() and path.samefile(name):
+    if is_file and path.exists() and name.exists() and path.samefile(name):
         raise BadInput(f"Drawing to {path} would replace {name} itself. Choose another --out.")
 
     request, conditions = Request(animated, start_s, seconds), given_settings(conditions)
-    if isinstance(source, Policy) or name.suffix.lower() == ".npz" or zipfile.is_zipfile(name):
-        picture, text = draw_policy(load_policy(source), request, conditions)
+    if not is_file or name.suffix.lower() == ".npz" or zipfile.is_zipfile(name):
+        picture, text = draw_policy(source, request, conditions, task)
     elif conditions:
         raise BadInput(
             f"{name} is a run that is over, so {', '.join(conditions)} cannot change. "
@@ -81,7 +85,7 @@ def show(
                 f"{name} has over {MAX_SIGNALS} signals. "
                 "Pick some with --position, --angle or --input."
             )
-        robot = robot_of_log(log)
+        robot = robot_of(task) if isinstance(task, Task) else robot_of_log(log)
         if animated and not log.about and (position or angle):
             log = robot.aligned(log, name.name)
         picture, text = robot.draw_log(log.between(start_s, seconds), name.name, request), None
@@ -89,8 +93,16 @@ def show(
     return Shown(path=path, backup=save_picture(picture, path, identity), text=text)
 
 
-def identity_of(source: PolicyLike) -> str:
+def _name_of(source: ControllerLike) -> Path:
+    if is_reference(source):
+        return Path(str(source).rpartition(":")[2] or "controller")
+    return Path(source if isinstance(source, str | os.PathLike) else type(source).__name__.lower())
+
+
+def identity_of(source: ControllerLike) -> str:
     """What tells one picture's source from another's: a file's place, or a policy's tables."""
-    if not isinstance(source, Policy):
+    if isinstance(source, str | os.PathLike):
         return os.path.realpath(source)
+    if not isinstance(source, Policy):
+        return repr(source)
     return f"{source.task_name} {[zlib.crc32(stage.weights.tobytes()) for stage in source.stages]}"

@@ -40,7 +40,7 @@ def hover(example, **changes):
 def test_the_example_learns_what_chance_cannot_do(example):
     assert example.judged.success_rate == 1
     assert (example.run.outcome, example.fan) == ("completed", 1)
-    assert (example.folder / "hover.csv").read_text().startswith("time_s,height_m,speed_m_s,fan\n")
+    assert (example.folder / "hover.csv").read_text().startswith("time_s,height_m,speed_m_s,fan")
     assert (example.folder / "table.png").stat().st_size > 10_000
     policy = example.trained.policy
     backward = policy.stages[0]._replace(weights=-policy.stages[0].weights)
