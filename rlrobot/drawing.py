@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rlrobot.control.evaluation import trial_device
 from rlrobot.control.loop import control
 from rlrobot.control.pairing import ControllerLike, Pairing, TaskGiven
 from rlrobot.devices.protocol import Device, Reading
@@ -31,9 +32,10 @@ def draw_policy(
     """The picture, and for a world the same as text, or for a run that failed, when."""
     pairing = Pairing.of(source, given, conditions or {})
     task, endings = pairing.task, list[str | None]()
+    as_evaluated = any(key != "rig" for key in conditions or ())
 
     def simulate(request: Request) -> Log:
-        log, failed = _simulate(pairing, request.start_s + request.seconds)
+        log, failed = _simulate(pairing, request.start_s + request.seconds, as_evaluated)
         endings.append(f"It fell after {log.time_s[-1]:.1f} s." if failed else None)
         return log.between(request.start_s, request.seconds)
 
@@ -71,11 +73,11 @@ class _LoggedPlant(DevicePlant):
         return super().advance(command)
 
 
-def _simulate(pairing: Pairing, seconds: float) -> tuple[Log, bool]:
+def _simulate(pairing: Pairing, seconds: float, as_evaluated: bool) -> tuple[Log, bool]:
     """What `deploy` would record on the port `sim`, and whether that ends in a failure."""
     task = pairing.task
     assert isinstance(task, RobotTask)
-    with task.simulated_device() as device:
+    with trial_device(task, seconds) if as_evaluated else task.simulated_device() as device:
         plant = _LoggedPlant(device)
         scenario = task.scenario(plant, task.at_least(seconds))
         failed = bool(control(scenario, pairing.law(), Budget(1), task.measures).falls)

@@ -8,6 +8,8 @@ from pydantic import Field, computed_field
 from rlrobot.control.loop import control
 from rlrobot.control.pairing import Pairing
 from rlrobot.controllers import ControlLaw
+from rlrobot.devices.protocol import Device
+from rlrobot.devices.simulated import SimulatedDevice
 from rlrobot.kernels import is_kernel
 from rlrobot.learning.episodes import (
     EPISODES_A_CALL,
@@ -22,7 +24,7 @@ from rlrobot.randomness import RandomGenerator, Use
 from rlrobot.results import Result, Unprinted
 from rlrobot.settings import Settings, given_settings
 from rlrobot.tasks.environment import Scenario
-from rlrobot.tasks.task import Task, Trial
+from rlrobot.tasks.task import RobotTask, Task, Trial
 
 Z_95 = 1.96
 
@@ -75,6 +77,13 @@ def evaluation_of(
     return Evaluation(
         episodes=len(log), seconds=chosen.seconds, summary=summary, objections=objections, log=log
     )
+
+
+def trial_device(task: RobotTask[Any], seconds: float, seed: int | None = None) -> Device:
+    """The simulator of an evaluation, which varies and disturbs the robot in each episode."""
+    trial = TrialSettings.checked({"episodes": 1, "seconds": 1, "seed": seed or 0}, "these options")
+    scenario: Any = task.trial(RandomGenerator.seeded(trial.seed, Use.EVALUATION), seconds)
+    return SimulatedDevice(task.spec, scenario.plant, task.measures)
 
 
 def judge(
