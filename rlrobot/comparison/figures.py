@@ -35,7 +35,7 @@ def figure_of(standings: Sequence[Standing], panels: Sequence[tuple[str, str]]) 
 
 def with_curves(standings: Sequence[Standing]) -> list[Standing]:
     """Those that are drawn against steps or episodes, in the order of `COLOURS`."""
-    return [each for each in standings if each.failed < len(each.runs)][: len(COLOURS)]
+    return [each for each in standings if any(run.curve for run in each.runs)][: len(COLOURS)]
 
 
 def draw(axes: Axes, standings: Sequence[Standing], metric: str, against: str) -> None:

@@ -1,5 +1,6 @@
 """Makes a user's functions fit to compile, and says which line could not be."""
 
+import dis
 import linecache
 import re
 from collections.abc import Mapping
@@ -36,6 +37,11 @@ class Freezer:
         if function in self._copies:
             return self._copies[function]
         code, cells = function.__code__, function.__closure__ or ()
+        for each in dis.get_instructions(code):
+            if each.opname in ("STORE_ATTR", "STORE_GLOBAL"):
+                line = (each.positions and each.positions.lineno) or code.co_firstlineno
+                cause = "Compiled code may not set an attribute or a global: write into an array."
+                raise _refusal(code, line, cause)
         scope, closure = dict(function.__globals__), tuple(CellType() for _ in cells)
         copy = self._copies[function] = FunctionType(code, scope, None, None, closure)
         copy.__defaults__, copy.__qualname__ = function.__defaults__, function.__qualname__
@@ -79,19 +85,23 @@ def breach(error: Exception) -> BadInput | None:
     for at in re.finditer(r'File "(.+)", line (\d+)|\bat (.+) \((\d+)\)$', report, re.MULTILINE):
         file, line = at[1] or at[3], int(at[2] or at[4])
         if code := owners.get((Path(file).resolve(), line)):
-            return BadInput(
-                f"Cannot compile {code.co_qualname}, in {file}, line {line}:\n"
-                f"    {linecache.getline(code.co_filename, line).strip()}\n{_cause(report)}\n"
-                "Change it, or run it as plain Python: leave out @kernel or compiled=True."
-            )
+            return _refusal(code, line, _cause(report))
     return None
 
 
+def _refusal(code: CodeType, line: int, cause: str) -> BadInput:
+    return BadInput(
+        f"Cannot compile {code.co_qualname}, in {code.co_filename}, line {line}:\n"
+        f"    {linecache.getline(code.co_filename, line).strip()}\n{cause}\n"
+        "Change it, or run it as plain Python: leave out @kernel or compiled=True."
+    )
+
+
 def _cause(report: str) -> str:
+    """Numba nests a report for each call on the way, so the last says most."""
     if any(sign in report for sign in ALLOCATION):
         return "A kernel may not allocate: make its arrays beforehand, and write into them."
-    if "Cannot resolve setattr" in report or "Attribute '" in report:
-        return "A kernel may not set an attribute: keep what changes in an array."
-    lines = (line.strip() for line in report.splitlines())
-    causes = [line for line in lines if line and not line.startswith("Failed in nopython")]
-    return re.split(r" of type \w+\(", causes[0])[0][:300]
+    innermost = re.split(r"Failed in nopython.*\n", report)[-1].strip()
+    if call := re.match(r"No implementation.*\s+>>> (.*)", innermost):
+        return f"Numba has no {call[1]:.200}"
+    return re.split(r"\n| of type \w+\(", innermost)[0][:300]
