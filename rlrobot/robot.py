@@ -1,7 +1,7 @@
 """A robot is one definition. General code asks the robot, and never which robot it is."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
@@ -132,6 +132,10 @@ class Robot:
         """A function from a reading to a scene. GIFs and Gymnasium's rendering are made of it."""
         raise BadInput(f"No drawing of this {self.name} is known. Draw a .png instead.")
 
+    def drawing_of(self, log: Log) -> Drawing:
+        """The same for a log. One that is only about to be recorded has no rows yet."""
+        return self.drawing(self.task_of(log))
+
     def draw_policy(
         self, policy: Policy, request: Request, simulate: Callable[[Request], Log]
     ) -> Picture:
@@ -188,6 +192,15 @@ class Robot:
     def calibrate(self, bench: Bench, travel_m: float | None, out: Path, force: bool) -> Measured:
         """Measure it, and write its parameters to `out`."""
         raise BadInput(f"The {self.name} has no calibration.")
+
+
+def without_details(log: Log) -> Log:
+    """A recording's sensors and commands. Its sidecar lists the other columns."""
+    details = log.about.get("details")
+    details = details if isinstance(details, list) else []
+    return replace(
+        log, signals={key: log.signals[key] for key in log.signals if key not in details}
+    )
 
 
 def with_signals(log: Log, names: Sequence[str], title: str) -> Log:

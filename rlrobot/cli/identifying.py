@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option, Typer
 
 import rlrobot
 from rlrobot.cli.columns import Angle, Input, Position, Time
-from rlrobot.cli.options import Force, Json, Port, RigName, Yes
+from rlrobot.cli.options import Force, Json, Live, Port, RigName, Yes
 from rlrobot.cli.terminal import Terminal, report
 
 commands = Typer()
@@ -29,6 +29,7 @@ def record(
     swing_deg: Annotated[float, Option(help="The widest swing of the pole.")] = 35.0,
     yes: Yes = False,
     force: Force = False,
+    live: Live = False,
     as_json: Json = False,
 ) -> None:
     """Log how a cart answers a test signal, for `identify`."""
@@ -43,6 +44,7 @@ def record(
             swing_deg=swing_deg,
             yes=yes,
             force=force,
+            live=live,
             monitor=terminal,
         )
     recorded = (

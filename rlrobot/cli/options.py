@@ -43,11 +43,12 @@ Force: TypeAlias = Annotated[bool, Option("--force", help="Replace a file that i
 AllowUnfit: TypeAlias = Annotated[
     bool, Option("--allow-unfit", help="Run a policy that train called unfit to deploy.")
 ]
+Live: TypeAlias = Annotated[bool, Option("--live", help="Watch it on a page in the browser.")]
 Json: TypeAlias = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 
 # Keywords of the workflows themselves, which are no settings.
 _RESERVED = {
-    *("task", "world", "out", "force", "monitor"),
+    *("task", "world", "out", "force", "monitor", "live", "record"),
     *("resume", "helper", "port", "yes", "jobs", "cluster", "allow_unfit"),
 }
 

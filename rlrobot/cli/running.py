@@ -14,6 +14,7 @@ from rlrobot.cli.options import (
     Assignments,
     Force,
     Json,
+    Live,
     OwnTask,
     PolicyFile,
     Port,
@@ -40,11 +41,14 @@ def demo(
     rig: RigName = None,
     seconds: Seconds = 30.0,
     yes: Yes = False,
+    live: Live = False,
     as_json: Json = False,
 ) -> None:
     """Train a policy, balance with it, record the run and draw it."""
     with Terminal() as terminal:
-        result = rlrobot.demo(port, out=out, rig=rig, seconds=seconds, yes=yes, monitor=terminal)
+        result = rlrobot.demo(
+            port, out=out, rig=rig, seconds=seconds, yes=yes, live=live, monitor=terminal
+        )
     files = f"Wrote {', '.join(map(str, result.files))}."
     lines = *describe(result.training.evaluation), *_describe_run(result.deployment), files
     report(result, as_json, *lines)
@@ -72,6 +76,7 @@ def deploy(
     yes: Yes = False,
     force: Force = False,
     allow_unfit: AllowUnfit = False,
+    live: Live = False,
     task: OwnTask = None,
     as_json: Json = False,
 ) -> None:
@@ -91,6 +96,7 @@ def deploy(
             yes=yes,
             force=force,
             allow_unfit=allow_unfit,
+            live=live,
             task=task,
             monitor=terminal,
             **settings,

@@ -12,6 +12,7 @@ from rlrobot.cli.options import (
     Assignments,
     Force,
     Json,
+    Live,
     OwnTask,
     PolicyFile,
     Push,
@@ -64,6 +65,9 @@ def train(
     out: Annotated[
         Path | None, Option(metavar="POLICY", help="Default: policy.npz, or the resumed file.")
     ] = None,
+    record: Annotated[
+        Path | None, Option(metavar="CSV", help="With --port, log every episode here.")
+    ] = None,
     gamma: Annotated[float | None, Option(help="The discount.")] = None,
     lambda_: Annotated[float | None, Option("--lambda", help="The traces' decay.")] = None,
     traces: Annotated[str | None, Option(help="replacing or accumulating.")] = None,
@@ -83,6 +87,7 @@ def train(
     yes: Yes = False,
     force: Force = False,
     allow_unfit: AllowUnfit = False,
+    live: Live = False,
     as_json: Json = False,
 ) -> None:
     """Learn a policy, judge it on fresh episodes, and save it. Ctrl-C saves too."""
@@ -115,6 +120,8 @@ def train(
             yes=yes,
             force=force,
             allow_unfit=allow_unfit,
+            record=record,
+            live=live,
             monitor=terminal,
             **settings,
         )
@@ -161,6 +168,8 @@ def _report_device(result: "DeviceTrainResult", port: str, as_json: bool) -> Non
             *describe(result.evaluation),
             _saved(result),
         ]
+        if result.recording:
+            lines.append(f"Recorded {result.recording}.")
         if not result.solved:
             task = result.policy.task_name
             lines.append(_to_go_on(task, "--port", port, "--resume", str(result.path)))

@@ -10,6 +10,7 @@ from rlrobot.cli.columns import Angle, Input, Position, Time
 from rlrobot.cli.options import (
     Assignments,
     Json,
+    Live,
     OwnTask,
     Push,
     RigName,
@@ -41,6 +42,7 @@ def show(
     slope: Slope = None,
     rough: Rough = None,
     assignments: Assignments = None,
+    live: Live = False,
     as_json: Json = False,
 ) -> None:
     """Draw a policy, a recording or another log."""
@@ -65,7 +67,9 @@ def show(
         position=position,
         angle=angle,
         input=input,
+        live=live,
         **conditions,
     )
     kept = f"The file that was there is kept as {result.backup}." if result.backup else None
-    report(result, as_json, *filter(None, [result.text, f"Wrote {result.path}.", kept]))
+    wrote = f"Wrote {result.path}." if result.path else None
+    report(result, as_json, *filter(None, [result.text, wrote, kept]))

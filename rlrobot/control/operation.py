@@ -1,13 +1,14 @@
 """The one place that opens a device, asks before it moves, and watches it run."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from rlrobot.control.realtime import short_garbage_collections
+from rlrobot.control.trace import Part, Trace
 from rlrobot.devices.protocol import Device
 from rlrobot.devices.simulated import DevicePlant
 from rlrobot.errors import DeviceFault
@@ -15,9 +16,10 @@ from rlrobot.files.recordings import Recorder
 from rlrobot.kernels import Floats, Numbers
 from rlrobot.monitor import Monitor
 from rlrobot.robot import Connection, robot_of
-from rlrobot.tasks.task import RobotTask
+from rlrobot.tasks.task import RobotTask, Task
 
 REPORT_EVERY_S = 0.25
+EPISODE_GAP_S = 1.0
 STAND_CLEAR = "Clear the space that it sweeps."
 
 
@@ -43,6 +45,12 @@ class RecordingPlan(NamedTuple):
     about: Mapping[str, Any]  # For the sidecar.
     force: bool
 
+    @classmethod
+    def of(cls, path: Path, task: Task[Any], port: str, force: bool, onboard: bool = False) -> Self:
+        options = task.options.model_dump(mode="json")
+        about = {"task": task.name, "port": port, "onboard": onboard, "options": options}
+        return cls(path, about, force)
+
 
 @dataclass
 class Operation:
@@ -51,6 +59,7 @@ class Operation:
     monitor: Monitor
     seconds: float  # That `driven_s` is meant to reach.
     recording: RecordingPlan | None = None
+    trace: Trace = field(default_factory=Trace)
 
     steps: int = field(default=0, init=False)
     episode_s: float = field(default=0.0, init=False)  # Of the latest episode.
@@ -95,11 +104,13 @@ class Operation:
         with ExitStack() as outlasting:
             try:
                 with device:  # The motors stop before the recording is finished.
+                    show = self.monitor.follow(device, self.trace)
                     if plan := self.recording:
+                        self.trace.attach(device.spec, device)
                         recorder = outlasting.enter_context(
-                            Recorder(plan.path, device.spec, *plan[1:])
+                            Recorder(plan.path, device.spec, *plan[1:], self.trace.channels)
                         )
-                    yield WatchedPlant(device, self, recorder)
+                    yield WatchedPlant(device, self, recorder, show)
             finally:
                 self.diagnostics, self.rows = device.diagnostics(), recorder.rows if recorder else 0
 
@@ -107,25 +118,45 @@ class Operation:
 class WatchedPlant(DevicePlant):
     """A device whose steps are counted, recorded and shown."""
 
-    def __init__(self, device: Device, operation: Operation, recorder: Recorder | None) -> None:
+    def __init__(
+        self,
+        device: Device,
+        operation: Operation,
+        recorder: Recorder | None,
+        show: Callable[[Sequence[float], int], None] | None,
+    ) -> None:
         super().__init__(device)
-        self._operation, self._recorder = operation, recorder
+        self._operation, self._recorder, self._show = operation, recorder, show
+        self._trace = operation.trace if recorder or show else None
         self._report_ticks = math.ceil(REPORT_EVERY_S / device.spec.period_s)
         self.began_s: float | None = None  # Of the first episode, by the device's clock.
+        self._offset_s, self._ticks = 0.0, 0  # Of the latest episode.
+
+    def traced(self, part: Part) -> Part:
+        """A scenario or an environment on this plant, whose rewards are recorded and shown."""
+        return self._trace.scoring(part) if self._trace else part
 
     def restart(self) -> Numbers:
         sensors = super().restart()
         if self.began_s is None:
             self.began_s = self.reading.time_s
-        self._offset_s = self.reading.time_s - self.began_s
+        else:  # A simulator starts again in no time, which a recording would show as a jump.
+            ended_s = self._offset_s + self._ticks * self.device.spec.period_s
+            self._offset_s = max(self.reading.time_s - self.began_s, ended_s + EPISODE_GAP_S)
         self._ticks, self._operation.episode_s = 0, 0.0
+        if self._trace:
+            self._trace.begin(sensors)
         return sensors
 
     def advance(self, command: Floats) -> tuple[Numbers, int]:
         operation, answered = self._operation, self.reading
         sensors, ticks = super().advance(command)
-        if self._recorder:
-            self._recorder.add_step(self.device, self._time_s, answered, self.reading)
+        if self._trace:
+            time_s, details = self._time_s, self._trace.step(command, sensors, ticks)
+            if self._recorder:
+                self._recorder.add_step(self.device, time_s, answered, self.reading, details)
+            if self._show:
+                self._show((time_s, *answered.sensors, *self.reading.applied, *details), ticks)
         self._ticks += ticks
         operation.steps += 1
         operation.missed_ticks += ticks - 1
@@ -136,8 +167,12 @@ class WatchedPlant(DevicePlant):
 
     def finish(self, measures: Floats) -> None:
         super().finish(measures)
-        if self._recorder:
-            self._recorder.add_stop(self._time_s, self.reading)
+        if self._trace:
+            details, off = self._trace.stop(), (0.0,) * len(self.device.spec.commands)
+            if self._recorder:
+                self._recorder.add_stop(self._time_s, self.reading, details)
+            if self._show:
+                self._show((self._time_s, *self.reading.sensors, *off, *details), 0)
 
     @property
     def _time_s(self) -> float:

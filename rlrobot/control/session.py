@@ -101,6 +101,6 @@ class Session:
 
     def _fails(self, plant: WatchedPlant, seconds: float) -> bool:
         task = self._task
-        scenario = task.scenario(plant, task.at_least(seconds), self.score)
+        scenario = plant.traced(task.scenario(plant, task.at_least(seconds), self.score))
         log = control(scenario, self._law, Budget(1), task.measures)
         return bool(log["terminated"][0] and not log["success"][0])

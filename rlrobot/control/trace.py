@@ -1,9 +1,9 @@
 """The details that explain each tick of a run, for its recording and for the live page."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from rlrobot.controllers import ControlLaw, TableLaw
+from rlrobot.controllers import ControlLaw, Controller, TableLaw
 from rlrobot.devices.protocol import Channel, DeviceSpec
 from rlrobot.kernels import Floats, Numbers, cache_padded
 from rlrobot.learning.player import STAGE
@@ -29,11 +29,14 @@ class Trace:
     def __init__(
         self,
         task: RobotTask[Any] | None = None,
-        policy: Policy | None = None,
+        source: Policy | Controller | None = None,
         law: ControlLaw | None = None,
+        target: float | None = None,
         drawing: Drawing | None = None,
     ) -> None:
-        self.task, self.policy, self.law, self.drawing = task, policy, law, drawing
+        self.task, self.source, self.law = task, source, law
+        self.policy = source if isinstance(source, Policy) else None
+        self.target, self.drawing = target, drawing
         self.reward, self.episodes, self.is_under_way = 0.0, 0, False
 
     def attach(self, spec: DeviceSpec, robot: object) -> None:
@@ -41,6 +44,8 @@ class Trace:
         self.spec, self._gauges = spec, offered(robot, "gauges")
         channels = [Channel(f"asked_{each.name}", each.unit) for each in spec.commands]
         channels += [*(GAUGES if self._gauges else ()), Channel("missed_ticks", "")]
+        if self.target is not None:
+            channels.append(Channel("target", spec.sensors[0].unit))
         if task := self.task:
             self._observer = cache_padded(self.policy.observer if self.policy else task.observer())
             self._scales = task.scales.tolist()
@@ -55,6 +60,11 @@ class Trace:
     def scoring(self, part: Part) -> Part:
         """A scenario or an environment, whose episodes and rewards this now hears of."""
         return rewired(part, lambda scenario: scenario._replace(rules=_Heard(scenario.rules, self)))
+
+    def aim(self, target: float) -> None:
+        assert self.task
+        self.task.aim(self.law, target)
+        self.target = target
 
     def begin(self, sensors: Numbers) -> None:
         self.reward, self.is_under_way = 0.0, False
@@ -74,6 +84,8 @@ class Trace:
 
     def _details(self, asked: Sequence[float], missed: int) -> list[float]:
         details = [*asked, *(self._gauges().values() if self._gauges else ()), missed]
+        if self.target is not None:
+            details.append(self.target)
         if self.task:
             stage = int(self.law.player.memory[STAGE]) if isinstance(self.law, TableLaw) else 0
             episode = self.episodes + (not self.is_under_way)
@@ -114,8 +126,10 @@ def offered(robot: object, method: str) -> Callable[..., Any] | None:
     return getattr(robot, method, None) or (offered(inner, method) if inner else None)
 
 
-def rewired(part: Any, change: Callable[[RobotScenario], RobotScenario]) -> Any:
+def rewired(part: Part, change: Callable[[RobotScenario], RobotScenario]) -> Part:
     """A copy of nested named tuples that shares their state, with the robot's scenario changed."""
     if isinstance(part, RobotScenario):
-        return change(part)
-    return part._make(rewired(each, change) for each in part) if hasattr(part, "_make") else part
+        return cast(Part, change(part))
+    if not (isinstance(part, tuple) and hasattr(part, "_make")):
+        return part
+    return cast(Part, part._make(rewired(each, change) for each in part))

@@ -11,6 +11,7 @@ from rlrobot.devices.deliveries import Deliveries
 from rlrobot.devices.link_stats import LinkStats
 from rlrobot.devices.protocol import Device, DeviceSpec, Reading
 from rlrobot.errors import BadInput, DeviceFault
+from rlrobot.kernels import Numbers
 from rlrobot.link.board import Board
 from rlrobot.link.messages import FULL_DUTY, Action, Configure, Drive, RobotStatus
 from rlrobot.link.ports import Port, is_emulated
@@ -50,6 +51,8 @@ class SerialDevice(Device, Generic[RobotStatus]):
         self._notifier: Thread | None = None
         self._ticks = self._late_commands = 0
         self._closed = False
+        # It gets the sensors and the command at each tick of `reset`, and must be quick.
+        self.while_preparing: Callable[[Numbers, Numbers], None] | None = None
         self.port = Port(port)
         self.board = Board(self.port, self.status_type)
         try:
@@ -90,7 +93,11 @@ class SerialDevice(Device, Generic[RobotStatus]):
             if self.driver == "none":
                 self.board.watch()
             else:
-                self.prepare()
+                self.board.listener = self._report_preparation
+                try:
+                    self.prepare()
+                finally:
+                    self.board.listener = None
             return self._reading(self.board.status)
 
     def step(self, command: Sequence[float]) -> Reading:
@@ -133,6 +140,14 @@ class SerialDevice(Device, Generic[RobotStatus]):
     def diagnostics(self) -> dict[str, float]:
         return self.stats.summary()
 
+    def gauges(self) -> dict[str, float]:
+        """Of the last period. The delay is 0 if no command arrived in it."""
+        status = self.board.status
+        return {"load": math.sqrt(status.load_squared) / 100, "delay_s": status.delay_10us / 1e5}
+
+    def poke(self, strength: float) -> None:
+        self.port.poke(strength)
+
     def measure_delay_s(self) -> float:
         """The median time from a sample to its command's arrival. Nothing moves."""
         delays = self.board.delays_s(math.ceil(MEASURING_S / self.spec.period_s))
@@ -155,6 +170,10 @@ class SerialDevice(Device, Generic[RobotStatus]):
         except BaseException:
             self.stop()
             raise
+
+    def _report_preparation(self, status: RobotStatus) -> None:
+        if self.while_preparing:
+            self.while_preparing(self.sensors(status), (status.duty / FULL_DUTY,))
 
     def _next_status(self, last: RobotStatus, command: Sequence[float]) -> RobotStatus:
         if self.driver == "none":  # No fault matters: a hand may well press a switch.

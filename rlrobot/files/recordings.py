@@ -10,7 +10,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Self
 
-from rlrobot.devices.protocol import Device, DeviceSpec, Reading
+from rlrobot.devices.protocol import Channel, Device, DeviceSpec, Reading
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.files.outputs import check_output, sole_writer
 from rlrobot.paths import check_writable, keep_copy, replacing
@@ -66,32 +66,48 @@ class Recorder:
     starts replaces nothing.
     """
 
-    def __init__(self, path: Path, spec: DeviceSpec, about: Mapping[str, Any], force: bool) -> None:
+    def __init__(
+        self,
+        path: Path,
+        spec: DeviceSpec,
+        about: Mapping[str, Any],
+        force: bool,
+        details: tuple[Channel, ...] = (),
+    ) -> None:
         self.path, self._force = path, force
         self.rows = 0
         self._off = (0.0,) * len(spec.commands)
-        self._waiting: deque[Sequence[float]] = deque()  # rows that still lack their command
+        # What comes before and after the command, in rows that still lack it.
+        self._waiting: deque[tuple[Sequence[float], Sequence[float]]] = deque()
         channels = spec.sensors + spec.commands
         self._units = {"time_s": "s"} | {channel.name: channel.unit for channel in channels}
         self._about = {"robot": spec.robot, "period_s": spec.period_s, **about}
+        self._about["details"] = []
         self._rows: SimpleQueue[Sequence[float] | None] = SimpleQueue()
         self._failure: str | None = None
         self._writer = threading.Thread(target=self._write, daemon=True)
 
-    def add_step(self, device: Device, time_s: float, answered: Reading, reading: Reading) -> None:
+    def add_step(
+        self,
+        device: Device,
+        time_s: float,
+        answered: Reading,
+        reading: Reading,
+        details: Sequence[float] = (),
+    ) -> None:
         """After `device.step` has led from `answered`, whose row is at `time_s`, to `reading`.
 
         The row gets what reached the motors, as soon as the device knows.
         """
-        self._waiting.append((time_s, *answered.sensors))
+        self._waiting.append(((time_s, *answered.sensors), details))
         self.rows += 1
         for command in device.delivered(reading):
-            self._put((*self._waiting.popleft(), *command))
+            self._put(command)
         self._raise_failure()
 
-    def add_stop(self, time_s: float, reading: Reading) -> None:
+    def add_stop(self, time_s: float, reading: Reading, details: Sequence[float] = ()) -> None:
         """The last reading of an episode, which no command answers."""
-        self._waiting.append((time_s, *reading.sensors))
+        self._waiting.append(((time_s, *reading.sensors), details))
         self.rows += 1
         self._flush()
 
@@ -114,12 +130,14 @@ class Recorder:
     def _flush(self) -> None:
         """Commands that had not arrived when the motors stopped are recorded as 0."""
         while self._waiting:
-            self._put((*self._waiting.popleft(), *self._off))
+            self._put(self._off)
 
-    def _put(self, row: Sequence[float]) -> None:
+    def _put(self, command: Sequence[float]) -> None:
+        """Complete the oldest waiting row."""
         if self._rows.qsize() > MAX_WAITING_ROWS:
             self._failure = "the disk does not keep up"
-        self._rows.put(row)
+        sensed, _ = self._waiting.popleft()
+        self._rows.put((*sensed, *command))
 
     def _raise_failure(self) -> None:
         if self._failure:

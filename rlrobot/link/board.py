@@ -48,6 +48,7 @@ class Board(Generic[RobotStatus]):
         self.connected = False
         self.bad_frames = 0  # in both directions
         self.arrived: list[RobotStatus] = []  # those read together, with the newest last
+        self.listener: Callable[[RobotStatus], None] | None = None  # gets what `watch` does
         self._reader = FrameReader()
         self._sent_s = 0.0
         self._request_number = 0
@@ -104,7 +105,10 @@ class Board(Generic[RobotStatus]):
         """`next_status`, for a host that has no command to send."""
         if self.port.clock_s() - self._sent_s > PING_S:
             self.send(Ping())
-        return self.next_status(patience_s)
+        status = self.next_status(patience_s)
+        if self.listener:
+            self.listener(status)
+        return status
 
     def drive(self, duty: float) -> RobotStatus:
         """Answer the newest status with a command, and wait for the next."""

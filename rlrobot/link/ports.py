@@ -75,6 +75,11 @@ class Port:
         if is_emulated(self.name):
             self.world.operate(action)
 
+    def poke(self, strength: float) -> None:
+        """On emu://, a stand-in knocks the robot, from -1 to 1."""
+        if is_emulated(self.name):
+            self.world.poke(strength)
+
     @contextmanager
     def uploading(self) -> Iterator[str]:
         """Give the port up meanwhile, and name the device for an uploader to open."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rlrobot.kernels import Floats, Numbers
 from rlrobot.learning.discretizers import Grid
@@ -38,6 +39,11 @@ class HeatMap:
             return chosen
         finest = np.argsort(-bins, kind="stable").tolist()
         return finest[0], finest[min(1, len(finest) - 1)]
+
+    def seen(self, features: Sequence[float], target: float) -> Numbers:
+        """The observation that the table looks up, from its features in SI units."""
+        unused = [0.0] * (len(self.grid.bins) - len(features))
+        return (*(features / self.task.scales).tolist(), *unused)
 
     def cell(self, observation: Numbers, axes: Axes) -> Sequence[int]:
         """The column and the row, from the top."""
@@ -76,8 +82,7 @@ class HeatMap:
         }
 
     def _index(self, observation: Numbers) -> int:
-        padded = (*observation, *[0.0] * (len(self.grid.bins) - len(observation)))
-        return int(self.grid.cells(padded, np.zeros(1, dtype=np.int64))[0])
+        return int(self.grid.cells(observation, np.zeros(1, dtype=np.int64))[0])
 
     def _edges(self, feature: int) -> list[float]:
         """Between the cells that are shown."""
@@ -132,7 +137,7 @@ def _stride(cells: int) -> int:
     return math.ceil(cells / MOST_CELLS)
 
 
-def _sampled(plane: Any) -> Any:
+def _sampled(plane: NDArray[Any]) -> NDArray[Any]:
     return plane[:: _stride(plane.shape[0]), :: _stride(plane.shape[1])]
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
+from rlrobot.control.pairing import Pairing
 from rlrobot.control.trace import Trace
 from rlrobot.devices.protocol import Device
 from rlrobot.errors import BadInput, RlrobotError
@@ -23,10 +24,10 @@ from rlrobot.live.running import Running
 from rlrobot.live.subject import Subject
 from rlrobot.live.visit import Visit
 from rlrobot.monitor import Monitor
-from rlrobot.policy import Policy
+from rlrobot.robot import Robot
 from rlrobot.training.simulated import InSimulator
 
-OPENING_S = 30.0
+OPENING_S = 20.0
 RELOAD_S = 2.0  # A page that is gone for less than this is taken to be reloading.
 LAST_FRAME_S = 0.5
 INSTRUCTION_S = 1.5  # It stays this long once the robot is under way.
@@ -85,15 +86,14 @@ class LivePage(Monitor):
         self.subject, self.curve = watched.subject, watched.curve
         return watched
 
-    def replay(self, source: Log | Policy, title: str) -> None:
+    def replay(self, source: Pairing | tuple[Log, Robot], title: str) -> None:
         pace = Pace(self.is_watched)
         player = (
-            Replay(source, title, pace)
-            if isinstance(source, Log)
-            else Exhibition(source, title, pace)
+            Exhibition(source, title, pace)
+            if isinstance(source, Pairing)
+            else Replay(*source, title, pace)
         )
         self.subject, self.curve = player.subject, player.curve
-        self._monitor.note("Playing until Ctrl-C, or the page's Stop.")
         with suppress(KeyboardInterrupt):
             player.play()
 

@@ -5,6 +5,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from rlrobot.control.pairing import Pairing
 from rlrobot.devices.protocol import Channel
 from rlrobot.errors import BadInput
 from rlrobot.files.logs import Log
@@ -15,7 +16,7 @@ from rlrobot.live.simulation import Playing, Simulation, window_s
 from rlrobot.live.subject import KEPT_ROWS, TIME, Bars, Slider, Subject
 from rlrobot.plots.scene import Drawing
 from rlrobot.policy import Policy
-from rlrobot.robot import robot_of_log
+from rlrobot.robot import Robot
 
 LONGEST_GAP_S = 1.0
 
@@ -23,7 +24,7 @@ LONGEST_GAP_S = 1.0
 class Replay:
     curve = None
 
-    def __init__(self, log: Log, title: str, pace: Pace) -> None:
+    def __init__(self, log: Log, robot: Robot, title: str, pace: Pace) -> None:
         self._times, self._pace = log.time_s, pace
         self._rows = np.column_stack([log.time_s, *log.signals.values()])
         self._next = 0
@@ -33,7 +34,7 @@ class Replay:
         channels = TIME, *(Channel(name, str(units.get(name, ""))) for name in log.signals)
         period_s = float(np.median(np.diff(log.time_s))) if len(log.time_s) > 1 else 0.0
         window = min(window_s(period_s), KEPT_ROWS * period_s or 1.0)
-        self.subject = Subject(title, "replay", channels, _drawing_of(log), window, pace)
+        self.subject = Subject(title, "replay", channels, _drawing_of(log, robot), window, pace)
         first, last = log.time_s[[0, -1]].tolist()
         self.subject.position = Slider(first, last, lambda: self.subject.clock, self._seek)
 
@@ -64,8 +65,10 @@ class Replay:
 
 
 class Exhibition:
-    def __init__(self, policy: Policy, title: str, pace: Pace) -> None:
-        simulation = Simulation(policy, policy.task(), pace)
+    def __init__(self, pairing: Pairing, title: str, pace: Pace) -> None:
+        policy = pairing.policy
+        assert policy
+        simulation = Simulation(policy, pairing.task, pace)
         self.subject, self.curve = simulation.subject, Curve.of(policy.training)
         self.subject.title = title
         self.subject.stages = heat_maps(simulation.task, policy.stages, visits_of(policy))
@@ -80,9 +83,9 @@ def visits_of(policy: Policy) -> np.ndarray | None:
     return policy.training.state.get("learner.table.visits")
 
 
-def _drawing_of(log: Log) -> Drawing:
+def _drawing_of(log: Log, robot: Robot) -> Drawing:
     try:
-        drawing = robot_of_log(log).drawing_of(log)
+        drawing = robot.drawing_of(log)
         drawing(dict.fromkeys(["time_s", *log.signals], 0.0))
     except (BadInput, KeyError):  # The robot has no drawing, or the log lacks a signal of it.
         return Bars(list(log.signals))

@@ -102,15 +102,16 @@ class _ShownPlant:
     ) -> None:
         self._plant, self._trace, self._simulation, self._wait = plant, trace, simulation, wait
         self._poke = offered(plant, "poke")
+        self._sensors: Numbers = ()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._plant, name)
 
     def restart(self) -> Numbers:
-        self._sensors: Numbers = self._plant.restart()
-        self._time_s = 0.0
-        self._trace.begin(self._sensors)
-        return self._sensors
+        sensors: Numbers = self._plant.restart()
+        self._sensors, self._time_s = sensors, 0.0
+        self._trace.begin(sensors)
+        return sensors
 
     def advance(self, command: Floats) -> tuple[Numbers, int]:
         self._simulation.subject.hand_over_pokes(self._poke)
@@ -133,11 +134,12 @@ class _ShownWorld:
 
     def __init__(self, world: Any, simulation: Simulation, wait: Callable[[float], None]) -> None:
         self._world, self._simulation, self._wait = world, simulation, wait
+        self._seen: Numbers = ()
 
     def reset(self) -> Numbers:
-        self._seen: Numbers = self._world.reset()
-        self._steps, self._reward = 0, 0.0
-        return self._seen
+        seen: Numbers = self._world.reset()
+        self._seen, self._steps, self._reward = seen, 0, 0.0
+        return seen
 
     def step(self, action: Any) -> Any:
         self._show(float(np.ravel(action)[0]), last=False)

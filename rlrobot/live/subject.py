@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from rlrobot.control.trace import OBSERVED
+from rlrobot.controllers import ControlLaw
 from rlrobot.devices.protocol import Channel
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Numbers
@@ -49,6 +50,7 @@ class Subject:
     target: Slider | None = None
     position: Slider | None = None  # In a replay.
     stages: Sequence[HeatMap] = ()
+    law: ControlLaw | None = None
     caption: str = ""
     rows: deque[Row] = field(default_factory=lambda: deque(maxlen=KEPT_ROWS))
     pokes: deque[float] = field(default_factory=lambda: deque(maxlen=4))
@@ -74,7 +76,8 @@ class Subject:
         seen = [value for name, value in signals.items() if name.startswith(OBSERVED)]
         if not (seen and 0 <= stage < len(self.stages) and all(map(math.isfinite, seen))):
             return 0, None
-        return int(stage), tuple((seen / self.stages[int(stage)].task.scales).tolist())
+        target = 0.0
+        return int(stage), self.stages[int(stage)].seen(seen, target)
 
 
 def drawing_of(task: Task[Any], sensors: Sequence[str]) -> Drawing | None:

@@ -45,4 +45,4 @@ def _train(practice: InSimulator, monitor: Monitor, interrupted: threading.Event
         monitor.progress(trainer.steps, trainer.experiment.effort.steps, f"learning{latest}")
         return not interrupted.is_set()
 
-    practice.train(keep_going)
+    trainer.train(monitor.watching(practice), keep_going)

@@ -15,6 +15,7 @@ from rlrobot.training.experiment import Experiment
 from rlrobot.workflows.deploy import Deployment, deploy
 from rlrobot.workflows.show import show
 from rlrobot.workflows.train import TrainResult, train
+from rlrobot.workflows.watching import watchable
 
 
 class DemoResult(Result):
@@ -27,6 +28,7 @@ class DemoResult(Result):
     files: tuple[Path, ...]
 
 
+@watchable
 def demo(
     port: str = "sim",
     *,
@@ -34,6 +36,7 @@ def demo(
     rig: ParametersLike | None = None,
     seconds: float = 30.0,
     yes: bool = False,
+    live: bool = False,
     monitor: Monitor | None = None,
 ) -> DemoResult:
     """Write a policy, a recording and their pictures to `out`. Earlier runs there are kept."""
@@ -54,9 +57,9 @@ def demo(
     files = [policy, *filter(None, [deployment.recording])]
     if not (deployment.interrupted and math.isfinite(seconds)):
         monitor.note("Drawing.")
-        files.insert(1, show(policy).path)
+        files.insert(1, _drawn(policy, ".png"))
         if deployment.recording:
-            files += [show(recording).path, show(recording, out=recording.with_suffix(".gif")).path]
+            files += [_drawn(recording, ".png"), _drawn(recording, ".gif")]
     return DemoResult(
         training=training,
         deployment=deployment,
@@ -64,6 +67,11 @@ def demo(
         policy=policy,
         files=tuple(files),
     )
+
+
+def _drawn(source: Path, suffix: str) -> Path:
+    show(source, out=source.with_suffix(suffix))
+    return source.with_suffix(suffix)
 
 
 def _unused_names(folder: Path) -> tuple[Path, Path]:

@@ -9,6 +9,7 @@ from rlrobot.control.evaluation import TrialSettings
 from rlrobot.control.operation import Operation, RecordingPlan, is_simulated, open_device
 from rlrobot.control.pairing import ControllerLike, Pairing, TaskGiven
 from rlrobot.control.session import Session
+from rlrobot.control.trace import Trace
 from rlrobot.devices.protocol import Device
 from rlrobot.devices.simulated import SimulatedDevice
 from rlrobot.errors import BadInput
@@ -21,6 +22,7 @@ from rlrobot.results import Result
 from rlrobot.robot import Connection
 from rlrobot.settings import ParametersLike, given_settings
 from rlrobot.tasks.task import RobotTask
+from rlrobot.workflows.watching import watchable
 
 
 class Deployment(Result):
@@ -45,6 +47,7 @@ class Deployment(Result):
         return self.diagnostics.get("motor_load")
 
 
+@watchable
 def deploy(
     policy: ControllerLike,
     port: str,
@@ -60,6 +63,7 @@ def deploy(
     force: bool = False,
     allow_unfit: bool = False,
     task: TaskGiven = None,
+    live: bool = False,
     monitor: Monitor | None = None,
     **conditions: Any,
 ) -> Deployment:
@@ -86,12 +90,10 @@ def deploy(
         if onboard:
             raise BadInput("A board's own policy takes no --target. Leave out that or --onboard.")
         robot.aim(law, target)
-    operation = Operation(monitor, seconds)
+    operation = Operation(monitor, seconds, trace=Trace(robot, pairing.source, law, target))
     if record is not None:
         check_recording_output(Path(record), force)
-        options = robot.options.model_dump(mode="json")
-        about = {"task": robot.name, "port": port, "onboard": onboard, "options": options}
-        operation.recording = RecordingPlan(Path(record), about, force)
+        operation.recording = RecordingPlan.of(Path(record), robot, port, force, onboard)
     connection = Connection(port, monitor, learned.commands if learned else None, learned, onboard)
     connect = partial(open_device, robot, connection)
     if simulated := [*conditions, *given_settings({"seed": seed})]:

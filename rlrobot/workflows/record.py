@@ -11,6 +11,7 @@ from rlrobot.control.loop import control
 from rlrobot.control.operation import Operation, RecordingPlan, WatchedPlant
 from rlrobot.controllers import law_of
 from rlrobot.errors import BadInput
+from rlrobot.files.logs import Log
 from rlrobot.files.recordings import MOST_MISSED, check_recording_output
 from rlrobot.learning.episodes import UNLIMITED, Budget
 from rlrobot.monitor import Monitor
@@ -19,6 +20,7 @@ from rlrobot.results import Result, Unprinted
 from rlrobot.robot import Connection, robot_for
 from rlrobot.settings import ParametersLike
 from rlrobot.tasks.environment import RobotScenario
+from rlrobot.workflows.watching import watchable
 
 
 class Recording(Result):
@@ -37,6 +39,7 @@ class Recording(Result):
     interrupted: bool
 
 
+@watchable
 def record(
     port: str,
     *,
@@ -48,6 +51,7 @@ def record(
     swing_deg: float = 35.0,
     yes: bool = False,
     force: bool = False,
+    live: bool = False,
     monitor: Monitor | None = None,
 ) -> Recording:
     """Home, then drive in steps of up to `duty`. The motor is then off.
@@ -57,10 +61,13 @@ def record(
     """
     if not seconds > 0:
         raise BadInput(f"--seconds must be above 0, not {seconds}.")
-    plan = robot_for(rig).excitation(rig, motor_off, duty=duty, swing_deg=swing_deg)
+    robot = robot_for(rig)
+    plan = robot.excitation(rig, motor_off, duty=duty, swing_deg=swing_deg)
     check_recording_output(Path(out), force)
     about = {"task": "record", "port": port, "options": plan.options}
     operation = Operation(monitor or Monitor(), seconds, RecordingPlan(Path(out), about, force))
+    if live:
+        operation.trace.drawing = robot.drawing_of(Log(np.zeros(0), {}, about))
     limit = math.ceil(round(min(seconds / plan.controller.period_s, UNLIMITED), 6))
     homing_s = 0.0
 

@@ -9,16 +9,17 @@ from typing import Any
 
 from pydantic import Field
 
-from rlrobot.control.pairing import ControllerLike, TaskGiven
+from rlrobot.control.pairing import ControllerLike, Pairing, TaskGiven
 from rlrobot.drawing import draw_policy
 from rlrobot.errors import BadInput
-from rlrobot.files.logs import Columns, read_log
+from rlrobot.files.logs import Columns, Log, read_log
+from rlrobot.monitor import Monitor
 from rlrobot.paths import PathLike, check_writable
 from rlrobot.plots.canvas import save_picture
 from rlrobot.plots.scene import Request
 from rlrobot.policy import Policy
 from rlrobot.results import Result, Unprinted
-from rlrobot.robot import own_task, robot_of, robot_of_log
+from rlrobot.robot import Robot, own_task, robot_of, robot_of_log, without_details
 from rlrobot.settings import given_settings
 from rlrobot.tasks.task import Task
 from rlrobot.usercode import is_reference
@@ -30,7 +31,7 @@ MAX_SIGNALS = 24
 
 
 class Shown(Result):
-    path: Path = Field(serialization_alias="picture")
+    path: Path | None = Field(serialization_alias="picture")
     backup: Path | None  # A copy of the file that was at `path`.
     text: Unprinted[str | None]  # For a terminal: a world's drawing, or that the robot fell.
 
@@ -46,12 +47,14 @@ def show(
     position: str | None = None,
     angle: str | None = None,
     input: str | None = None,
+    live: bool = False,
     **conditions: Any,
 ) -> Shown:
     """A picture beside `source`, or at `out`. A GIF of a policy shows it run in the simulator,
     under the `conditions` that `evaluate` takes.
 
     A file that is there already is copied first, unless it is a picture of the same source.
+    With `live` it writes nothing, and plays the source on a page until Ctrl-C.
     """
     name, task = _name_of(source), own_task(task)
     is_file = isinstance(source, str | os.PathLike) and (bool(name.suffix) or name.exists())
@@ -66,12 +69,17 @@ def show(
             "--start-s must be 0 or more, and --seconds above 0. "
             f"A GIF lasts {MAX_ANIMATED_S:g} s at most."
         )
-    check_writable(path)
+    if live and out is not None:
+        raise BadInput("--live shows a page, and writes no picture. Leave out that or --out.")
+    if not live:
+        check_writable(path)
     if is_file and path.exists() and name.exists() and path.samefile(name):
         raise BadInput(f"Drawing to {path} would replace {name} itself. Choose another --out.")
 
     request, conditions = Request(animated, start_s, seconds), given_settings(conditions)
     if not is_file or name.suffix.lower() == ".npz" or zipfile.is_zipfile(name):
+        if live:
+            return _played(Pairing.of(source, task, conditions), name.name)
         picture, text = draw_policy(source, request, conditions, task)
     elif conditions:
         raise BadInput(
@@ -80,17 +88,30 @@ def show(
         )
     else:
         log = read_log(name, Columns(time, position, angle, input))
-        if len(log.signals) > MAX_SIGNALS:
+        if len(without_details(log).signals) > MAX_SIGNALS:
             raise BadInput(
                 f"{name} has over {MAX_SIGNALS} signals. "
                 "Pick some with --position, --angle or --input."
             )
         robot = robot_of(task) if isinstance(task, Task) else robot_of_log(log)
-        if animated and not log.about and (position or angle):
+        if (animated or live) and not log.about and (position or angle):
             log = robot.aligned(log, name.name)
-        picture, text = robot.draw_log(log.between(start_s, seconds), name.name, request), None
+        log = log.between(start_s, seconds)
+        if live:
+            return _played((log, robot), name.name)
+        picture, text = robot.draw_log(without_details(log), name.name, request), None
     identity = identity_of(source) + (f" {sorted(conditions.items())}" if conditions else "")
     return Shown(path=path, backup=save_picture(picture, path, identity), text=text)
+
+
+def _played(source: Pairing | tuple[Log, Robot], title: str) -> Shown:
+    from rlrobot.live.page import live_page
+
+    if isinstance(source, Pairing) and not source.policy:
+        raise BadInput("To watch a controller, use `rlrobot deploy` with --port sim --live.")
+    with live_page(Monitor()) as page:
+        page.replay(source, title)
+    return Shown(path=None, backup=None, text=None)
 
 
 def _name_of(source: ControllerLike) -> Path:

@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 from pydantic import Field, computed_field
 
 from rlrobot.control.evaluation import Evaluation
-from rlrobot.control.operation import is_simulated
+from rlrobot.control.operation import RecordingPlan, is_simulated
 from rlrobot.errors import BadInput
 from rlrobot.files.policies import PolicyLike, PolicyOutput, check_policy_output, load_policy
+from rlrobot.files.recordings import check_recording_output, sidecar_of
 from rlrobot.link.ports import is_emulated
 from rlrobot.monitor import Monitor, deferred_interrupt
 from rlrobot.paths import PathLike
@@ -24,6 +25,7 @@ from rlrobot.training.retries import attempts_at
 from rlrobot.training.simulated import InSimulator, with_subtasks_learned
 from rlrobot.training.trainer import Trainer
 from rlrobot.workflows.display import notebook_html
+from rlrobot.workflows.watching import watchable
 from rlrobot.worlds.objects import is_environment, moved_to, named
 
 
@@ -76,9 +78,11 @@ class DeviceTrainResult(TrainResult):
     driven_seconds: float  # Under the learner's control, the last episode included.
     falls: int
     solved: bool
+    recording: Path | None
     fault: str | None
 
 
+@watchable
 def train(
     task: TaskLike = "balance",
     *,
@@ -90,9 +94,11 @@ def train(
     helper: PolicyLike | None = None,
     resume: PolicyLike | None = None,
     out: PathLike | None = None,
+    record: PathLike | None = None,
     yes: bool = False,
     force: bool = False,
     allow_unfit: bool = False,
+    live: bool = False,
     monitor: Monitor | None = None,
     **settings: Any,
 ) -> TrainResult:
@@ -101,12 +107,15 @@ def train(
     Any setting is a keyword: `gamma=0.9, lambda_=0.7`.
     With a `port` it learns on that device, and returns a `DeviceTrainResult`. A real robot first
     waits for Enter, unless `yes`. A `helper` is a policy that brings it to each episode's start.
+    `record` logs every episode there.
     Ctrl-C ends training early; the policy is still judged and saved.
     """
     monitor = monitor or Monitor()
     if port is None and helper is not None:
         raise BadInput("'helper' is a setting of learning on a robot. Give a --port.")
     task = own_task(task)  # A robot is registered before its policy is read.
+    if port is None and record is not None:
+        raise BadInput("--record logs the episodes on a robot. Give a --port, such as sim.")
     resumed = None if resume is None else load_policy(resume)
     if is_environment(task):
         task = named(task)
@@ -119,6 +128,13 @@ def train(
             raise BadInput(f"{path} is the helper. Choose another --out.")
         goes_on = resumed and port and _is_file_of(resume, path) and _adds_to(resumed, port)
         check_policy_output(path, force or bool(goes_on))
+    if record is not None:
+        if output.path and output.path.resolve() in (
+            Path(record).resolve(),
+            sidecar_of(Path(record)).resolve(),
+        ):
+            raise BadInput(f"The policy and the recording cannot both go to {output.path}.")
+        check_recording_output(Path(record), force)
     helper = None if helper is None else load_policy(helper)
     if helper and not allow_unfit:
         helper.check_fit_to_deploy()
@@ -134,6 +150,8 @@ def train(
         return TrainResult(**result, interrupted=interrupted.is_set())
 
     device = OnDevice(trainer, helper, output.save, monitor)
+    if record is not None:
+        device.operation.recording = RecordingPlan.of(Path(record), trainer.task, port, force)
     device.train(port, yes)
     with deferred_interrupt() as interrupted, monitor.compiling():
         written = output if trainer.steps else PolicyOutput(None, force)
@@ -144,6 +162,7 @@ def train(
         driven_seconds=device.driven_seconds,
         falls=trainer.falls,
         solved=device.solved,
+        recording=device.operation.recorded,
         fault=device.operation.fault,
     )
 

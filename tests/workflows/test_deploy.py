@@ -17,10 +17,10 @@ def test_a_recording_replays_through_the_controller(policy_file, tmp_path):
     run = rlrobot.deploy(policy_file, "sim", seconds=6, record=tmp_path / "run.csv")
     assert (run.outcome, run.balanced_seconds) == ("completed", 6)
     rows = np.genfromtxt(tmp_path / "run.csv", delimiter=",", names=True)
-    assert rows.dtype.names == ("time_s", "position_m", "angle_rad", "duty")
+    assert rows.dtype.names[:4] == ("time_s", "position_m", "angle_rad", "duty")
     controller = load_policy(policy_file).controller()
     assert np.diff(rows["time_s"]) == pytest.approx(controller.period_s)
-    duties = [controller.step((x, angle))[0] for _, x, angle, _ in rows[:-1]]
+    duties = [controller.step((x, angle))[0] for _, x, angle, *_ in rows[:-1]]
     assert [*duties, 0] == rows["duty"].tolist()
     assert json.loads((tmp_path / "run.csv.json").read_text())["version"] == 1
 

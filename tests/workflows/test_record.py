@@ -39,7 +39,7 @@ def test_a_knocked_pole_ends_the_recording_and_keeps_it(cli, monkeypatch):
     finished = cli("record", "--port", "sim", "--out", "run.csv", "--swing-deg", 10, "--json")
     assert (finished.status, finished.json["outcome"]) == (1, "fault")
     assert "beyond 10 degrees" in finished.err
-    assert np.loadtxt("run.csv", delimiter=",", skiprows=1)[-1, -1] == 0
+    assert np.loadtxt("run.csv", delimiter=",", skiprows=1)[-1, 3] == 0
 
 
 @pytest.mark.parametrize(("seconds", "status"), [("5", 130), ("inf", 0)])

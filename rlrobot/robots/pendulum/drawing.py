@@ -40,11 +40,16 @@ class Cart(NamedTuple):
         return cls(rig.cart.travel_m / 2, ROD_PER_PENDULUM * rig.pole.length_m, tilt_rad)
 
     def animate(self, log: "Log", title: str) -> list[Scene]:
-        """In a view that just holds the run."""
         log = with_signals(log, DRAWN, title)
+        return animation(self.holding(log).scene, log.time_s, log.signals)
+
+    def holding(self, log: "Log") -> "Cart":
+        """In a view that just holds the run, if there is one."""
+        if not (set(DRAWN) <= log.signals.keys() and len((log := log.complete()).time_s)):
+            return self
         end_m = max(self.end_m, np.abs(log.signals["position_m"]).max())
         tilt_rad = math.acos(np.cos(log.signals["angle_rad"]).min())
-        return animation(Cart(end_m, self.pole_m, tilt_rad).scene, log.time_s, log.signals)
+        return self._replace(end_m=end_m, tilt_rad=tilt_rad)
 
     def scene(self, signals: Signals) -> Scene:
         """The short line under the cart points where the motor pushes."""

@@ -71,9 +71,11 @@ class Pendulum(Robot):
     def drawing(self, task: CartTask[Any]) -> Drawing:
         return Cart.of(task.rig, FALLEN_RAD if task.start == "upright" else math.pi).scene
 
+    def drawing_of(self, log: Log) -> Drawing:
+        return _cart_of(log).holding(log).scene
+
     def animate(self, log: Log, title: str) -> Picture:
-        rig = Rig.checked(log.rig, "the rig in the recording's sidecar") if log.rig else load_rig()
-        return Cart.of(rig).animate(log, title)
+        return _cart_of(log).animate(log, title)
 
     def aligned(self, log: Log, title: str) -> Log:
         return aligned(log, title)
@@ -108,6 +110,11 @@ class Pendulum(Robot):
         from rlrobot.robots.pendulum.hardware.calibration import calibrate
 
         return calibrate(bench, travel_m, out, force)
+
+
+def _cart_of(log: Log) -> Cart:
+    rig = Rig.checked(log.rig, "the rig in the recording's sidecar") if log.rig else load_rig()
+    return Cart.of(rig)
 
 
 PENDULUM = Pendulum()

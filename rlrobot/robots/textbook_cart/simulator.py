@@ -11,6 +11,7 @@ from rlrobot.robots.pendulum.dynamics import State
 from rlrobot.robots.textbook_cart import dynamics as classic
 
 START_SPREAD = 0.05
+FIRM_POKE_RAD_S = 0.8
 
 CLASSIC_SPEC = DeviceSpec(
     robot="textbook cart",
@@ -46,6 +47,9 @@ class ClassicSimulator(NamedTuple):
         after = classic.advance(State(state[0], state[1], state[2], state[3]), command[0])
         state[0], state[1], state[2], state[3] = after
         return (after[0], after[1], after[2], after[3]), 1
+
+    def poke(self, strength: float) -> None:
+        self.state[3] += strength * FIRM_POKE_RAD_S
 
     @kernel
     def was_obeyed(self) -> bool:
