@@ -3,9 +3,11 @@
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from html import escape
+from pathlib import Path
 from typing import Any
 
 MAX_LISTED = 8
+KINDS = {".png": "png", ".gif": "gif", ".svg": "svg+xml"}
 LEFT = 'style="text-align: left"'
 
 
@@ -20,6 +22,13 @@ def table_html(entries: Mapping[str, Any]) -> str:
 
 def picture_html(data: bytes, kind: str = "png") -> str:
     return f'<img src="data:image/{kind};base64,{b64encode(data).decode()}">'
+
+
+def file_html(name: str | None) -> str:
+    """A picture file, if it is still there and a browser can show it."""
+    path = Path(name or "")
+    kind = KINDS.get(path.suffix.lower())
+    return picture_html(path.read_bytes(), kind) if kind and path.is_file() else ""
 
 
 def _flat(entries: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -26,12 +26,13 @@ class Result(BaseModel):
 
     def drawn(self) -> Any:
         """What `show` draws for this result: a policy, the path of a log, or a figure."""
-        return None
+        return self.model_dump(by_alias=True).get("recording")
 
     def _repr_html_(self) -> str:
-        from rlrobot.notebooks import table_html
+        from rlrobot.notebooks import file_html, table_html
 
-        return table_html(self.model_dump(mode="json", by_alias=True))
+        entries = self.model_dump(mode="json", by_alias=True)
+        return table_html(entries) + file_html(entries.get("picture"))
 
     @model_serializer(mode="wrap")
     def _flattened(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:

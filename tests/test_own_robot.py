@@ -148,7 +148,7 @@ def test_it_is_deployed_recorded_and_drawn(policy, tmp_path):
     rows = np.genfromtxt(recording, delimiter=",", names=True)
     assert (rows.dtype.names, len(rows)) == (("time_s", "height_m", "speed_m_s", "burner"), 41)
     for source in (policy, recording):
-        with Image.open(rlrobot.show(source).path) as still:
+        with Image.open(rlrobot.show(source, out=tmp_path / "a.png").path) as still:
             assert still.format == "PNG"
         heights = balloon_heights_m(rlrobot.show(source, out=tmp_path / "a.gif", seconds=4).path)
         assert heights[::5] == pytest.approx(rows["height_m"][::2], abs=0.01)

@@ -73,7 +73,8 @@ class Comparison(Result):
             for each in self.standings
         ]
         settings = pd.DataFrame([each.choices for each in self.standings])
-        return pd.DataFrame(rows, pd.MultiIndex.from_frame(settings))
+        table = pd.DataFrame(rows, pd.MultiIndex.from_frame(settings))
+        return table.drop(columns=["solved", *MEDIANS]) if self.predicts else table
 
     def plot(self, metric: str | None = None, against: str = "steps") -> "Figure":
         """A metric against "steps", "episodes" or a swept setting, with its 95% band."""
@@ -113,6 +114,6 @@ class Comparison(Result):
         from rlrobot.notebooks import picture_html
         from rlrobot.plots.canvas import encoded
 
-        table = self.table().to_html(max_rows=ROWS_DISPLAYED, float_format="{:.4g}".format)
+        table = self.table().to_html(max_rows=ROWS_DISPLAYED, float_format="{:,.6g}".format)
         figure = self.drawn()
         return f"{table}{picture_html(encoded(figure, 'png'))}"

@@ -33,8 +33,10 @@ def on_cores(
     count = min(cores or joblib.cpu_count(), len(jobs))
     if is_registered_here(jobs[0].experiment.task):
         count = 1
-    # Brief runs spend their time in the interpreter, which threads would only queue for.
-    is_brief = max(job.experiment.effort.likely_steps for job in jobs) < BRIEF_STEPS
+    # Brief runs in a small world are mostly Python, which threads would only queue for.
+    is_brief = all(
+        each.task.is_small and each.effort.likely_steps < BRIEF_STEPS for _, each, _ in jobs
+    )
     if compiled and is_brief and not cores and len(jobs) < WORTH_PROCESSES:
         count = 1
     threads = compiled and (not is_brief or len(jobs) < WORTH_PROCESSES) and count <= MOST_THREADS

@@ -25,7 +25,7 @@ def labelled(stage: Stage, task: Task[Any]) -> Any:
         if len(edges)
     ]
     index = pd.MultiIndex.from_product(levels) if len(levels) > 1 else next(iter(levels), None)
-    actions = pd.Index(_action_names(stage, task), name="action")
+    actions = pd.Index(_action_names(stage, task), name="action", tupleize_cols=False)
     return pd.DataFrame(weights, index, actions, copy=True)
 
 
