@@ -18,18 +18,23 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6
 STYLES = list(product(("-", "--"), COLOURS))
 MARKED_POINTS = 40  # At most.
 COLUMNS = 3
+LEGEND: dict[str, Any] = {"fontsize": "small", "frameon": False}
 
 
 def figure_of(standings: Sequence[Standing], panels: Sequence[tuple[str, str]]) -> Figure:
     """A panel for each metric, and what it is drawn against."""
     rows, columns = -(-len(panels) // COLUMNS), min(len(panels), COLUMNS)
-    figure = new_figure(*((7.5, 4.2) if len(panels) == 1 else (11, 3.4 * rows)))
+    figure = new_figure(*((7.5, 4.2) if len(panels) == 1 else (11, 0.5 + 3.4 * rows)))
+    legends = []
     for place, (metric, against) in enumerate(panels):
         axes = figure.add_subplot(rows, columns, place + 1)
         draw(axes, standings, metric, against)
-        if place == 0 or against in standings[0].choices:
-            for text in axes.legend(fontsize="small", frameon=False).get_texts():
-                text.set_parse_math(False)
+        if len(panels) == 1 or against in standings[0].choices:
+            legends.append(axes.legend(**LEGEND))
+        elif place == 0:  # The curves of every panel share their colours.
+            legends.append(figure.legend(loc="outside upper center", ncols=COLUMNS, **LEGEND))
+    for text in (text for legend in legends for text in legend.get_texts()):
+        text.set_parse_math(False)
     return figure
 
 
