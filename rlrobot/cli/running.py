@@ -18,7 +18,10 @@ from rlrobot.cli.options import (
     OwnTask,
     PolicyFile,
     Port,
+    Push,
     RigName,
+    Rough,
+    Slope,
     Yes,
     settings_from,
 )
@@ -71,6 +74,12 @@ def deploy(
     onboard: Annotated[
         bool, Option("--onboard", help="Have the board run the policy, flashing it if need be.")
     ] = False,
+    push: Push = None,
+    tilt: Annotated[
+        float | None, Option(metavar="DEGREES", help="Release a pole this far from upright.")
+    ] = None,
+    slope: Slope = None,
+    rough: Rough = None,
     assignments: Assignments = None,
     seed: Annotated[int | None, Option(help="On sim, play eval's episodes for this seed.")] = None,
     yes: Yes = False,
@@ -81,7 +90,8 @@ def deploy(
     as_json: Json = False,
 ) -> None:
     """Run a policy on a cart: real, emulated or simulated."""
-    settings = settings_from(assignments, rig=rig, seed=seed)
+    conditions = {"push": push, "tilt_deg": tilt, "slope_deg": slope, "roughness_m": rough}
+    settings = settings_from(assignments, rig=rig, seed=seed, **conditions)
     for key in settings.keys() & {"policy", "seconds", "target", "repeat", "record", "onboard"}:
         raise BadInput(f"--set takes a setting of the policy's task, unlike {key}.")
     with Terminal() as terminal:

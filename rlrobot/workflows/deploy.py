@@ -5,19 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from rlrobot.control.evaluation import TrialSettings
+from rlrobot.control.evaluation import trial_device
 from rlrobot.control.operation import Operation, RecordingPlan, is_simulated, open_device
 from rlrobot.control.pairing import ControllerLike, Pairing, TaskGiven
 from rlrobot.control.session import Session
 from rlrobot.control.trace import Trace
-from rlrobot.devices.protocol import Device
-from rlrobot.devices.simulated import SimulatedDevice
 from rlrobot.errors import BadInput
 from rlrobot.files.recordings import check_recording_output
 from rlrobot.link.ports import is_emulated
 from rlrobot.monitor import Monitor
 from rlrobot.paths import PathLike
-from rlrobot.randomness import RandomGenerator, Use
 from rlrobot.results import Result
 from rlrobot.robot import Connection
 from rlrobot.settings import ParametersLike, given_settings
@@ -98,7 +95,7 @@ def deploy(
     connect = partial(open_device, robot, connection)
     if simulated := [*conditions, *given_settings({"seed": seed})]:
         _check_simulated(port, simulated)
-        connect = partial(_as_evaluated, robot, seed, seconds)
+        connect = partial(trial_device, robot, seconds, seed)
     session = Session(robot, law, operation, repeat)
     operation.run(connect, session.drive, yes)
     diagnostics, score = dict(operation.diagnostics), session.score
@@ -124,10 +121,3 @@ def _check_simulated(port: str, conditions: Collection[str]) -> None:
         raise BadInput(
             f"Only the simulator can apply {', '.join(conditions)}, so use --port sim.{keys}"
         )
-
-
-def _as_evaluated(task: RobotTask[Any], seed: int | None, seconds: float) -> Device:
-    """The simulator of `evaluate`, which varies and disturbs the robot in each episode."""
-    trial = TrialSettings.checked({"episodes": 1, "seconds": 1, "seed": seed or 0}, "these options")
-    scenario: Any = task.trial(RandomGenerator.seeded(trial.seed, Use.EVALUATION), seconds)
-    return SimulatedDevice(task.spec, scenario.plant, task.measures)

@@ -107,8 +107,9 @@ def test_conditions_play_the_episodes_of_evaluate_and_repeat_goes_through_them()
     ("options", "cause"),
     [
         (("--port", "emu://", "--set", "vary_motor=0.3"), "Only the simulator can apply vary_m"),
+        (("--port", "emu://", "--push", 1), "push"),
         (("--port", "emu://", "--seed", 1), "Only the simulator can apply seed"),
-        (("--port", "sim", "--set", "slope_deg=1"), "slope_deg"),
+        (("--port", "sim", "--slope", 1), "slope_deg"),
         (("--port", "emu://", "--target", 0.1, "--onboard"), "no --target"),
         (("--port", "emu://", "--target", 5), "target"),
         (("--port", "sim", "--set", "seconds=1"), "unlike seconds"),
