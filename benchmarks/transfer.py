@@ -9,13 +9,16 @@ import numpy as np
 import rlrobot
 from benchmarks._common import header, row
 from benchmarks._mujoco import MujocoCart, random_parts, write_log
+from benchmarks._mujoco_walker import MujocoWalker
+from benchmarks.walk import CONDITIONS, UnlearnedGait
 
-SEEDS = range(7000, 7020)
+SEEDS = range(7000, 7015)
 SECONDS = 60.0
 FALLEN_RAD = math.radians(45)
 POKE_RAD_S, POKE_EVERY_S = 0.5, 5.0
 LARGEST_POKE_RAD_S, HALVINGS = 2.0, 6
 POKES, RECOVERY_S = 4, 3.0
+GROUNDS, WALKS, WALKED_M = ("Level", "2° up", "3° down", "1 cm steps"), 20, 100
 FITTED = ("drag_per_s", "gain_m_s2", "friction_m_s2", "frequency_rad_s", "delay_s")
 
 
@@ -114,5 +117,31 @@ def carts(seeds=SEEDS):
     print("\nThe median cart, and the worst in brackets.")
 
 
+def walks_far(controller, task, seed):
+    """By the task's own rules. A slip is for MuJoCo to play out."""
+    walker, rules = MujocoWalker(task), task.rules()
+    sensors, foot = walker.reset(seed).sensors, task.sensors.index("foot_m")
+    controller.reset()
+    rules.begin(sensors)
+    while sensors[foot] < WALKED_M:
+        command = controller.step(sensors)
+        sensors = walker.step(command).sensors
+        if rules.judge(sensors, 1, command)[1]:
+            return False
+    return True
+
+
+def walkers():
+    policy = rlrobot.train("walk", seed=SEEDS[0]).policy
+    tasks = [policy.task(**CONDITIONS[ground]) for ground in GROUNDS]
+    header(f"Walks {WALKED_M} m", *GROUNDS)
+    controllers = {"learned": policy.controller(), "unlearned rule": UnlearnedGait(policy.task())}
+    for name, controller in controllers.items():
+        counts = (sum(walks_far(controller, task, seed) for seed in range(WALKS)) for task in tasks)
+        row(name, *(f"{count} of {WALKS}" for count in counts))
+
+
 def main():
     carts()
+    print()
+    walkers()

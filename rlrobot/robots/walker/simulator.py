@@ -27,6 +27,7 @@ HALF_SPREAD_RAD = (0.15, 0.25)
 STANCE_RATE_RAD_S = (0.9, 1.2)
 SWING_RATE_RAD_S = (0.0, 0.6)
 STANDING_RAD = 0.02  # At a standstill, each leg is this close to vertical.
+POKE_RAD_S = 0.3
 RATE_WINDOW_S = 0.02  # A rate is the difference of two readings this far apart.
 
 
@@ -156,6 +157,12 @@ class WalkerSimulator(NamedTuple):
             torques[0] = min(max(command[0], -frame.hip_n_m), frame.hip_n_m)
             torques[1] = min(max(command[1], -frame.ankle_n_m), frame.ankle_n_m)
         return self.enter(state), 1
+
+    def poke(self, strength: float) -> None:
+        """A watcher's shove, from -1 to 1."""
+        self.state[State._fields.index("stance_rate_rad_s")] += (
+            strength * POKE_RAD_S * self.rate_scale
+        )
 
     @kernel
     def was_obeyed(self) -> bool:

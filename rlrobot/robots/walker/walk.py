@@ -169,8 +169,11 @@ class Walk(RobotTask[WalkOptions]):
         return Grid.with_edges([*axes, *[()] * (len(self.sensors) - len(axes))])
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
-        """Pessimistic initial values keep the greedy gait away from what it has never tried."""
-        return {
+        """Pessimistic initial values keep the greedy gait away from what it has never tried.
+
+        Without long traces, a failure is slow to reach its causes through fine tiles.
+        """
+        defaults = {
             "steps": 16_000_000,
             "discretizer": "tiles",
             "tilings": 16,
@@ -180,11 +183,12 @@ class Walk(RobotTask[WalkOptions]):
             "alpha": "decay:0.3:0.002",
             "epsilon": "decay:0.15:0",
         }
+        wider = {"tiles": self._wide_tiles(), "gamma": 0.99}
+        return defaults if algo == "td-lambda" else defaults | wider
 
     def device_defaults(self, from_empty: bool) -> dict[str, Any]:
         """Wide tiles and a near horizon learn one gait on one ground from far fewer steps."""
-        tiles = [max(2 * span.tiles // 3, 1) for span in self.spans() if span]
-        quick = {"tiles": tiles, "gamma": 0.95, "lambda": 0.5}
+        quick = {"tiles": self._wide_tiles(), "gamma": 0.95, "lambda": 0.5}
         return quick if from_empty else super().device_defaults(from_empty)
 
     def rules(self, step_margin: float = 1.0) -> KeepWalking:
@@ -217,6 +221,9 @@ class Walk(RobotTask[WalkOptions]):
         return self.environment(
             self.scenario(self._simulator(conditions, generator), seconds, rules)
         )
+
+    def _wide_tiles(self) -> list[int]:
+        return [max(2 * span.tiles // 3, 1) for span in self.spans() if span]
 
     def _simulator(self, conditions: Conditions, generator: RandomGenerator) -> WalkerSimulator:
         return WalkerSimulator.create(self.walker, self.period_s, conditions, generator)

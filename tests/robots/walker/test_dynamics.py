@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.optimize import fsolve
 
-from rlrobot.robots.walker.dynamics import Drive, State, advance, compass_gait_of, strike
+from rlrobot.robots.walker.dynamics import Drive, State, advance, compass_gait_of, rise_m, strike
 from rlrobot.robots.walker.parameters import Walker, load_walker
 
 LIMP = Drive(0.0, 0.0, 0.0)
@@ -151,6 +151,22 @@ def test_the_centre_of_pressure_stays_under_the_foot(asked, behind_m):
     state = State(0.2, -0.1, 1.0, -1.5)
     (_, normal), moment = ground_reaction(load_walker(), state, Drive(4.0, asked, 0.0))
     assert moment == pytest.approx(behind_m * normal if behind_m else asked, rel=1e-4)
+
+
+@pytest.mark.parametrize("foot_m", [0.4, 0.41, 0.43, 0.44])
+def test_on_rough_ground_a_foot_lands_a_step_above_or_below_the_other(foot_m):
+    model = compass_gait_of(walker_with(slope_deg=3, roughness_m=0.01))
+    after = next_strike(model, State(*PASSIVE_GAIT, foot_m))[1]
+    new, old = np.subtract(after[:2], math.radians(3))
+    assert math.cos(old) - math.cos(new) == pytest.approx(rise_m(0.01, foot_m), abs=1e-7)
+    assert after.foot_m - foot_m == pytest.approx(math.sin(old) - math.sin(new))
+
+
+def test_steps_go_up_and_down_as_a_coin_falls():
+    footfalls = np.cumsum(np.random.default_rng(0).normal(0.5, 0.001, 4000))
+    rises = np.array([rise_m(1.0, each) for each in footfalls])
+    assert set(rises) == {-1, 1}
+    assert (rises.mean(), (rises[1:] * rises[:-1]).mean()) == pytest.approx((0, 0), abs=0.05)
 
 
 def test_a_foot_that_crosses_the_ground_behind_or_upward_does_not_land():

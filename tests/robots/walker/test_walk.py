@@ -1,4 +1,5 @@
 import json
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,9 @@ from rlrobot import load_policy
 from rlrobot.files.logs import read_log
 from rlrobot.learning.episodes import Budget
 from rlrobot.paths import SIM
+from rlrobot.randomness import RandomGenerator
+from rlrobot.robots.walker.drawing import Skeleton
+from rlrobot.robots.walker.dynamics import Drive, advance
 from rlrobot.robots.walker.walk import Walk, WalkOptions
 from rlrobot.training.experiment import Experiment
 from rlrobot.training.simulated import InSimulator
@@ -59,6 +63,12 @@ def test_it_learns_to_walk_100_m_and_to_start_from_rest(walk_file, cli):
     assert rlrobot.evaluate(walk_file, start="standstill", seconds=20).success_rate >= 0.9
 
 
+@pytest.mark.parametrize("ground", [{"slope_deg": -2}, {"slope_deg": 3}, {"roughness_m": 0.01}])
+def test_the_same_policy_walks_100_m_on_slopes_and_steps(walk_file, ground):
+    log = rlrobot.evaluate(walk_file, episodes=100, seconds=200, seed=5, **ground).log
+    assert (log["distance_m"] >= 100).mean() >= 0.9
+
+
 def test_a_random_table_gets_nowhere(walk_file):
     policy = load_policy(walk_file)
     weights = np.random.default_rng(0).random(policy.stages[0].weights.shape)
@@ -66,9 +76,51 @@ def test_a_random_table_gets_nowhere(walk_file):
     assert rlrobot.evaluate(random).log["distance_m"].max() < 5
 
 
-@pytest.mark.parametrize("hardship", [("--push", 15), ("--slope", -5), ("--slope", 8)])
-def test_pushes_and_slopes_bring_it_down(walk_file, cli, hardship):
+@pytest.mark.parametrize(
+    "hardship", [("--push", 15), ("--slope", -5), ("--slope", 8), ("--rough", 0.04)]
+)
+def test_what_brings_it_down_can_be_filmed(walk_file, cli, hardship):
     assert cli("eval", walk_file, *hardship, "--json").json["success_rate"] < 0.1
+    assert "It fell after" in cli("show", walk_file, *hardship, "--seconds", 120).out
+
+
+def test_the_picture_has_the_ground_under_both_feet():
+    task = Walk(WalkOptions(roughness_m=0.02, slope_deg=3))
+    skeleton = Skeleton.of(task.walker)._replace(footfalls_m=(0.0, 0.5, 1.01, 1.52))
+    treads = skeleton.treads({})
+    heights = [treads.at(foot_m).imag for foot_m in skeleton.footfalls_m]
+    assert np.abs(np.diff(heights)) == pytest.approx([0, 0.02, 0.02])
+    signals = dict(zip(task.sensors, sensors(0.1, -0.1, foot_m=1.01, steps=2), strict=True))
+    ground, standing_leg, *_ = skeleton.pose(signals, 0, 1)
+    (x, y), (ankle_x, ankle_y) = np.transpose(ground.points), standing_leg.points[1]
+    tread = np.searchsorted(x, ankle_x)
+    assert np.interp(ankle_x, x[tread - 1 : tread + 1], y[tread - 1 : tread + 1]) == pytest.approx(
+        ankle_y
+    )
+
+
+def test_sensors_count_and_are_noisy_and_a_command_comes_late():
+    simulator = Walk(WalkOptions()).simulator(RandomGenerator.seeded(0))
+    read = np.array([(simulator.restart()[0], simulator.true_state()[0]) for _ in range(200)])
+    counts, count_rad = read[:, 0] * 4096 / math.tau, math.tau / 4096
+    assert counts == pytest.approx(counts.round())
+    assert count_rad < np.abs(np.diff(read)).max() <= 0.002 + count_rad / 2
+    waited = advance(simulator.model(), simulator.true_state(), Drive(0, 0, 0), 0.01)
+    simulator.advance(np.array([4.0, 10.0]))
+    driven = advance(simulator.model(), waited, Drive(4, 10, 0), 0.09)
+    assert simulator.true_state() == pytest.approx(driven)
+
+
+def test_a_file_that_names_no_sensors_has_exact_ones(tmp_path):
+    (path := tmp_path / "exact.toml").write_text(COMPASS.partition("roughness_m")[0])
+    simulator = Walk(WalkOptions(rig=path)).simulator(RandomGenerator.seeded(0))
+    assert simulator.restart() == simulator.true_state()[:7]
+
+
+def test_each_trial_has_a_body_of_its_own():
+    simulator = Walk(WalkOptions()).trial(RandomGenerator.seeded(0), 1).plant
+    masses = [simulator.restart() and simulator.model().mass_kg for _ in range(300)]
+    assert 18 < min(masses) < 18.5 < 21.5 < max(masses) < 22
 
 
 def test_compiled_and_plain_learning_agree_exactly():
@@ -123,6 +175,8 @@ def test_a_walkers_policy_is_never_sent_to_a_cart(walk_file, cli):
         ("toe_m = 0.16", "toe_m = 16", "over half of leg_m"),
         ("hip_n_m = 4.0", "hip_n_m = 4000", "hip_n_m must be under"),
         ("friction = 1.0", "friction = nan", "finite"),
+        ("roughness_m = 0.0", "roughness_m = 1", "in metres"),
+        ("delay_s = 0.01", "delay_s = 0.2", "at most period_s"),
         ("slope_deg", "slope", "ground.slope_deg"),
     ],
 )
