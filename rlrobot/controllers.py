@@ -1,7 +1,8 @@
 """Controllers turn readings into commands. A control law is one that can be compiled."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -44,12 +45,13 @@ class TableLaw(NamedTuple):
     player: Player
     commands: Floats  # A row for each action.
     command: Floats  # NaN before the first.
+    target: Floats  # One number, in the unit of the first feature.
 
     @classmethod
     def of(cls, observer: Observer, stages: tuple[Stage, ...]) -> Self:
         commands = np.concatenate([stage.actions for stage in stages])
         command = cache_padded(np.full(commands.shape[1], np.nan))
-        return cls(cache_padded(observer), Player.of(stages), commands, command)
+        return cls(cache_padded(observer), Player.of(stages), commands, command, np.zeros(1))
 
     @kernel
     def reset(self) -> None:
@@ -59,7 +61,7 @@ class TableLaw(NamedTuple):
     @kernel
     def step(self, sensors: Numbers, ticks: int) -> None:
         observation = observation_of(self.observer, sensors, ticks, self.command)
-        action = self.player.choose(observation, ticks)
+        action = self.player.choose(observation, ticks, float(self.target[0]))
         for channel in range(len(self.command)):
             self.command[channel] = self.commands[action, channel]
 
@@ -74,8 +76,30 @@ def observation_of(observer: Observer, sensors: Numbers, ticks: int, command: Fl
 class LawController:
     """Checks each reading, and gives it to a control law."""
 
-    def __init__(self, law: ControlLaw, sensors: tuple[str, ...], period_s: float) -> None:
-        self.law, self.sensors, self.period_s = law, sensors, period_s
+    def __init__(
+        self,
+        law: ControlLaw,
+        sensors: tuple[str, ...],
+        period_s: float,
+        task: Callable[[], Task[Any]],
+    ) -> None:
+        """`task` is called only when needed, since a policy can run without its task."""
+        self.law, self.sensors, self.period_s, self.task = law, sensors, period_s, task
+        self._target = 0.0
+
+    @property
+    def target(self) -> float:
+        """Where to hold the robot, in the first sensor's unit. It outlasts `reset`."""
+        return self._target
+
+    @target.setter
+    def target(self, target: float) -> None:
+        self._aim(self.law, target)
+        self._target = float(target)
+
+    @cached_property
+    def _aim(self) -> Callable[[ControlLaw, float], None]:
+        return self.task().aim
 
     def reset(self) -> None:
         self.law.reset()
@@ -97,15 +121,12 @@ class Baseline(LawController):
     """A controller that was designed for a task, and not learned."""
 
     def __init__(self, law: ControlLaw, task: Task[Any]) -> None:
-        super().__init__(law, task.sensors, task.period_s)
-        self._task = task
-
-    def task(self) -> Task[Any]:
-        return self._task
+        super().__init__(law, task.sensors, task.period_s, lambda: task)
 
     def controller(self) -> "Baseline":
         """A copy with a state of its own."""
-        copy = Baseline(cache_padded(self.law), self._task)
+        copy = Baseline(cache_padded(self.law), self.task())
+        copy._target = self.target
         copy.reset()
         return copy
 
@@ -121,6 +142,12 @@ class ControllerLaw:
 
     def step(self, sensors: Numbers, ticks: int) -> None:
         self.command = np.array(self.controller.step(sensors, ticks), dtype=np.float64)
+
+    def aim(self, target: float) -> None:
+        if hasattr(self.controller, "target"):
+            self.controller.target = target
+        elif target:
+            raise BadInput("This controller has no attribute `target`, so it takes no target.")
 
 
 def law_of(controller: Controller) -> ControlLaw:

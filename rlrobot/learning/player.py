@@ -37,6 +37,16 @@ class Stage(NamedTuple):
         """Whether to hold the action beyond its `ticks`. `memory` is NaN as an episode begins."""
         return False
 
+    @kernel
+    def applies(self, observation: Numbers, target: float, lead: int) -> bool:
+        """The stage in charge is `lead` places later than this one."""
+        return within(observation, self.stay if lead >= 0 else self.enter)
+
+    @kernel
+    def seen(self, observation: Numbers, target: float) -> Numbers:
+        """The observation as its table sees it."""
+        return observation
+
 
 class Player(NamedTuple):
     """The last stage that applies is in charge. Actions are numbered on through the stages."""
@@ -59,19 +69,18 @@ class Player(NamedTuple):
             self.stage_memory[place] = np.nan
 
     @kernel
-    def choose(self, observation: Numbers, ticks: int) -> int:
+    def choose(self, observation: Numbers, ticks: int, target: float = 0.0) -> int:
         memory = self.memory
         chosen = first_action = passed = 0
         for index in range(1, len(self.stages)):
             passed += len(self.stages[index - 1].actions)
-            stage = self.stages[index]
-            if within(observation, stage.stay if index <= memory[STAGE] else stage.enter):
+            if self.stages[index].applies(observation, target, memory[STAGE] - index):
                 chosen, first_action = index, passed
         stage, goes_on = self.stages[chosen], chosen == memory[STAGE]
         keeps = stage.keeps_action(observation, ticks, goes_on, self.stage_memory)
         memory[TICKS_LEFT] -= ticks
         if not goes_on or (memory[TICKS_LEFT] <= 0 and not keeps):
-            cells = stage.discretizer.cells(observation, self.scratch)
+            cells = stage.discretizer.cells(stage.seen(observation, target), self.scratch)
             memory[STAGE], memory[TICKS_LEFT] = chosen, stage.ticks
             memory[ACTION] = first_action + greedy(stage.weights, cells)[0]
         return int(memory[ACTION])

@@ -53,6 +53,11 @@ class CartObserver(NamedTuple):
         memory = np.zeros(5, dtype=np.int64)
         return cls._make([*counts, *(round(number * ONE) for number in fixed), memory])
 
+    def without_model(self) -> "CartObserver":
+        """Its sway is the plain change in the angle, and its lean the angle."""
+        model = dict.fromkeys(["angle_per_cart_count", "falling", "fall_ticks", "trim_gain"], 0)
+        return self._replace(angle_gain=ONE, sway_gain=ONE, **model)  # type: ignore[arg-type]
+
     def units(self, period_s: float) -> Numbers:
         """What 1 of each feature is in SI units."""
         metre, radian = 1 / self.counts_per_m, math.tau / TURN

@@ -4,13 +4,13 @@ from typing import NamedTuple, cast
 
 from rlrobot.kernels import Floats, Numbers, kernel
 from rlrobot.learning.discretizers import Discretizer
-from rlrobot.learning.player import Stage
+from rlrobot.learning.player import Stage, within
 
 LAST_VALUE, STILL_TICKS = range(2)
 
 
 class CartStage(NamedTuple):
-    """Once the `watched` feature has not changed for `patience` ticks, the action is kept up.
+    """Once the `watched` feature has not changed for `patience` ticks, a push is kept up.
 
     A table can chatter under a pole that keeps to one count. Pushing on brings a count well before
     the firmware would overrule the table, to test the encoder.
@@ -24,10 +24,25 @@ class CartStage(NamedTuple):
     stay: Floats
     watched: int
     patience: int  # 0 has no end.
+    # With a reach, its table sees the position from the target, and serves only that near to it.
+    reach: float = 0.0
 
     @classmethod
-    def of(cls, stage: Stage, watched: int = 0, patience: int = 0) -> Stage:
-        return cast(Stage, cls(*stage, watched, patience))
+    def of(cls, stage: Stage, watched: int = 0, patience: int = 0, reach: float = 0.0) -> Stage:
+        return cast(Stage, cls(*stage, watched, patience, reach))
+
+    @kernel
+    def applies(self, observation: Numbers, target: float, lead: int) -> bool:
+        if not self.reach:
+            return within(observation, self.stay if lead >= 0 else self.enter)
+        # What gets away from one gentle stage is left to a strong one, not to another that is gentle.
+        is_near = abs(observation[0] - target) <= self.reach
+        return is_near and within(observation, self.stay if lead == 0 else self.enter)
+
+    @kernel
+    def seen(self, observation: Numbers, target: float) -> Numbers:
+        position, velocity, angle, sway, lean, push = observation
+        return position - target if self.reach else position, velocity, angle, sway, lean, push
 
     @kernel
     def keeps_action(self, observation: Numbers, ticks: int, goes_on: bool, memory: Floats) -> bool:
@@ -36,4 +51,4 @@ class CartStage(NamedTuple):
         is_still = goes_on and observation[self.watched] == memory[LAST_VALUE]
         memory[LAST_VALUE] = observation[self.watched]
         memory[STILL_TICKS] = memory[STILL_TICKS] + ticks if is_still else 0.0
-        return bool(0 < self.patience <= memory[STILL_TICKS])
+        return bool(0 < self.patience <= memory[STILL_TICKS] and observation[-1] != 0.0)

@@ -9,7 +9,7 @@ from rlrobot.learning.protocol import Outcome
 from rlrobot.learning.table import greedy
 from rlrobot.robots.pendulum.simulator import CartSimulator
 from rlrobot.robots.pendulum.spec import TAKEOVER_ANGLE_RAD
-from rlrobot.robots.pendulum.upright import FALLEN_RAD
+from rlrobot.robots.pendulum.upright import UPRIGHT_RAD
 from rlrobot.tasks.environment import RobotEnvironment, RobotScenario
 
 SWING_LIMIT_S = 15.0
@@ -33,7 +33,7 @@ class GetUpright(NamedTuple):
 
     @kernel
     def judge(self, sensors: Numbers, ticks: int, command: Floats) -> tuple[float, bool]:
-        upright = abs(sensors[1]) <= FALLEN_RAD
+        upright = abs(sensors[1]) <= UPRIGHT_RAD
         seconds = ticks * self.period_s
         self.clock[ELAPSED_S] += seconds
         self.clock[UPRIGHT_S] = self.clock[UPRIGHT_S] + seconds if upright else 0.0

@@ -3,17 +3,26 @@
 import math
 import os
 from abc import abstractmethod
+from collections.abc import Mapping
+from numbers import Real
 from typing import Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator
 
+from rlrobot.controllers import ControllerLaw, TableLaw
 from rlrobot.devices.protocol import DeviceSpec
-from rlrobot.kernels import Floats
+from rlrobot.devices.simulated import Simulator
+from rlrobot.errors import BadInput
+from rlrobot.kernels import Floats, cache_padded
+from rlrobot.learning.discretizers import Discretizer, Grid
 from rlrobot.learning.episodes import Episodes
+from rlrobot.learning.player import Stage
 from rlrobot.learning.replay import Symmetry
+from rlrobot.learning.tiles import weights_on
 from rlrobot.randomness import RandomGenerator
 from rlrobot.rig import Rig, load_rig
+from rlrobot.robots.pendulum.disturbances import Disturbed
 from rlrobot.robots.pendulum.observer import FEATURES, CartObserver
 from rlrobot.robots.pendulum.simulator import CartSimulator, Randomization, Starts
 from rlrobot.robots.pendulum.spec import Start, cart_spec
@@ -21,6 +30,8 @@ from rlrobot.robots.pendulum.stage import CartStage
 from rlrobot.settings import Scope, Settings
 from rlrobot.tasks.environment import RobotScenario
 from rlrobot.tasks.task import Feature, RobotTask, Summary, Trial
+
+POKE_AT_S = 3.0  # By then the start has settled.
 
 
 def _named_rig(rig: Any) -> Any:
@@ -49,6 +60,8 @@ class CartOptions(Settings):
     vary_delay_s: float = Field(default=0.004, ge=0, le=0.1)
     vary_zero_deg: Annotated[float, Scope.TRAINING] = Field(default=1.0, ge=0, le=10)
     eval_zero_deg: float = Field(default=0.5, ge=0, le=10)
+    push_rad_s: float = Field(default=0.0, ge=0, le=100)
+    tilt_deg: float = Field(default=0.0, ge=0, le=180)
 
     @field_validator("period_s")
     @classmethod
@@ -63,14 +76,41 @@ Options = TypeVar("Options", bound=CartOptions)
 
 class CartTask(RobotTask[Options]):
     start: ClassVar[Start]
-    drawn_as = "cart"
     observer_name, observer_type, stage_type = "cart-estimator", CartObserver, CartStage
     measures: tuple[str, ...] = ("load",)
     evaluation = Trial(episodes=500, seconds=60.0)
+    short_names: ClassVar[Mapping[str, str]] = {"push": "push_rad_s"}
 
     @property
     def rig(self) -> Rig:
         return self.options.rig
+
+    @property
+    def end_zone_m(self) -> float:
+        """So near to an end, the cart lacks the room to turn gently."""
+        return min(0.01 + 0.11 * self.rig.pole.length_m, self.rig.cart.travel_m / 4)
+
+    @property
+    def target_range(self) -> tuple[float, float]:
+        furthest_m = math.floor(1000 * (self.rig.cart.travel_m / 2 - self.end_zone_m)) / 1000
+        return -furthest_m, furthest_m
+
+    def aim(self, law: Any, target: float) -> None:
+        low, high = self.target_range
+        if isinstance(target, bool) or not (isinstance(target, Real) and low <= target <= high):
+            raise BadInput(
+                f"A target must be on the rail, with room to balance: from {low:g} to {high:g} m "
+                f"from mid-rail, not {target!r}."
+            )
+        if isinstance(law, ControllerLaw):
+            law.aim(target)
+        elif target and isinstance(law, TableLaw) and not law.player.stages[-1].reach:  # type: ignore[attr-defined]
+            raise BadInput(
+                "This policy holds no position, so it takes no target. Train one that does with "
+                f"`rlrobot train {self.name}`, in the simulator and with three actions."
+            )
+        else:
+            law.target[0] = round(target * law.observer.counts_per_m)
 
     @property
     def spec(self) -> DeviceSpec:
@@ -86,7 +126,7 @@ class CartTask(RobotTask[Options]):
 
     @property
     def scales(self) -> Floats:
-        return np.array(self.observer().units(self.options.period_s))
+        return np.array(self.observer().units(self.options.period_s)[: len(self.features)])
 
     def symmetry(self) -> Symmetry:
         return Symmetry((-1,) * len(FEATURES), tuple(reversed(range(len(self.actions)))))
@@ -95,11 +135,44 @@ class CartTask(RobotTask[Options]):
         options = self.options
         return CartObserver.create(self.rig, options.period_s, options.filter_s, options.trim_s)
 
+    def on_grid(self, discretizer: Discretizer, weights: Floats, grid: Any = None) -> Stage:
+        """The learned table as a grid. Left and right are alike, so each lends the other values."""
+        if not isinstance(discretizer, Grid):
+            grid = grid or self.grid()
+            discretizer, weights = grid, weights_on(grid, discretizer, weights)
+        if self.symmetry():
+            weights = (weights + weights[::-1, ::-1]) / 2
+        weights = self.rest.favoured_in(weights) if self.rest else weights
+        return Stage.everywhere(discretizer, weights, self.actions)
+
+    def region(
+        self,
+        position_m: float,
+        lean_rad: float,
+        angle_rad: float = math.inf,
+        speed_m_s: float = math.inf,
+    ) -> Floats:
+        """Bounds on the features. Whole numbers, so that a board compares them as the host does."""
+        bounds = position_m, speed_m_s, angle_rad, math.inf, lean_rad, math.inf
+        return np.asarray(np.floor(np.divide(bounds, self.observer().units(self.period_s))))
+
     @abstractmethod
     def ordinary_starts(self) -> Starts: ...
 
-    def simulator(self, generator: RandomGenerator) -> CartSimulator:
-        return self.randomized_simulator(generator, Randomization(), self.ordinary_starts())
+    def simulator(self, generator: RandomGenerator) -> Simulator:
+        simulator = self.randomized_simulator(generator, Randomization(), self.ordinary_starts())
+        return self._disturbed(simulator, POKE_AT_S)
+
+    @property
+    def is_disturbed(self) -> bool:
+        return bool(self.options.push_rad_s or self.options.tilt_deg)
+
+    def _disturbed(self, simulator: CartSimulator, at_s: float) -> Simulator:
+        if not self.is_disturbed:
+            return simulator
+        tilt_rad, ticks = math.radians(self.options.tilt_deg), cache_padded(np.zeros(1, np.int64))
+        poke = self.options.push_rad_s, int(at_s / self.period_s)
+        return Disturbed(simulator, tilt_rad, *poke, ticks)
 
     def randomized_simulator(
         self, generator: RandomGenerator, randomization: Randomization, starts: Starts
@@ -121,7 +194,7 @@ class CartTask(RobotTask[Options]):
     def trial(self, generator: RandomGenerator, seconds: float) -> RobotScenario:
         randomization = self.randomization(self.options.eval_zero_deg)
         simulator = self.randomized_simulator(generator, randomization, self.ordinary_starts())
-        return self.scenario(simulator, seconds)
+        return self.scenario(self._disturbed(simulator, min(POKE_AT_S, seconds / 3)), seconds)
 
     def summarize(self, episodes: Episodes) -> Summary:
         """Loads are RMS shares of stall current: over all the time, and in the hottest episode."""

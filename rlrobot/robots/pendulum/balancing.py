@@ -1,0 +1,290 @@
+"""The tables that keep a pole up. Each is learned alone, from -1 on failure and nothing else.
+
+*Catch* pushes hard and fails at the rail's ends. *Hold* pushes gently or rests, and fails 3 cm from
+its target. *Travel* lies between: it fails by falling behind a steady return to the target.
+"""
+
+import math
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from rlrobot.kernels import Floats, cache_padded
+from rlrobot.learning.discretizers import Discretizer, Grid, check_table_size
+from rlrobot.learning.exploration import Rest
+from rlrobot.learning.player import Stage
+from rlrobot.learning.protocol import Environment
+from rlrobot.learning.tiles import Span
+from rlrobot.randomness import RandomGenerator
+from rlrobot.robots.pendulum.dynamics import State
+from rlrobot.robots.pendulum.observer import FEATURES
+from rlrobot.robots.pendulum.recovery import LEAST_RECOVERY_RAD, duty_for_speed, recoverable_rad
+from rlrobot.robots.pendulum.simulator import Starts
+from rlrobot.robots.pendulum.stage import CartStage
+from rlrobot.robots.pendulum.task import CartOptions, CartTask, symmetric_edges
+from rlrobot.robots.pendulum.upright import FALLEN_DEG, UPRIGHT_RAD, StayNear, StayUpright
+from rlrobot.settings import Scope
+from rlrobot.tasks.environment import Scenario
+from rlrobot.tasks.task import Summary, Trial
+
+STILL_POLE_S = 0.2
+REST_MARGIN = 0.01  # The risk of failing that is worth a rest.
+HOLDING_M = 0.03
+POSITION_RANGE = 0.6  # A table's outermost edge, as a share of the room that the cart has.
+CALM = 0.7  # The share of its recoverable angle at which the hold gives way.
+RAIL_PER_TIP = 2.2  # To get under a pole and stop again, a cart goes this many times its lean.
+CROSSING_S = 4.0  # For half the rail.
+SLOWEST_RETURN_M_S = 0.06
+RETURN_SHARE = 0.4  # Of the speed at the travel's duty. The rest is left for balancing.
+ONE_STEP_EFFORT = 2  # Without traces a step is quicker, and teaches less.
+TRACED = ("td-lambda", "q-lambda", "actor-critic")
+
+
+def _odd(bins: int) -> int:
+    if bins % 2 == 0:
+        raise ValueError("should be odd, so that the bins lie evenly about zero")
+    return bins
+
+
+OddBins: TypeAlias = Annotated[int, Field(ge=1), AfterValidator(_odd)]
+Bins: TypeAlias = Annotated[OddBins, Scope.BINS]
+Share: TypeAlias = Annotated[float, Field(gt=0, le=100), Scope.BINS]
+
+
+def holding_range(settings: dict[str, Any]) -> float:
+    room = HOLDING_M / (settings["rig"].cart.travel_m / 2) if settings["actions"] == 3 else 1.0
+    return float(round(POSITION_RANGE * min(room, 1.0), 4))
+
+
+class TableOptions(CartOptions):
+    actions: Annotated[Literal[2, 3], Scope.POLICY] = 3
+    fallen_deg: float = Field(default=FALLEN_DEG, ge=1, le=60)
+    episode_s: Annotated[float, Scope.TRAINING] = Field(default=3.0, gt=0, le=1e6)
+    start_spread: Annotated[float, Scope.TRAINING] = Field(default=0.8, ge=0, le=1)
+    position_bins: Bins = 7
+    velocity_bins: Bins = 5
+    angle_bins: Bins = 1
+    sway_bins: Bins = 1
+    lean_bins: Bins = 11
+    # The outermost edges, as shares of: half the travel; the speed at this duty; the
+    # recoverable angle.
+    position_range: Share = Field(default_factory=holding_range)
+    velocity_range: Share = 0.6
+    angle_range: Share = 1.0
+    sway_range: Share = 2.0
+    lean_range: Share = 0.9
+
+
+Options = TypeVar("Options", bound=TableOptions)
+
+
+class Balancing(CartTask[Options]):
+    options_model = TableOptions
+    start = "upright"
+    validation = Trial(episodes=300, seconds=3.0)
+    steps = 2_500_000
+    sees_last_push = True
+
+    @property
+    def actions(self) -> Floats:
+        duty = self.options.duty
+        return np.linspace([-duty], [duty], self.options.actions)
+
+    @property
+    def rest(self) -> Rest | None:
+        return Rest(1, REST_MARGIN) if self.options.actions == 3 else None
+
+    @property
+    def room_m(self) -> float:
+        """How far from its place the cart may be, in training."""
+        return self.rig.cart.travel_m / 2
+
+    @property
+    def recoverable_rad(self) -> float:
+        recoverable = recoverable_rad(self.rig, self.period_s, self.options.duty)
+        return max(min(recoverable, self.rail_rad(self.rig.cart.travel_m / 2)), LEAST_RECOVERY_RAD)
+
+    def rail_rad(self, room_m: float) -> float:
+        """The lean that takes all this room to catch, and that has not yet fallen."""
+        lean_rad = room_m / RAIL_PER_TIP / self.rig.pole.length_m
+        return min(lean_rad, 0.8 * math.radians(self.options.fallen_deg))
+
+    def axes(self) -> list[tuple[int, float, float]]:
+        """For each feature: its bins, its outermost edge in SI units, and the edges' crowding."""
+        options, cart = self.options, self.rig.cart
+        sway_rad_s = self.recoverable_rad * self.rig.pole.frequency_rad_s
+        return [
+            (options.position_bins, options.position_range * cart.travel_m / 2, 1.0),
+            (options.velocity_bins, options.velocity_range * cart.speed_m_s(options.duty), 1.0),
+            (options.angle_bins, options.angle_range * self.recoverable_rad, 1.3),
+            (options.sway_bins, options.sway_range * sway_rad_s, 1.0),
+            (options.lean_bins, options.lean_range * self.recoverable_rad, 1.3),
+            (3 if self.sees_last_push else 1, 0.5, 1.0),  # Left, none or right.
+        ]
+
+    def grid(self) -> Grid:
+        options, axes = self.options, self.axes()
+        check_table_size(math.prod(bins for bins, _, _ in axes), len(self.actions))
+        units = self.observer().units(options.period_s)
+        return Grid.with_edges(
+            [
+                symmetric_edges(bins, outermost / unit, crowding)
+                for (bins, outermost, crowding), unit in zip(axes, units, strict=True)
+            ]
+        )
+
+    def spans(self) -> list[Span]:
+        """A feature that the grid ignores has a range all the same, for whoever gives it tiles."""
+        units = self.observer().units(self.period_s)
+        return [
+            span or Span(-outermost / unit, outermost / unit, 0)
+            for span, (_, outermost, _), unit in zip(
+                super().spans(), self.axes(), units, strict=True
+            )
+        ]
+
+    def learner_defaults(self, algo: str) -> dict[str, Any]:
+        steps = self.steps * (1 if algo in TRACED else ONE_STEP_EFFORT)
+        return {"steps": steps, "alpha": "decay:0.1:0.002", "epsilon": "decay:0.1:0"}
+
+    def rules(self) -> StayUpright:
+        return StayUpright(self.rig.cart.travel_m / 2, math.radians(self.options.fallen_deg))
+
+    def ordinary_starts(self) -> Starts:
+        return Starts.from_a_hand(self.rig)
+
+    def training(self, generator: RandomGenerator) -> Environment:
+        return self.environment(self.practice(generator, self.options.episode_s))
+
+    def validating(self, generator: RandomGenerator, seconds: float) -> Scenario:
+        return self.practice(generator, seconds)
+
+    def practice(self, generator: RandomGenerator, seconds: float) -> Scenario:
+        """Short episodes from wide starts, to see the edge of what can be saved."""
+        options = self.options
+        position_m, return_m_s = self.course()
+        lean_rad = options.start_spread * min(self.recoverable_rad, self.rail_rad(self.room_m))
+        starts = Starts(State(position_m, 0.0, lean_rad, self.ordinary_starts().spread.rate_rad_s))
+        randomization = self.randomization(options.vary_zero_deg)
+        fallen_rad = min(
+            math.radians(options.fallen_deg), max(2 * self.recoverable_rad, UPRIGHT_RAD)
+        )
+        allowed_m = cache_padded(np.zeros(1))
+        rules = StayNear(self.room_m, return_m_s * self.period_s, fallen_rad, allowed_m)
+        simulator = self.randomized_simulator(generator, randomization, starts)
+        return self.scenario(simulator, seconds, rules)
+
+    def course(self) -> tuple[float, float]:
+        """How far off the cart starts, and how fast it must then return to its room."""
+        return self.options.start_spread * self.room_m, math.inf
+
+    def stage(self, stage: Stage, reach_m: float = 0.0) -> Stage:
+        patience = round(STILL_POLE_S / self.period_s)
+        reach = reach_m * self.rig.cart.counts_per_m
+        return CartStage.of(stage, FEATURES.index("angle"), patience, reach)
+
+    def gentle_stage(
+        self, stage: Stage, enter_rad: float, stay_rad: float, reach_m: float
+    ) -> Stage:
+        """It knows nothing of the rail, so it leaves the ends to the catch."""
+        end_m, speed_m_s = self.rig.cart.travel_m / 2, self.rig.cart.speed_m_s(self.options.duty)
+        enter = self.region(end_m - self.end_zone_m, enter_rad, speed_m_s=speed_m_s)
+        stay = self.region(end_m - 0.4 * self.end_zone_m, stay_rad)
+        return self.stage(stage._replace(enter=enter, stay=stay), reach_m)
+
+
+class CatchOptions(TableOptions):
+    catch_angle_deg: float = 25.0
+
+
+class Catch(Balancing[CatchOptions]):
+    name = "catch"
+    options_model = CatchOptions
+    sees_last_push = False
+
+    @classmethod
+    def serving(cls, task: CartTask[Any], **settings: float) -> "Catch":
+        wide = {"actions": 2, "start_spread": 0.95, "episode_s": 1.5}
+        bins = {"position_bins": 9, "velocity_bins": 7, "lean_bins": 15}
+        ranges = {"position_range": 0.9, "velocity_range": 0.9, "lean_range": 1.2}
+        return cls(CatchOptions.model_validate(_shared(task) | wide | bins | ranges | settings))
+
+    def stages(self, discretizer: Discretizer, weights: Floats) -> tuple[Stage, ...]:
+        """Its regions matter only after a swing, to which it gives up while it can still turn."""
+        cart, angle_rad = self.rig.cart, math.radians(self.options.catch_angle_deg)
+        end_m, speed_m_s = cart.travel_m / 2, cart.speed_m_s(self.options.duty)
+        turning_s = 0.35 / cart.drag_per_s + self.rig.link.delay_s + 2 * self.period_s
+        room_m = max(end_m - speed_m_s * turning_s, 0.5 * end_m)
+        enter = self.region(min(0.6 * end_m, 0.8 * room_m), 0.8 * self.recoverable_rad, angle_rad)
+        stay = self.region(room_m, 1.3 * self.recoverable_rad, 1.3 * angle_rad)
+        return (self.stage(self.on_grid(discretizer, weights)._replace(enter=enter, stay=stay)),)
+
+
+class Hold(Balancing[Options]):
+    name = "hold"
+
+    @classmethod
+    def serving(cls, task: CartTask[Any], duty: float) -> "Hold[TableOptions]":
+        return Hold(TableOptions.model_validate(_shared(task) | {"duty": duty}))
+
+    @property
+    def room_m(self) -> float:
+        """As much as its bins cover."""
+        end_m = self.rig.cart.travel_m / 2
+        if self.options.actions == 2:
+            return end_m
+        return min(max(self.options.position_range / POSITION_RANGE * end_m, HOLDING_M), end_m)
+
+    def stages(self, discretizer: Discretizer, weights: Floats) -> tuple[Stage, ...]:
+        stage, lean_rad = self.on_grid(discretizer, weights), self.recoverable_rad
+        return (self.gentle_stage(stage, 0.4 * lean_rad, CALM * lean_rad, 5 / 3 * self.room_m),)
+
+    def rank(self, summary: Summary) -> tuple[float, ...]:
+        """Of tables that do as well, the coolest is best."""
+        return round(summary["success_rate"], 2), -summary["motor_load"]
+
+
+class TravelOptions(TableOptions):
+    calm_rad: float
+
+
+class Travel(Balancing[TravelOptions]):
+    name = "travel"
+    options_model = TravelOptions
+
+    @classmethod
+    def serving(cls, hold: Hold[Any], most_duty: float) -> "Travel":
+        rig = hold.rig
+        speed_m_s = max(rig.cart.travel_m / 2 / CROSSING_S, SLOWEST_RETURN_M_S)
+        duty = max(duty_for_speed(rig, speed_m_s / RETURN_SHARE), round(1.3 * hold.options.duty, 2))
+        own = {
+            "duty": min(duty, most_duty),
+            "calm_rad": CALM * hold.recoverable_rad,
+            "velocity_bins": 7,
+            "velocity_range": 0.7,
+            "position_range": 2 * HOLDING_M / (rig.cart.travel_m / 2),
+            "start_spread": 0.5,
+        }
+        return cls(TravelOptions.model_validate(_shared(hold) | own))
+
+    @property
+    def room_m(self) -> float:
+        return 4 / 3 * HOLDING_M
+
+    def course(self) -> tuple[float, float]:
+        end_m = self.rig.cart.travel_m / 2
+        wanted_m_s = max(end_m / CROSSING_S, SLOWEST_RETURN_M_S)
+        most_m_s = RETURN_SHARE * self.rig.cart.speed_m_s(self.options.duty)
+        return min(5 * self.room_m, end_m), min(wanted_m_s, most_m_s)
+
+    def stages(self, discretizer: Discretizer, weights: Floats) -> tuple[Stage, ...]:
+        """It takes over only from a calm pole, so a poke goes straight to the catch."""
+        stay_rad = min(self.recoverable_rad, self.rail_rad(0.55 * self.rig.cart.travel_m / 2))
+        stage, calm_rad = self.on_grid(discretizer, weights), self.options.calm_rad
+        return (self.gentle_stage(stage, min(calm_rad, stay_rad), stay_rad, math.inf),)
+
+
+def _shared(task: CartTask[Any]) -> dict[str, Any]:
+    """The settings that a stage takes over from the task that it serves."""
+    return {key: getattr(task.options, key) for key in CartOptions.model_fields}

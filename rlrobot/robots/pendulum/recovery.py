@@ -1,0 +1,44 @@
+"""The *recoverable angle*: the largest lean from which the cart can still get under the pole.
+
+Duties and bins are scaled to it. This is all that balancing needs to know of the motor.
+"""
+
+import math
+
+from rlrobot.rig import Rig
+from rlrobot.robots import GRAVITY_M_S2
+
+# A hand lets go 1 degree off, the zero may be another out, and the motor may be 15% weak.
+NEEDED_RECOVERY_RAD = math.radians(3.5)
+LEAST_RECOVERY_RAD = math.radians(1.5)
+DUTY_PER_LOAD = 1.048  # The motor's back EMF keeps its load a little under the duty.
+
+
+def recoverable_rad(rig: Rig, period_s: float, duty: float) -> float:
+    frequency = rig.pole.frequency_rad_s
+    lag = (1 + frequency / rig.cart.drag_per_s) * math.exp(
+        frequency * (rig.link.delay_s + period_s / 2)
+    )
+    return rig.cart.speed_m_s(duty) * frequency / GRAVITY_M_S2 / lag
+
+
+def duty_to_recover(rig: Rig, period_s: float, lean_rad: float) -> float:
+    cart = rig.cart
+    share = lean_rad / recoverable_rad(rig, period_s, 1.0)
+    duty = share * (1 - cart.dead_band) + cart.dead_band + abs(cart.bias_m_s2) / cart.gain_m_s2
+    return min(math.ceil(duty * 100) / 100, 1.0)
+
+
+def duty_for_speed(rig: Rig, speed_m_s: float) -> float:
+    cart = rig.cart
+    return min(round(speed_m_s * cart.drag_per_s / cart.gain_m_s2 + cart.dead_band, 2), 1.0)
+
+
+def bearable_duty(rig: Rig) -> float:
+    """The hardest that the motor can push to and fro for ever."""
+    return round((rig.cart.max_load or 1.0) * DUTY_PER_LOAD, 3)
+
+
+def coolest_duty(rig: Rig, period_s: float, lean_rad: float = NEEDED_RECOVERY_RAD) -> float:
+    duty = min(duty_to_recover(rig, period_s, lean_rad), bearable_duty(rig))
+    return max(duty, duty_to_recover(rig, period_s, LEAST_RECOVERY_RAD))
