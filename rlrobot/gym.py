@@ -70,7 +70,11 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
         made, settings = own_task(task), given_settings(settings)
         if isinstance(made, str):
             kind = task_class(made)
-            made = kind(kind.options_model.checked(settings, f"the settings of {made}"))
+            made = kind(
+                kind.options_model.checked(
+                    {**kind.plain_settings, **settings}, f"the settings of {made}"
+                )
+            )
         else:
             made = made.changed(settings)
         if not isinstance(made, RobotTask):

@@ -102,7 +102,7 @@ class Policy:
         if self.own_task:
             return self.own_task.changed(changes)
         kind = stored_task_class(self.task_name)
-        values = {**self.options, **changes}
+        values = {**kind.plain_settings, **self.options, **changes}
         return kind(kind.options_model.checked(values, f"the settings of {self.task_name}"))
 
     def check_fit_to_deploy(self) -> None:
@@ -141,4 +141,4 @@ class Policy:
         return TableLaw.of(self.observer, self.stages)
 
     def controller(self) -> LawController:
-        return LawController(self.law(), self.sensors, self.period_s)
+        return LawController(self.law(), self.sensors, self.period_s, self.task)

@@ -3,7 +3,7 @@
 import math
 import textwrap
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from string import Template
 from typing import NamedTuple, cast
@@ -36,14 +36,19 @@ def table_header(
     stages: Sequence[Stage],
     features: Sequence[str],
     room_bytes: int,
+    no_fallbacks: Collection[int] = (),
 ) -> Header:
-    """Fills in the template's `$constants`, and its `$tables` with the runtime and the stages."""
+    """Fills in the template's `$constants`, and its `$tables` with the runtime and the stages.
+
+    A stage in `no_fallbacks` takes over from a later one only within its `enter`.
+    """
     grids = _checked_grids(stages)
-    table_bytes = sum(_table_bytes(grid.bins.tolist()) for grid in grids)
+    tabled = list(zip(grids, map(_bits, stages), strict=True))
+    table_bytes = sum(_table_bytes(grid.bins.tolist(), bits) for grid, bits in tabled)
     if table_bytes > room_bytes:
-        raise _too_large(grids, features, table_bytes, room_bytes)
+        raise _too_large(tabled, features, table_bytes, room_bytes)
     tables = f"enum {{ RLROBOT_FEATURES = {len(features)}, RLROBOT_STAGES = {len(stages)} }};\n\n"
-    tables += f"{RUNTIME.read_text(encoding='utf-8')}\n{_tables(stages, grids)}"
+    tables += f"{RUNTIME.read_text(encoding='utf-8')}\n{_tables(stages, grids, no_fallbacks)}"
     defines = "".join(_define(name, value) for name, value in constants.items())
     fingerprint = zlib.crc32((template + defines + tables).encode()) or 1
     defines += f"#define RLROBOT_FINGERPRINT 0x{fingerprint:08X}UL"
@@ -76,28 +81,35 @@ def _checked_grids(stages: Sequence[Stage]) -> list[Grid]:
             "Train one with --set discretizer=grid, or deploy this one without --onboard."
         )
     if len(stages) > MAX_STAGES or not all(
-        stage.actions.shape == (2, 1)
-        and -1 <= stage.actions[0, 0] < 0 < stage.actions[1, 0] <= 1
+        stage.actions.shape in ((2, 1), (3, 1))
+        and all(duty == 0 or 1 <= abs(duty) * FULL_DUTY <= FULL_DUTY for duty in stage.actions.flat)
         and 1 <= stage.ticks <= 255
         for stage in stages
     ):
         raise BadInput(
-            f"The board runs up to {MAX_STAGES} stages, each of which pushes left or right for up "
+            f"The board runs up to {MAX_STAGES} stages, each with two or three duties, held for up "
             "to 255 ticks. Deploy this policy without --onboard."
         )
     return [cast(Grid, stage.discretizer) for stage in stages]
 
 
-def _table_bytes(bins: list[int]) -> int:
-    """A bit for a box, and four bytes for an edge."""
-    return math.ceil(math.prod(bins) / 8) + 4 * (sum(bins) - len(bins))
+def _bits(stage: Stage) -> int:
+    """For the action of one box."""
+    return (len(stage.actions) - 1).bit_length()
 
 
-def _too_large(grids: list[Grid], features: Sequence[str], needed: int, room: int) -> BadInput:
-    largest = max(grids, key=lambda grid: grid.size)
+def _table_bytes(bins: list[int], bits: int) -> int:
+    """An edge takes four bytes."""
+    return math.ceil(math.prod(bins) * bits / 8) + 4 * (sum(bins) - len(bins))
+
+
+def _too_large(
+    tabled: list[tuple[Grid, int]], features: Sequence[str], needed: int, room: int
+) -> BadInput:
+    largest, bits = max(tabled, key=lambda each: each[0].size * each[1])
     bins = largest.bins.tolist()
-    others = needed - _table_bytes(bins)
-    while others + _table_bytes(bins) > room and max(bins) > 3:
+    others = needed - _table_bytes(bins, bits)
+    while others + _table_bytes(bins, bits) > room and max(bins) > 3:
         bins[bins.index(max(bins))] -= 2
     settings = " ".join(
         f"--set {name}_bins={fewer}"
@@ -111,17 +123,19 @@ def _too_large(grids: list[Grid], features: Sequence[str], needed: int, room: in
     )
 
 
-def _tables(stages: Sequence[Stage], grids: list[Grid]) -> str:
+def _tables(stages: Sequence[Stage], grids: list[Grid], no_fallbacks: Collection[int]) -> str:
     arrays = rows = ""
     for index, (stage, grid) in enumerate(zip(stages, grids, strict=True)):
         edges = _integers(np.ceil(np.concatenate(grid.axes))) or [0]
-        actions = np.packbits(stage.weights.argmax(axis=1), bitorder="little").tolist()
+        bits = stage.weights.argmax(axis=1)[:, None] >> np.arange(_bits(stage)) & 1
+        actions = np.packbits(bits, bitorder="little").tolist()
         arrays += _array("int32_t", f"rlrobot_edges_{index}", edges)
         arrays += _array("uint8_t", f"rlrobot_actions_{index}", actions)
         enter, stay = (_bounds(bounds, len(grid.bins)) for bounds in (stage.enter, stage.stay))
         duties = braced(round(duty * FULL_DUTY) for duty in stage.actions[:, 0])
         table = f"{braced(grid.bins)}, rlrobot_edges_{index}, rlrobot_actions_{index}"
-        rows += f"  {{{enter},\n   {stay},\n   {table}, {duties}, {stage.ticks}}},\n"
+        playing = f"{_bits(stage)}, {duties}, {stage.ticks}, {int(index not in no_fallbacks)}"
+        rows += f"  {{{enter},\n   {stay},\n   {table}, {playing}}},\n"
     return f"{arrays}static const rlrobot_stage rlrobot_stages[RLROBOT_STAGES] = {{\n{rows}}};"
 
 

@@ -227,6 +227,8 @@ def _flatten(part: Any, name: str) -> dict[str, NDArray[Any]]:
 
 
 def _rebuild(kind: Any, arrays: Arrays, name: str, **known: Any) -> Any:
-    stored = {field: arrays[f"{name}.{field}"] for field in kind._fields if field not in known}
+    """A field with a default may be newer than the file."""
+    newer = {field for field in kind._field_defaults if f"{name}.{field}" not in arrays}
+    stored = {field: arrays[f"{name}.{field}"] for field in {*kind._fields} - newer - known.keys()}
     fields = {field: array if array.ndim else array.item() for field, array in stored.items()}
     return kind(**fields, **known)

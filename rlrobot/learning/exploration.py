@@ -139,6 +139,9 @@ class Rest(NamedTuple):
         favoured[:, self.action] += self.margin
         return favoured
 
+    def unfavoured_in(self, weights: Floats) -> Floats:
+        return self._replace(margin=-self.margin).favoured_in(weights)
+
 
 class Resting(NamedTuple):
     """Rests in place of the best action, while learning too, so that values allow for it."""

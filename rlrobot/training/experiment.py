@@ -103,7 +103,8 @@ class Experiment:
         named, given, source = Choices.of(task, options)
         kind = type(named) if isinstance(named, Task) else task_class(named)
         own, learning, replaying, running = _divided(given, kind, source)
-        task = _task(named, own, source)
+        plain = kind.plain_settings if on_device and not resumed else {}
+        task = _task(named, own, source, plain)
         task.check_given(given)
         if resumed:
             resumed = _with_own_parts(resumed, task)
@@ -206,13 +207,15 @@ def _divided(values: Mapping[str, Any], kind: type[Task[Any]], source: str) -> l
     return parts
 
 
-def _task(named: Task[Any] | str, own: dict[str, Any], source: str) -> Task[Any]:
+def _task(
+    named: Task[Any] | str, own: dict[str, Any], source: str, defaults: Mapping[str, Any]
+) -> Task[Any]:
     followed = own.pop("policy", None)
     if isinstance(named, Task):
         task = named.changed(own)
     else:
         kind = task_class(named)
-        task = kind(kind.options_model.checked(preset_of(named) | own, source))
+        task = kind(kind.options_model.checked({**defaults, **preset_of(named), **own}, source))
     if followed is not None:
         from rlrobot.worlds.fixed_policy import read_fixed_policy
 
@@ -263,7 +266,8 @@ def _idle_bins(task: Task[Any], own: Collection[str], settings: LearnerSettings)
         setting = type(task.options).model_fields[key]
         if task.options.scope_of(key) is not Scope.BINS or setting.is_required():
             return False
-        usual = task.changed({key: setting.default})
+        others = {name: value for name, value in task.options if name != key}
+        usual = task.changed({key: getattr(type(task.options).checked(others, "defaults"), key)})
         return usual.options != task.options and cells(usual) == cells(task)
 
     return set(filter(is_idle, own))
@@ -315,7 +319,7 @@ def command_to_train(policy: Policy, **changes: Any) -> str:
     usual = Experiment.of(policy.task_name, {"algo": learner.algo, "rig": policy.options["rig"]})
     defaults = usual.task.options.model_dump(mode="json")
     defaults |= usual.settings.model_dump(mode="json", by_alias=True)
-    used = given_settings({**used, **policy.options})
+    used = given_settings({**used, **policy.task().options.model_dump(mode="json")})
     chosen = {key: value for key, value in used.items() if value != defaults.get(key)}
     words = ["rlrobot", "train", policy.task_name, "--algo", learner.algo]
     return command_line([*words, *set_options(chosen | changes)])

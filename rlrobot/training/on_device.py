@@ -44,9 +44,11 @@ class OnDevice:
         self.trainer, self.monitor, self._save = trainer, monitor, save
         self.task: RobotTask[Any] = task
         self._reset_policy = helper and ResetPolicy(helper, task)
-        if (resumed := experiment.resumed) and not task.subtasks():
+        best = experiment.resumed and experiment.resumed.stages[task.own_stage]
+        if best and best.discretizer is trainer.discretizer:
             # A simulator's run keeps its best table apart from its latest.
-            trainer.learner.action_values()[...] = resumed.stages[0].weights
+            weights = task.rest.unfavoured_in(best.weights) if task.rest else best.weights
+            trainer.learner.action_values()[...] = weights
         self._experience = Experience(len(task.spans()), len(task.actions), trainer.state)
         self.operation = Operation(monitor, task.device_trial.seconds)
         self.driven_seconds = 0.0  # Under the learner's control.

@@ -4,7 +4,6 @@ from collections.abc import Callable, Generator
 from dataclasses import replace
 
 from rlrobot.control.evaluation import judge
-from rlrobot.errors import BadInput
 from rlrobot.kernels import is_kernel
 from rlrobot.learning.discretizers import Grid
 from rlrobot.learning.episodes import STEPS_A_CALL, UNCOMPILED_STEPS_A_CALL, Budget, Episodes
@@ -88,11 +87,7 @@ def with_subtasks_learned(
     if not (subtasks := task.subtasks()):
         return experiment
     if resumed:
-        if task.options != resumed.task().options:
-            raise BadInput(
-                f"Cannot resume {task.name} on another rig. Train anew without --resume."
-            )
-        return replace(experiment, task=task.building_on(resumed.stages[1:]))
+        return replace(experiment, task=task.resuming(resumed.task(), resumed.stages))
     stages: list[Stage] = []
     for number, subtask in enumerate(subtasks, start=1):
         if monitor:

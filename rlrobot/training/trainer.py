@@ -53,9 +53,10 @@ class Trainer:
         self.experiment, resumed = experiment, experiment.resumed
         self.task, self.settings = task, settings = experiment.task, experiment.settings
         self.discretizer = task.discretizer(settings)
-        if resumed and not task.subtasks():
-            self.discretizer = resumed.stages[0].discretizer
-        self.learner = make_learner(settings, self.discretizer.size, len(task.actions))
+        kept = resumed and resumed.stages[task.own_stage].discretizer
+        if kept and type(kept) is type(self.discretizer):  # It outlasts a change of rig.
+            self.discretizer = kept
+        self.learner = make_learner(settings, self.discretizer.size, len(task.actions), task.rest)
         stored = settings.model_dump(mode="json", by_alias=True)
         self.best = Policy(
             task_name=task.name,
@@ -148,7 +149,7 @@ class Trainer:
         reward: float,
     ) -> tuple[float, ...]:
         latest = replace(self.best, stages=self._stages())
-        if not np.isfinite(latest.stages[0].weights).all():
+        if not np.isfinite(latest.stages[self.task.own_stage].weights).all():
             raise BadInput("Learning diverged: the values are no longer numbers. Lower alpha.")
         success_rate, rank, others = practice.review(latest)
         total = (self.curve[-1].steps if self.curve else 0) + int(steps)

@@ -55,6 +55,7 @@ def assert_alike(answers, policy, readings, rig=None):
     ("task", "figures"),
     [
         ("balance", {"counts_per_rev": 1000}),
+        ("balance", {"counts_per_rev": 4096, "travel_m": 0.3}),
         ("swing-up", {"counts_per_rev": 601, "counts_per_m": 25063.7, "frequency_rad_s": 9.0}),
         ("swing-up", {"counts_per_rev": 16384, "travel_m": 3.0, "frequency_rad_s": 2.0}),
     ],
@@ -65,8 +66,14 @@ def test_it_sees_and_acts_as_the_host_does(task, figures, tmp_path):
     assert_alike(on_this_computer(header_of(policy), readings, tmp_path), policy, readings)
 
 
+def test_so_does_a_table_of_raw_features(tmp_path):
+    policy = random_policy("balance", features="raw")
+    readings = wandering(policy.rig, 60)
+    assert_alike(on_this_computer(header_of(policy), readings, tmp_path), policy, readings)
+
+
 def test_so_it_does_on_the_avr(tmp_path):
-    policy = random_policy("swing-up", rig="ini", sway_bins=65)  # over 65,536 boxes
+    policy = random_policy("swing-up", rig="ini", sway_bins=63)  # over 65,536 boxes
     readings = wandering(policy.rig, 60)
     assert_alike(on_the_avr(header_of(policy), readings, tmp_path), policy, readings)
 
@@ -82,7 +89,7 @@ def test_it_converts_the_counts_of_another_cart(tmp_path):
 def test_a_run_ends_at_the_count_at_which_the_host_ends_it(task, tmp_path):
     policy = random_policy(task)
     places = [(side * counts, 1200) for counts in range(5247, 5254) for side in (-1, 1)]
-    places += [(0, 1200 + side * counts) for counts in range(77, 84) for side in (-1, 1)]
+    places += [(0, 1200 + side * counts) for counts in range(197, 204) for side in (-1, 1)]
     runs = [[(0, 1200, 0), (*place, 1), (0, 1200, 1)] for place in places]
     answers = on_this_computer(header_of(policy), np.array(runs, READING), tmp_path)
     rules = policy.task().rules()
@@ -121,11 +128,14 @@ def test_a_policy_that_is_too_large_is_told_the_settings_that_fit(task, bins):
 
 def test_what_the_board_cannot_run_is_refused(tmp_path):
     policy = random_policy("balance")
-    coasting = policy.stages[0]._replace(actions=np.array([[0.0], [0.5]]))
+    faint = policy.stages[0]._replace(actions=np.array([[1e-4], [0.5]]))
     for refused, cause in [
-        (rlrobot.train("balance", discretizer="tiles", steps=1).policy, "grids of boxes"),
+        (
+            rlrobot.train("balance", actions=2, discretizer="tiles", steps=1).policy,
+            "grids of boxes",
+        ),
         (replace(policy, task_name="classic", options={}), "only a cart's policy"),
-        (replace(policy, stages=(coasting,)), "left or right"),
+        (replace(policy, stages=(faint,)), "two or three duties"),
         (random_policy("balance", rig=rig_file(tmp_path, counts_per_rev=100)), "32-bit"),
     ]:
         with pytest.raises(BadInput, match=cause):

@@ -17,6 +17,7 @@ from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment
 from rlrobot.learning.tiles import Span
 from rlrobot.randomness import RandomGenerator
+from rlrobot.robots.pendulum.disturbances import Disturbed
 from rlrobot.robots.pendulum.dynamics import State
 from rlrobot.robots.pendulum.observer import FEATURES
 from rlrobot.robots.pendulum.recovery import LEAST_RECOVERY_RAD, duty_for_speed, recoverable_rad
@@ -84,7 +85,8 @@ class Balancing(CartTask[Options]):
     start = "upright"
     validation = Trial(episodes=300, seconds=3.0)
     steps = 2_500_000
-    sees_last_push = True
+    alpha = 0.1
+    poke_share = 0.0  # Of what it can recover from, halfway through each training episode.
 
     @property
     def actions(self) -> Floats:
@@ -120,7 +122,7 @@ class Balancing(CartTask[Options]):
             (options.angle_bins, options.angle_range * self.recoverable_rad, 1.3),
             (options.sway_bins, options.sway_range * sway_rad_s, 1.0),
             (options.lean_bins, options.lean_range * self.recoverable_rad, 1.3),
-            (3 if self.sees_last_push else 1, 0.5, 1.0),  # Left, none or right.
+            (3, 0.5, 1.0),  # The last push: left, none or right.
         ]
 
     def grid(self) -> Grid:
@@ -146,7 +148,7 @@ class Balancing(CartTask[Options]):
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
         steps = self.steps * (1 if algo in TRACED else ONE_STEP_EFFORT)
-        return {"steps": steps, "alpha": "decay:0.1:0.002", "epsilon": "decay:0.1:0"}
+        return {"steps": steps, "alpha": f"decay:{self.alpha}:0.002", "epsilon": "decay:0.1:0"}
 
     def rules(self) -> StayUpright:
         return StayUpright(self.rig.cart.travel_m / 2, math.radians(self.options.fallen_deg))
@@ -173,7 +175,9 @@ class Balancing(CartTask[Options]):
         allowed_m = cache_padded(np.zeros(1))
         rules = StayNear(self.room_m, return_m_s * self.period_s, fallen_rad, allowed_m)
         simulator = self.randomized_simulator(generator, randomization, starts)
-        return self.scenario(simulator, seconds, rules)
+        poke_rad_s = self.poke_share * self.recoverable_rad * self.rig.pole.frequency_rad_s
+        poked = Disturbed.of(simulator, 0.0, poke_rad_s, seconds / 2)
+        return self.scenario(poked, seconds, rules)
 
     def course(self) -> tuple[float, float]:
         """How far off the cart starts, and how fast it must then return to its room."""
@@ -201,12 +205,13 @@ class CatchOptions(TableOptions):
 class Catch(Balancing[CatchOptions]):
     name = "catch"
     options_model = CatchOptions
-    sees_last_push = False
+    alpha = 0.2
+    poke_share = 0.6  # Or, where nothing is at risk, it would have no reason to calm the pole.
 
     @classmethod
     def serving(cls, task: CartTask[Any], **settings: float) -> "Catch":
-        wide = {"actions": 2, "start_spread": 0.95, "episode_s": 1.5}
-        bins = {"position_bins": 9, "velocity_bins": 7, "lean_bins": 15}
+        wide = {"actions": 2, "start_spread": 0.95, "episode_s": 2.0}
+        bins = {"position_bins": 7, "velocity_bins": 5, "lean_bins": 13}
         ranges = {"position_range": 0.9, "velocity_range": 0.9, "lean_range": 1.2}
         return cls(CatchOptions.model_validate(_shared(task) | wide | bins | ranges | settings))
 

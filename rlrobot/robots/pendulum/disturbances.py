@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from rlrobot.kernels import Floats, Ints, Numbers, kernel
+import numpy as np
+
+from rlrobot.kernels import Floats, Ints, Numbers, cache_padded, kernel
 from rlrobot.randomness import RandomGenerator
 from rlrobot.robots.pendulum.dynamics import State
 from rlrobot.robots.pendulum.simulator import CartSimulator
@@ -16,6 +18,13 @@ class Disturbed(NamedTuple):
     poke_rad_s: float  # A step in the pole's rate,
     poke_tick: int  # just after this reading.
     ticks: Ints  # One number.
+
+    @classmethod
+    def of(
+        cls, simulator: CartSimulator, tilt_rad: float, poke_rad_s: float, poke_s: float
+    ) -> "Disturbed":
+        ticks = cache_padded(np.zeros(1, dtype=np.int64))
+        return cls(simulator, tilt_rad, poke_rad_s, int(poke_s / simulator.period_s), ticks)
 
     @property
     def generator(self) -> RandomGenerator:
@@ -31,7 +40,7 @@ class Disturbed(NamedTuple):
 
     @kernel
     def advance(self, command: Floats) -> tuple[Numbers, int]:
-        if self.ticks[0] == self.poke_tick:
+        if self.ticks[0] == self.poke_tick and self.poke_rad_s:
             self.simulator.knock(self.either_way(self.poke_rad_s))
         self.ticks[0] += 1
         return self.simulator.advance(command)

@@ -59,8 +59,8 @@ def lqr(
 ) -> Baseline:
     """The LQR baseline for `rig`, or a regulator with weights of your own.
 
-    `Q` weighs position (m), velocity (m/s), angle (rad) and its rate (rad/s): a 4 x 4 matrix, or its
-    diagonal. `R` weighs the duty.
+    `Q` weighs position (m), velocity (m/s), angle (rad) and its rate (rad/s): a 4 x 4 matrix,
+    or its diagonal. `R` weighs the duty.
     """
     task = Balance(BalanceOptions.checked({} if rig is None else {"rig": rig}, "this rig"))
     cart = task.rig.cart

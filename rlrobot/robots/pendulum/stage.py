@@ -31,11 +31,18 @@ class CartStage(NamedTuple):
     def of(cls, stage: Stage, watched: int = 0, patience: int = 0, reach: float = 0.0) -> Stage:
         return cast(Stage, cls(*stage, watched, patience, reach))
 
+    def at_mid_rail(self) -> Stage:
+        """With its reach as a bound on the position, for a board, which takes no target."""
+        enter, stay = self.enter.copy(), self.stay.copy()
+        for bounds in (enter, stay) if self.reach else ():
+            bounds[0] = min(bounds[0], self.reach)
+        return cast(Stage, self._replace(enter=enter, stay=stay))
+
     @kernel
     def applies(self, observation: Numbers, target: float, lead: int) -> bool:
         if not self.reach:
             return within(observation, self.stay if lead >= 0 else self.enter)
-        # What gets away from one gentle stage is left to a strong one, not to another that is gentle.
+        # A pole that gets away from one gentle stage is not left to another.
         is_near = abs(observation[0] - target) <= self.reach
         return is_near and within(observation, self.stay if lead == 0 else self.enter)
 

@@ -14,7 +14,7 @@ from rlrobot.controllers import ControllerLaw, TableLaw
 from rlrobot.devices.protocol import DeviceSpec
 from rlrobot.devices.simulated import Simulator
 from rlrobot.errors import BadInput
-from rlrobot.kernels import Floats, cache_padded
+from rlrobot.kernels import Floats
 from rlrobot.learning.discretizers import Discretizer, Grid
 from rlrobot.learning.episodes import Episodes
 from rlrobot.learning.player import Stage
@@ -170,9 +170,8 @@ class CartTask(RobotTask[Options]):
     def _disturbed(self, simulator: CartSimulator, at_s: float) -> Simulator:
         if not self.is_disturbed:
             return simulator
-        tilt_rad, ticks = math.radians(self.options.tilt_deg), cache_padded(np.zeros(1, np.int64))
-        poke = self.options.push_rad_s, int(at_s / self.period_s)
-        return Disturbed(simulator, tilt_rad, *poke, ticks)
+        tilt_rad = math.radians(self.options.tilt_deg)
+        return Disturbed.of(simulator, tilt_rad, self.options.push_rad_s, at_s)
 
     def randomized_simulator(
         self, generator: RandomGenerator, randomization: Randomization, starts: Starts

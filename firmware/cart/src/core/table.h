@@ -26,15 +26,18 @@ typedef struct {
   int32_t enter[RLROBOT_FEATURES], stay[RLROBOT_FEATURES];
   uint16_t bins[RLROBOT_FEATURES];
   const int32_t* edges;    // axis after axis; a value on an edge is in the box above it
-  const uint8_t* actions;  // a bit for each box, row by row, from the lowest bit
-  int16_t duties[2];
-  uint8_t ticks;  // how long an action is held
+  const uint8_t* actions;  // box after box, row by row, from the lowest bit
+  uint8_t bits;            // for each box: 1 or 2
+  int16_t duties[3];
+  uint8_t ticks;     // how long an action is held
+  bool is_fallback;  // whether `stay` is enough for it to take over from a later stage
 } rlrobot_stage;
 
 // All zeros at the start of a run.
 typedef struct {
   bool begun;
-  uint8_t stage, action, ticks_left;
+  uint8_t stage, ticks_left;
+  int16_t duty;
 } rlrobot_player;
 
 RLROBOT_INLINE uint32_t rlrobot_abs(int32_t number) {
@@ -74,7 +77,8 @@ RLROBOT_NOINLINE uint8_t rlrobot_look_up(const rlrobot_stage* stage, const int32
     box = box * bins + rlrobot_bin(edges, count, features[axis]);
     edges += count;
   }
-  return (RLROBOT_BYTE(stage->actions + box / 8) >> (box % 8)) & 1;
+  if (stage->bits == 2) box *= 2;
+  return (uint8_t)(RLROBOT_BYTE(stage->actions + box / 8) >> (box % 8) & (stage->bits | 1));
 }
 
 // The last stage that applies.
@@ -82,7 +86,8 @@ static inline uint8_t rlrobot_find_stage(const rlrobot_player* self, const rlrob
                                          const int32_t* features) {
   uint8_t index = RLROBOT_STAGES - 1;
   for (const rlrobot_stage* stage = stages + index; index > 0; --index, --stage) {
-    if (rlrobot_within(features, index <= self->stage ? stage->stay : stage->enter)) break;
+    const bool stays = stage->is_fallback ? index <= self->stage : index == self->stage;
+    if (rlrobot_within(features, stays ? stage->stay : stage->enter)) break;
   }
   return index;
 }
@@ -96,7 +101,7 @@ static inline int16_t rlrobot_play(rlrobot_player* self, const rlrobot_stage* st
     self->begun = true;
     self->stage = index;
     self->ticks_left = stage->ticks;
-    self->action = rlrobot_look_up(stage, features);
+    self->duty = stage->duties[rlrobot_look_up(stage, features)];
   }
-  return stage->duties[self->action];
+  return self->duty;
 }

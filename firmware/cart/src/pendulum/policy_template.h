@@ -8,7 +8,8 @@
 // `position` is in encoder counts from mid-rail, and `angle` in counts from hanging, with any
 // number of whole turns. Positive duty, in parts of RLROBOT_FULL_DUTY, must raise `position`.
 // `angle` must rise as an upright pole leans that way. Once the run is over, `controller.outcome`
-// says why, and the duty is 0 until the next reset. End switches and other guards are up to you.
+// says why, and the duty is 0 until the next reset. A duty of 0 must brake the motor.
+// End switches and other guards are up to you.
 #ifndef RLROBOT_POLICY_H
 #define RLROBOT_POLICY_H
 
@@ -35,7 +36,7 @@ typedef struct {
   int32_t features[RLROBOT_FEATURES];
 } rlrobot_controller;
 
-// Once feature `watched` has not changed for `patience` ticks, a stage keeps its action until it
+// Once feature `watched` has not changed for `patience` ticks, a stage keeps up a push until it
 // does, as in rlrobot/robots/pendulum/stage.py.
 static const struct {
   uint8_t watched, patience;
@@ -123,7 +124,7 @@ RLROBOT_NOINLINE void rlrobot_observe(rlrobot_controller* self, int32_t position
   }
   features[3] = self->sway;
   features[4] = self->angle - self->trim + rlrobot_times(self->sway, RLROBOT_FALL_TICKS);
-  features[5] = self->player.action ? 1 : -1;
+  features[5] = (self->player.duty > 0) - (self->player.duty < 0);
 }
 
 // The policy's duty, even after the run has ended. `from_upright` is in counts, within half a turn.
@@ -141,7 +142,7 @@ static inline int16_t rlrobot_choose(rlrobot_controller* self, int32_t position,
   self->last_watched = watched;
   self->patience_left = is_still ? rlrobot_count_down(self->patience_left, ticks) : patience;
   return rlrobot_play(&self->player, rlrobot_stages, stage, self->features, ticks,
-                      patience && !self->patience_left);
+                      patience && !self->patience_left && self->player.duty);
 }
 
 static inline rlrobot_outcome rlrobot_judge(rlrobot_controller* self, int32_t position,

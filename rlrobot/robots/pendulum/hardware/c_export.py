@@ -57,7 +57,9 @@ def header_of(policy: Policy, rig: Rig | None = None) -> Header:
         "LIFT_TIMEOUT_TICKS": round(LIFT_TIMEOUT_S / task.period_s),
     }
     template = TEMPLATE.read_text(encoding="utf-8").replace("$task", task.name)
-    return table_header(template, constants, policy.stages, FEATURES, ROOM_BYTES)
+    gentle = [index for index, stage in enumerate(stages) if stage.reach]
+    at_mid_rail = [stage.at_mid_rail() for stage in stages]
+    return table_header(template, constants, at_mid_rail, FEATURES, ROOM_BYTES, gentle)
 
 
 def _endings(task: CartTask[Any]) -> dict[str, object]:
