@@ -15,7 +15,7 @@ from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.emulator.protocol_emu import Serial
 from rlrobot.robots.pendulum.dynamics import wrap
 from rlrobot.robots.pendulum.emulation.emulated_rig import CUE_PIN
-from rlrobot.robots.pendulum.upright import FALLEN_RAD
+from rlrobot.robots.pendulum.upright import UPRIGHT_RAD
 
 MINUTES = 75
 
@@ -90,7 +90,7 @@ def endure(policy: rlrobot.Policy) -> str:
         while reading.time_s - first.time_s < MINUTES * 60:
             earlier, reading = reading, cart.step(controller.step(reading.sensors, ticks))
             ticks = cart.spec.ticks_between(earlier, reading)
-            if abs(wrap(world.state.angle_rad)) > FALLEN_RAD:
+            if abs(wrap(world.state.angle_rad)) > UPRIGHT_RAD:
                 return f"fell after {(reading.time_s - first.time_s) / 60:.1f} minutes"
         cart.stop()
         lost, stats = int(np.abs(miscounts(cart) - before).sum()), cart.stats

@@ -29,7 +29,7 @@ def test_margins_end_where_physics_says_they_must(cli, policy_file):
         assert min(margin["success_rates"]) < 0.2
 
     policy = load_policy(policy_file)
-    cart, duty = policy.rig.cart, policy.options["duty"]
+    cart, duty = policy.rig.cart, policy.options["catch_duty"]
     # Beyond these, a push does not move the cart.
     assert margins["gain_m_s2"]["holds"][0] > cart.friction_m_s2 / duty
     assert margins["friction_m_s2"]["holds"][1] < cart.gain_m_s2 * duty
@@ -37,7 +37,8 @@ def test_margins_end_where_physics_says_they_must(cli, policy_file):
 
 def test_a_policy_that_fails_on_the_rig_has_no_margin(policy_file, tmp_path):
     policy = load_policy(policy_file)
-    policy.stages[0].weights[:] = 0.0
+    for stage in policy.stages:
+        stage.weights[:] = 0.0
     result = rlrobot.margins(policy, episodes=2, out=tmp_path / "m.svg")
     assert [margin.holds for margin in result.margins.values()] == [None] * 4
     assert "no margin" in result.path.read_text()

@@ -19,7 +19,7 @@ def short_trials(monkeypatch):
 
 
 def weights(policy):
-    return load_policy(policy).stages[0].weights
+    return load_policy(policy).stages[-1].weights
 
 
 def steps_kept(policy):

@@ -74,6 +74,10 @@ class Balance(Hold[BalanceOptions]):
         return self.options.features == "raw"
 
     @property
+    def hardest_duty(self) -> float:
+        return self.options.catch_duty if self.rest else self.options.duty
+
+    @property
     def features(self) -> tuple[Feature, ...]:
         features = super().features
         return (*features[:3], Feature("rate", "rad/s")) if self.is_raw else features

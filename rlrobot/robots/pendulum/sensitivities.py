@@ -17,7 +17,7 @@ EXACT = {"vary_motor": 0.0, "vary_frequency": 0.0, "vary_delay_s": 0.0}
 def sensitivities(task: CartTask[Any]) -> list[Sensitivity]:
     rig = task.rig
     gain, frequency = rig.cart.gain_m_s2, rig.pole.frequency_rad_s
-    stuck = gain * task.options.duty  # The friction at which a push no longer moves the cart.
+    stuck = gain * task.hardest_duty  # The friction at which no push moves the cart.
     rows = [
         ("link", "delay_s", "delay", "ms", 1000.0, np.linspace(0.0, 0.1, POINTS)),
         ("cart", "gain_m_s2", "motor gain", "m/s^2", 1.0, gain * np.geomspace(1 / 4, 4, POINTS)),

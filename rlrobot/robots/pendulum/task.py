@@ -8,7 +8,13 @@ from numbers import Real
 from typing import Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    field_serializer,
+    field_validator,
+)
 
 from rlrobot.controllers import ControllerLaw, TableLaw
 from rlrobot.devices.protocol import DeviceSpec
@@ -63,6 +69,10 @@ class CartOptions(Settings):
     push_rad_s: float = Field(default=0.0, ge=0, le=100)
     tilt_deg: float = Field(default=0.0, ge=0, le=180)
 
+    @field_serializer("rig", mode="wrap")
+    def _without_wiring(self, rig: Rig, dump: SerializerFunctionWrapHandler) -> Any:
+        return {table: values for table, values in dump(rig).items() if table != "board"}
+
     @field_validator("period_s")
     @classmethod
     def _is_a_tick_of_the_board(cls, period_s: float) -> float:
@@ -84,6 +94,10 @@ class CartTask(RobotTask[Options]):
     @property
     def rig(self) -> Rig:
         return self.options.rig
+
+    @property
+    def hardest_duty(self) -> float:
+        return self.options.duty
 
     @property
     def end_zone_m(self) -> float:

@@ -15,7 +15,7 @@ from rlrobot.robots.pendulum.swing_rules import GetUpright
     [
         ([3.0] * 15 + [0.0] * 45, True),
         ([3.0] * 16 + [0.0] * 44, False),
-        ([3.0] * 5 + [0.0] * 30 + [0.3] + [0.0] * 24, False),
+        ([3.0] * 5 + [0.0] * 40 + [0.3] + [0.0] * 24, False),
         ([3.0] * 10, False),
     ],
     ids=["in time", "late", "dropped once", "never up"],
@@ -43,7 +43,7 @@ def test_one_file_swings_up_holds_coolly_and_mends_a_knock(swing_up_file):
             state = advance(model, state, duty, policy.period_s)
             assert abs(state.position_m) < 0.35
         assert abs(wrap(state.angle_rad)) < 0.05
-        assert abs(duty) == policy.options["hold_duty"] < 0.3
+        assert abs(duty) <= policy.options["hold_duty"] < 0.3
         state = state._replace(rate_rad_s=4.0)
 
 
