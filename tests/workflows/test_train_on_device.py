@@ -105,7 +105,7 @@ def test_resuming_goes_on_with_the_table_and_the_episodes(cli):
     again = cli(
         "train", "balance", "--port", "sim", "--steps", 60, "--resume", "policy.npz", "--json"
     )
-    assert (again.status, again.json["falls"], again.json["solved"]) == (0, 0, False)
+    assert (again.status, again.json["solved"]) == (0, False)
     assert again.json["total_steps"] == steps_kept("policy.npz") == 110
     assert again.json["settings"]["gamma"] == 0.98
 

@@ -5,7 +5,6 @@ table that pushes left or right.
 """
 
 import copy
-import math
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -32,7 +31,7 @@ RAW |= {"position_bins": 5, "velocity_bins": 7, "position_range": 0.6, "velocity
 
 
 def _duty(settings: dict[str, Any]) -> float:
-    return coolest_duty(settings["rig"], settings["period_s"])
+    return coolest_duty(settings["rig"], settings["period_s"], rests=settings["actions"] == 3)
 
 
 class BalanceOptions(TableOptions):
@@ -151,13 +150,18 @@ class Balance(Hold[BalanceOptions]):
         return Handover(swinging, ComeToStart(swinging.rules()), 2 * SWING_LIMIT_S)
 
     def retry_settings(self, summary: Summary) -> dict[str, Any]:
+        """A hold that is too weak runs hot as well, since the catch must keep stepping in."""
         duty, max_load = self.options.duty, self.rig.cart.max_load
-        bearable = bearable_duty(self.rig)
-        if summary["success_rate"] < AIMED_SUCCESS_RATE and not self.is_disturbed:
+        is_hot, bearable = self.overheats(summary), bearable_duty(self.rig)
+        if self.is_disturbed:
+            return {}
+        if summary["success_rate"] < AIMED_SUCCESS_RATE or (is_hot and self.rest):
             more = duty_to_recover(self.rig, self.options.period_s, 1.35 * self.recoverable_rad)
-            more = min(more, bearable) if max_load and duty < max_load else more
-            more = min(more, self.options.catch_duty if self.rest else math.inf)
+            if self.rest:
+                more = min(more, self.options.catch_duty)
+            elif max_load and duty < max_load:
+                more = min(more, bearable)
             return {"duty": more} if more > duty else {}
-        if max_load and self.overheats(summary) and duty <= bearable:
+        if max_load and is_hot and duty <= bearable:
             return {"duty": round(0.99 * duty * max_load / summary["highest_motor_load"], 3)}
         return {}

@@ -25,7 +25,7 @@ from rlrobot.robots.pendulum.simulator import Starts
 from rlrobot.robots.pendulum.stage import CartStage
 from rlrobot.robots.pendulum.task import CartOptions, CartTask, symmetric_edges
 from rlrobot.robots.pendulum.upright import FALLEN_DEG, UPRIGHT_RAD, StayNear, StayUpright
-from rlrobot.settings import Scope
+from rlrobot.settings import Scope, Settings
 from rlrobot.tasks.environment import Scenario
 from rlrobot.tasks.task import Summary, Trial
 
@@ -58,8 +58,11 @@ def holding_range(settings: dict[str, Any]) -> float:
     return float(round(POSITION_RANGE * min(room, 1.0), 4))
 
 
-class TableOptions(CartOptions):
+class _Actions(Settings):
     actions: Annotated[Literal[2, 3], Scope.POLICY] = 3
+
+
+class TableOptions(CartOptions, _Actions):  # In this order, other defaults can depend on `actions`.
     fallen_deg: float = Field(default=FALLEN_DEG, ge=1, le=60)
     episode_s: Annotated[float, Scope.TRAINING] = Field(default=3.0, gt=0, le=1e6)
     start_spread: Annotated[float, Scope.TRAINING] = Field(default=0.8, ge=0, le=1)

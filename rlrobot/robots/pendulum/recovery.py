@@ -12,6 +12,7 @@ from rlrobot.robots import GRAVITY_M_S2
 NEEDED_RECOVERY_RAD = math.radians(3.5)
 LEAST_RECOVERY_RAD = math.radians(1.5)
 DUTY_PER_LOAD = 1.048  # The motor's back EMF keeps its load a little under the duty.
+DUTY_WITH_RESTS = 1.5  # A motor that mostly rests bears so much more.
 
 
 def recoverable_rad(rig: Rig, period_s: float, duty: float) -> float:
@@ -39,6 +40,7 @@ def bearable_duty(rig: Rig) -> float:
     return round((rig.cart.max_load or 1.0) * DUTY_PER_LOAD, 3)
 
 
-def coolest_duty(rig: Rig, period_s: float, lean_rad: float = NEEDED_RECOVERY_RAD) -> float:
-    duty = min(duty_to_recover(rig, period_s, lean_rad), bearable_duty(rig))
+def coolest_duty(rig: Rig, period_s: float, rests: bool) -> float:
+    most = round(bearable_duty(rig) * (DUTY_WITH_RESTS if rests else 1.0), 3)
+    duty = min(duty_to_recover(rig, period_s, NEEDED_RECOVERY_RAD), most)
     return max(duty, duty_to_recover(rig, period_s, LEAST_RECOVERY_RAD))

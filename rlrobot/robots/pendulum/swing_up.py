@@ -43,7 +43,7 @@ def _swinging_duty(settings: dict[str, Any]) -> float:
 
 
 def _holding_duty(settings: dict[str, Any]) -> float:
-    return coolest_duty(settings["rig"], settings["period_s"])
+    return coolest_duty(settings["rig"], settings["period_s"], rests=True)
 
 
 Bins: TypeAlias = Annotated[OddBins, Scope.POLICY]  # Of the grid that the swing ends as.

@@ -43,7 +43,7 @@ def test_one_file_swings_up_holds_coolly_and_mends_a_knock(swing_up_file):
             state = advance(model, state, duty, policy.period_s)
             assert abs(state.position_m) < 0.35
         assert abs(wrap(state.angle_rad)) < 0.05
-        assert abs(duty) <= policy.options["hold_duty"] < 0.3
+        assert abs(duty) <= policy.options["hold_duty"] < 0.35
         state = state._replace(rate_rad_s=4.0)
 
 
