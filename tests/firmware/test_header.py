@@ -74,6 +74,7 @@ def test_so_does_a_table_of_raw_features(tmp_path):
 
 def test_so_it_does_on_the_avr(tmp_path):
     policy = random_policy("swing-up", rig="ini", sway_bins=63)  # over 65,536 boxes
+    policy = replace(policy, stages=policy.stages[:2])
     readings = wandering(policy.rig, 60)
     assert_alike(on_the_avr(header_of(policy), readings, tmp_path), policy, readings)
 

@@ -1,7 +1,8 @@
 """The tables that keep a pole up. Each is learned alone, from -1 on failure and nothing else.
 
-*Catch* pushes hard and fails at the rail's ends. *Hold* pushes gently or rests, and fails 3 cm from
-its target. *Travel* lies between: it fails by falling behind a steady return to the target.
+Each pushes left, pushes right or rests. *Catch* pushes hard, and fails at the rail's ends. *Hold*
+pushes gently, and fails 3 cm from its target. *Travel* lies between, and fails by falling behind a
+steady return to the target.
 """
 
 import math
@@ -213,7 +214,7 @@ class Catch(Balancing[CatchOptions]):
 
     @classmethod
     def serving(cls, task: CartTask[Any], **settings: float) -> "Catch":
-        wide = {"actions": 2, "start_spread": 0.95, "episode_s": 2.0}
+        wide = {"start_spread": 0.95, "episode_s": 2.0}
         bins = {"position_bins": 7, "velocity_bins": 5, "lean_bins": 13}
         ranges = {"position_range": 0.9, "velocity_range": 0.9, "lean_range": 1.2}
         return cls(CatchOptions.model_validate(_shared(task) | wide | bins | ranges | settings))
