@@ -46,6 +46,8 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Draw a policy, a recording or another log."""
+    from rlrobot.workflows.show import beside
+
     conditions = settings_from(assignments, rig=rig, push=push, slope_deg=slope, roughness_m=rough)
     if own := conditions.keys() & {
         "source",
@@ -60,7 +62,7 @@ def show(
     result = rlrobot.show(
         source,
         task=task,
-        out=out,
+        out=out or (None if live else beside(source)),
         start_s=start_s,
         seconds=seconds,
         time=time,

@@ -1,11 +1,11 @@
-"""`show`: draw a policy or a log."""
+"""`show`: draw a result, a policy or a log."""
 
 import math
 import os
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 from pydantic import Field
 
@@ -34,10 +34,15 @@ class Shown(Result):
     path: Path | None = Field(serialization_alias="picture")
     backup: Path | None  # A copy of the file that was at `path`.
     text: Unprinted[str | None]  # For a terminal: a world's drawing, or that the robot fell.
+    figure: Unprinted[Any] = None  # Matplotlib's, unless it is an animation.
 
 
+@overload
+def show(source: ControllerLike | Result, *, out: PathLike, **options: Any) -> Shown: ...
+@overload
+def show(source: ControllerLike | Result, **options: Any) -> Any: ...
 def show(
-    source: ControllerLike,
+    source: Any,
     *,
     task: TaskGiven = None,
     out: PathLike | None = None,
@@ -49,16 +54,20 @@ def show(
     input: str | None = None,
     live: bool = False,
     **conditions: Any,
-) -> Shown:
-    """A picture beside `source`, or at `out`. A GIF of a policy shows it run in the simulator,
-    under the `conditions` that `evaluate` takes.
+) -> Any:
+    """The Matplotlib figure of `source`. With `out` it writes that file, and returns a `Shown`.
 
+    A GIF of a policy shows it run in the simulator, under the `conditions` that `evaluate` takes.
     A file that is there already is copied first, unless it is a picture of the same source.
     With `live` it writes nothing, and plays the source on a page until Ctrl-C.
     """
+    if isinstance(result := source, Result) and (source := result.drawn()) is None:
+        raise BadInput(
+            f"This {type(result).__name__} has nothing to draw. Show a policy, or record a run."
+        )
     name, task = _name_of(source), own_task(task)
     is_file = isinstance(source, str | os.PathLike) and (bool(name.suffix) or name.exists())
-    path = Path(out) if out is not None else name.parent / f"{name.stem}.png"
+    path = beside(source) if out is None else Path(out)
     animated = path.suffix.lower() == ".gif"
     if not (animated or path.suffix.lower() in PICTURES):
         raise BadInput(f"Cannot draw to {path}: end its name in .gif, {', '.join(PICTURES)}.")
@@ -71,13 +80,17 @@ def show(
         )
     if live and out is not None:
         raise BadInput("--live shows a page, and writes no picture. Leave out that or --out.")
-    if not live:
+    if out is not None:
         check_writable(path)
-    if is_file and path.exists() and name.exists() and path.samefile(name):
+    if out is not None and is_file and path.exists() and name.exists() and path.samefile(name):
         raise BadInput(f"Drawing to {path} would replace {name} itself. Choose another --out.")
 
     request, conditions = Request(animated, start_s, seconds), given_settings(conditions)
-    if not is_file or name.suffix.lower() == ".npz" or zipfile.is_zipfile(name):
+    if hasattr(source, "savefig"):
+        if animated or live or conditions:
+            raise BadInput("A comparison has only a still picture. Show its best_policy instead.")
+        picture, text, source = source, None, result
+    elif not is_file or name.suffix.lower() == ".npz" or zipfile.is_zipfile(name):
         if live:
             return _played(Pairing.of(source, task, conditions), name.name)
         picture, text = draw_policy(source, request, conditions, task)
@@ -100,8 +113,11 @@ def show(
         if live:
             return _played((log, robot), name.name)
         picture, text = robot.draw_log(without_details(log), name.name, request), None
+    if out is None:
+        return picture
     identity = identity_of(source) + (f" {sorted(conditions.items())}" if conditions else "")
-    return Shown(path=path, backup=save_picture(picture, path, identity), text=text)
+    backup = save_picture(picture, path, identity)
+    return Shown(path=path, backup=backup, text=text, figure=None if animated else picture)
 
 
 def _played(source: Pairing | tuple[Log, Robot], title: str) -> Shown:
@@ -114,16 +130,22 @@ def _played(source: Pairing | tuple[Log, Robot], title: str) -> Shown:
     return Shown(path=None, backup=None, text=None)
 
 
+def beside(source: ControllerLike) -> Path:
+    """Where the command line draws by default."""
+    name = _name_of(source)
+    return name.parent / f"{name.stem}.png"
+
+
 def _name_of(source: ControllerLike) -> Path:
     if is_reference(source):
         return Path(str(source).rpartition(":")[2] or "controller")
     return Path(source if isinstance(source, str | os.PathLike) else type(source).__name__.lower())
 
 
-def identity_of(source: ControllerLike) -> str:
+def identity_of(source: ControllerLike | Result) -> str:
     """What tells one picture's source from another's: a file's place, or a policy's tables."""
     if isinstance(source, str | os.PathLike):
         return os.path.realpath(source)
     if not isinstance(source, Policy):
-        return repr(source)
+        return source.model_dump_json() if isinstance(source, Result) else repr(source)
     return f"{source.task_name} {[zlib.crc32(stage.weights.tobytes()) for stage in source.stages]}"

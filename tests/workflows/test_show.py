@@ -45,9 +45,32 @@ def test_a_picture_of_ours_that_was_edited_is_kept():
     assert rlrobot.show("one.csv", out=path).backup.read_bytes() == edited
 
 
+def test_python_gets_the_figure_and_writes_no_file_unless_asked():
+    from matplotlib.figure import Figure
+
+    run = rlrobot.deploy("lqr", "sim", seconds=0.1, record="run.csv")
+    before = set(Path().iterdir())
+    sweeps = [rlrobot.compare("grid4x3", "sarsa", episodes=n, seeds=1) for n in (2, 3)]
+    for source in (
+        "one.csv",
+        run,
+        rlrobot.solve("cliff"),
+        rlrobot.train("cliff", steps=9),
+        *sweeps,
+    ):
+        assert isinstance(rlrobot.show(source), Figure)
+    assert set(Path().iterdir()) == before
+
+    first, second = (rlrobot.show(sweep, out="sweep.png") for sweep in sweeps)
+    assert (first.backup, second.backup.exists()) == (None, True)
+    assert "data:image/png" in second._repr_html_()
+    with pytest.raises(rlrobot.BadInput, match="nothing to draw"):
+        rlrobot.show(rlrobot.deploy("lqr", "sim", seconds=0.1))
+
+
 def test_a_source_is_never_drawn_over():
     Path("log.png").write_text(LOG)
-    for out in (None, Path("log.png").resolve()):
+    for out in ("log.png", Path("log.png").resolve()):
         with pytest.raises(rlrobot.BadInput, match="itself"):
             rlrobot.show("log.png", out=out)
     assert Path("log.png").read_text() == LOG
