@@ -293,7 +293,8 @@ def write_log(parts, path, seconds=8.0, *, duty=None, angle_rad=math.pi, period_
 
     `duty(time_s, position_m, angle_rad)` drives the cart: by default, as `rlrobot record` does.
     """
-    duty = duty or Excitation(parts.rough_rig(), 0.6, math.radians(35)).duty
+    signal = Excitation(parts.rough_rig(), 0.6, math.radians(35))
+    duty = duty or (lambda _, *sensors: signal.step(sensors)[0])
     cart = MujocoCart(parts, period_s, angle_rad)
     reading, rows = cart.reset(seed), []
     while reading.time_s <= seconds:

@@ -1,13 +1,11 @@
 """How far, how fast and how surely the walker walks under default settings."""
 
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 import rlrobot
-from benchmarks._common import LEARNERS, header, row, run_command
+from benchmarks._common import LEARNERS, header, row
 
 SEEDS = range(100, 105)
 EPISODES, SECONDS = 200, 250.0  # Long enough for 100 m uphill.
@@ -93,16 +91,7 @@ def climbing(policy):
     )
 
 
-def command():
-    with tempfile.TemporaryDirectory() as folder:
-        run_command("train", "walk", "--steps", 1, "--out", Path(folder, "compiled"))
-        done = run_command("train", "walk", "--out", Path(folder, "timed"))
-    print(f"train walk, once compiled: {done.seconds:.1f} s, {done.megabytes:.0f} MB.")
-
-
 def main():
-    command()  # First: a child's peak memory counts what this process holds.
-    print()
     policy = learners()
     print()
     climbing(policy)
