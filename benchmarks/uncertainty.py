@@ -8,11 +8,13 @@ from scipy.signal import lfilter
 
 import rlrobot
 from benchmarks._common import header, random_rig, row
+from benchmarks._mujoco import FLAWS, random_parts, write_log
 from rlrobot.rig import Uncertainty
 from rlrobot.robots.pendulum.rig_files import save_rig
 
 SIMULATED = range(2000, 2100)
 EMULATED = range(5000, 5030)
+MUJOCO = range(7000, 7100)
 POSITION_NOISE_M, ANGLE_NOISE_RAD, NOISE_MEMORY = 0.0003, 0.003, 0.9
 
 
@@ -48,17 +50,43 @@ def emulated(rig, seed, path):
     rlrobot.record(port, rig=rig, out=path, force=True, monitor=Silent())
 
 
-def trials(make_log, seeds, folder):
+def of_random_rig(make_log):
+    def make(seed, path):
+        make_log(rig := random_rig(seed), seed, path)
+        return dict(rig.cart) | dict(rig.pole) | dict(rig.link)
+
+    return make
+
+
+def of_mujoco(choose_flaws):
+    def make(seed, path):
+        write_log(parts := random_parts(seed, choose_flaws(seed)), path, seed=seed)
+        return parts.truth()
+
+    return make
+
+
+KINDS = {
+    "simulated": (of_random_rig(simulated), SIMULATED),
+    "noisy": (of_random_rig(noisy), SIMULATED),
+    "poleless": (of_random_rig(poleless), SIMULATED),
+    "emulated": (of_random_rig(emulated), EMULATED),
+    "MuJoCo, sound": (of_mujoco(lambda seed: ()), MUJOCO),
+    "MuJoCo, one flaw": (of_mujoco(lambda seed: [[*FLAWS][seed % len(FLAWS)]]), MUJOCO),
+    "MuJoCo, every flaw": (of_mujoco(lambda seed: FLAWS), MUJOCO),
+}
+
+
+def trials(make_log, seeds):
     """For each figure: whether its interval held the truth, and the interval's half-width."""
     results = {name: [] for name in Uncertainty.model_fields}
     for seed in seeds:
-        rig = random_rig(seed)
-        make_log(rig, seed, folder / "run.csv")
-        truth = dict(rig.cart) | dict(rig.pole) | dict(rig.link)
-        try:
-            found = rlrobot.identify(folder / "run.csv", rig="reference")
-        except rlrobot.BadInput:
-            continue
+        with tempfile.TemporaryDirectory() as folder:
+            truth = make_log(seed, path := Path(folder) / "run.csv")
+            try:
+                found = rlrobot.identify(path, rig="reference")
+            except rlrobot.BadInput:
+                continue
         for name, (value, spread) in found.estimates.items():
             results[name].append((abs(value - truth[name]) <= spread, spread))
     return results
@@ -70,16 +98,8 @@ def cell(results):
 
 def main():
     header("Logs of 8 s", *Uncertainty.model_fields, "All", "Undetermined")
-    kinds = (
-        (simulated, SIMULATED),
-        (noisy, SIMULATED),
-        (poleless, SIMULATED),
-        (emulated, EMULATED),
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        for make_log, seeds in kinds:
-            results = [*map(np.array, trials(make_log, seeds, Path(folder)).values())]
-            cells = map(cell, results)
-            every = np.concatenate([at for at in results if len(at)])
-            missing = sum(len(seeds) - len(at) for at in results if len(at))
-            row(f"{len(seeds)} {make_log.__name__}", *cells, f"{every[:, 0].mean():.1%}", missing)
+    for name, (make_log, seeds) in KINDS.items():
+        results = [*map(np.array, trials(make_log, seeds).values())]
+        every = np.concatenate([at for at in results if len(at)])
+        missing = sum(len(seeds) - len(at) for at in results if len(at))
+        row(f"{len(seeds)} {name}", *map(cell, results), f"{every[:, 0].mean():.1%}", missing)

@@ -17,6 +17,7 @@ class Findings(NamedTuple):
     summary: list[str]  # What follows from the estimates, in sentences.
     base_name: str  # Of the rig that gave the rest.
     save: Callable[[Path], None]  # Writes the rig file.
+    flaws: dict[str, float | None]  # Of the sensors and drivers. None where the logs cannot tell.
 
     def undetermined_notes(self) -> Iterator[str]:
         for why in dict.fromkeys(self.undetermined.values()):

@@ -14,6 +14,7 @@ HORIZON_S = 1.5
 STRETCH_S = LEAD_S + HORIZON_S
 WINDOW_S = STRETCH_S / 2  # Short enough that an unstable robot does not diverge.
 SHORT_LOG_S = 4.0  # Below this, windows are halved so that there are enough to compare.
+LEAST_TO_HOLD_OUT_S = 5.0  # Less motion than this is all needed for the fit.
 HELD_OUT = slice(2, None, 5)
 MOST_STRETCHES = 250
 SHOWN_UNITS = {"m": ("mm", 1000.0), "rad": ("degrees", math.degrees(1))}
@@ -37,6 +38,16 @@ class Prediction(NamedTuple):
         return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
 
     @property
+    def missed(self) -> float:
+        """The error as a share of the motion."""
+        motion = np.concatenate([real - real.mean() for _, real, _ in self.stretches()])
+        return self.rms / (float(motion.std()) + 1e-12)
+
+    def __str__(self) -> str:
+        unit, factor = self.shown_unit
+        return f"{self.rms * factor:.2f} {unit}"
+
+    @property
     def shown_unit(self) -> tuple[str, float]:
         """A unit that suits small errors, and the factor to it."""
         unit = self.signal.rpartition("_")[2]
@@ -44,16 +55,24 @@ class Prediction(NamedTuple):
 
 
 def split(kinds: Iterable[Sequence[Window]]) -> tuple[list[Window], list[Window]]:
-    """Windows to fit, and stretches to predict, from an even sample of each kind of stretch."""
+    """Stretches to fit, and stretches to predict, from an even sample of each kind of stretch."""
     fitted, held_out = [], []
     for kind in kinds:
         picks = np.linspace(0, len(kind) - 1, min(len(kind), MOST_STRETCHES)).round().astype(int)
         sample = [kind[pick] for pick in picks]
         full = [each for each in sample if np.ptp(each.time_s) > 0.9 * STRETCH_S]
-        held_out += full[HELD_OUT] or sample[HELD_OUT]
+        if seconds_of(sample) > LEAST_TO_HOLD_OUT_S:
+            held_out += full[HELD_OUT] or sample[HELD_OUT]
         fitted += [each for each in sample if each not in held_out]
-    seconds = sum(np.ptp(each.time_s) for each in fitted)
-    return cut(fitted, WINDOW_S if seconds > SHORT_LOG_S else WINDOW_S / 2), held_out
+    return fitted, held_out
+
+
+def windows_of(stretches: Sequence[Window]) -> list[Window]:
+    return cut(stretches, WINDOW_S if seconds_of(stretches) > SHORT_LOG_S else WINDOW_S / 2)
+
+
+def seconds_of(windows: Iterable[Window]) -> float:
+    return float(sum(np.ptp(each.time_s) for each in windows))
 
 
 def leads_of(stretches: Sequence[Window]) -> Batch:

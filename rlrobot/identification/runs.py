@@ -60,6 +60,17 @@ class Run:
         width = seconds / (self.grid_s[1] - self.grid_s[0])
         return np.asarray(gaussian_filter1d(gridded, width, mode="nearest"))
 
+    def denoised(self, name: str, rate_noise: float) -> Floats:
+        """On the grid, smoothed just until noise and rounding leave `rate_noise` in its rate."""
+        values, period_s = self.on_grid(name), self.grid_s[1] - self.grid_s[0]
+        levels = np.diff(np.unique(self.signals[name]))
+        rounding = levels.min() / math.sqrt(12) if len(levels) else 0.0
+        # The median size of a fourth difference of white noise is 5.64 standard deviations.
+        noise = max(rounding, float(np.median(np.abs(np.diff(values, 4)))) / 5.64)
+        seconds = (noise**2 * period_s / (4 * math.sqrt(math.pi) * rate_noise**2)) ** (1 / 3)
+        smooth = self.smoothed(values, seconds + 1e-6)
+        return smooth + self.smoothed(values - smooth, seconds + 1e-6)  # Gives slow motion back.
+
     def rate_of(self, name: str) -> Floats:
         rate = self.smoothed(np.gradient(self.on_grid(name), self.grid_s), RATE_SMOOTHING_S)
         return np.interp(self.time_s, self.grid_s, rate)

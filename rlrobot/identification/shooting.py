@@ -5,7 +5,8 @@ each trial the starts are solved anew (variable projection), so time grows with 
 A window that fits far worse than the rest, as when a hand touches the rig, loses its weight.
 
 A real rig's errors are not white noise, so a parameter's spread comes from how far it moves when
-one window at a time is left out (the jackknife).
+one window at a time is left out (the jackknife). It is never less than the errors' size and
+persistence imply, so whatever the model misses widens it.
 """
 
 import math
@@ -21,9 +22,11 @@ from scipy.special import stdtrit
 from rlrobot.kernels import Floats, Ints
 
 CONFIDENCE = 0.9
-REWEIGHTINGS = 3
+REWEIGHTINGS = 2
+FEWEST_FOR_JACKKNIFE = 7  # windows; of fewer, one may hold all that is known of a parameter
 OUTLYING = 3.0  # times the median window's error
 HIDDEN_SHARE = 0.2  # of a disturbance's visible effect, which is taken to bias the fit
+NEGLIGIBLE = 0.05  # of the spread at which a parameter is vague
 DELTA = 1e-6
 MOST_TRIALS = 25
 MOST_START_STEPS = 6
@@ -122,6 +125,15 @@ class Fit(NamedTuple):
     estimates: dict[str, Estimate]  # Those that the logs determine.
     vague: list[str]  # Those that they do not, and that have no fallback.
     unexplained: float  # The median window's error, as a share of its motion.
+    bounded: list[str]  # Those that the logs push past a bound, and that so have no estimate.
+
+    def widened(self, by: Values) -> "Fit":
+        """With errors that every window shares, so that no scatter between them shows these."""
+        estimates = {
+            name: Estimate(value, math.hypot(spread, by.get(name, 0.0)))
+            for name, (value, spread) in self.estimates.items()
+        }
+        return self._replace(estimates=estimates)
 
 
 def fit(shooting: Shooting, unknowns: Mapping[str, Unknown]) -> Fit:
@@ -129,30 +141,47 @@ def fit(shooting: Shooting, unknowns: Mapping[str, Unknown]) -> Fit:
     values = {name: min(max(each.guess, each.low), each.high) for name, each in unknowns.items()}
     free = dict(unknowns)
     errors = shooting.settle(values)
+    doubts: dict[str, float] = {}  # How wrong each held one may be, in its own scale.
     rounds = REWEIGHTINGS
     while True:
         for _ in range(rounds):
             rms = shooting.rms(errors)
             weights = shooting.per_row(1 / (1 + (rms / (OUTLYING * np.median(rms) + 1e-12)) ** 2))
             values, errors = _minimize(shooting, weights, values, free)
-        spreads = _spreads(shooting, weights, errors, values, unknowns, free)
-        vagueness = {name: spreads[name] / each.scale(values) for name, each in free.items()}
-        optional = [
-            (vagueness[name], name, each.fallback)
-            for name, each in free.items()
-            if each.fallback is not None and vagueness[name] > 1
-        ]
-        if not optional:
+        scales = {name: each.scale(values) for name, each in unknowns.items()}
+        slopes = shooting.slopes(values, scales) * weights[:, None]
+        columns = dict(zip(unknowns, slopes.T, strict=True))
+        rounds = 0
+        while True:
+            vagueness, steps = _spreads(shooting, columns, errors * weights, doubts)
+            optional = [name for name, each in free.items() if each.fallback is not None]
+            name = max(optional, key=vagueness.__getitem__, default=None)
+            if name is None or vagueness[name] <= 1 or (fallback := free[name].fallback) is None:
+                break
+            doubts[name] = max(1.0, abs(fallback) / scales[name])
+            values[name], rounds = fallback, 1
+            del free[name]
+        if not rounds:
             break
-        _, name, values[name] = max(optional)
-        del free[name]
-        rounds = 1
 
+    beyond = {
+        name: max(each.low - wanted, wanted - each.high) / scales[name]
+        for name, each in free.items()
+        for wanted in [values[name] + steps[name] * scales[name]]
+    }
+    bounded = [name for name in free if beyond[name] > max(vagueness[name], NEGLIGIBLE)]
+    if bounded:  # The others make up for it.
+        vagueness = {name: math.hypot(vagueness[name], steps[name]) for name in free}
     means = shooting.totals(shooting.measured) / np.diff(shooting.edges)
     motion = shooting.rms(shooting.measured - shooting.per_row(means))
-    estimates = {name: Estimate(values[name], spreads[name]) for name in free}
-    vague = [name for name in free if not vagueness[name] <= 1]
-    return Fit(values, estimates, vague, float(np.median(shooting.rms(errors) / motion)))
+    estimates = {
+        name: Estimate(values[name], vagueness[name] * scales[name])
+        for name in free
+        if name not in bounded
+    }
+    vague = [name for name in free if free[name].fallback is None and not vagueness[name] <= 1]
+    unexplained = float(np.median(shooting.rms(errors) / motion))
+    return Fit(values, estimates, vague, unexplained, bounded)
 
 
 def _minimize(
@@ -177,40 +206,38 @@ def _minimize(
     bounds = np.array([(each.low, each.high) for each in free.values()]).T / scale
     start = np.clip(np.array([values[name] for name in free]) / scale, *bounds)
     best = least_squares(
-        errors, start, slopes, bounds, ftol=1e-5, xtol=1e-7, gtol=None, max_nfev=MOST_TRIALS
+        errors, start, slopes, bounds, ftol=1e-3, xtol=1e-7, gtol=None, max_nfev=MOST_TRIALS
     )
     shooting.starts = accepted
     return at(best.x), shooting.settle(at(best.x))
 
 
 def _spreads(
-    shooting: Shooting,
-    weights: Floats,
-    errors: Floats,
-    values: Values,
-    unknowns: Mapping[str, Unknown],
-    free: Mapping[str, Unknown],
-) -> dict[str, float]:
-    """Half of each free parameter's interval, with what a held one could add by being wrong."""
-    scales = {name: each.scale(values) for name, each in unknowns.items()}
-    is_free = np.array([name in free for name in unknowns])
-    all_slopes = shooting.slopes(values, scales) * weights[:, None]
-    slopes, errors = all_slopes[:, is_free], errors * weights
+    shooting: Shooting, columns: Mapping[str, Floats], errors: Floats, doubts: Values
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Half of each free parameter's interval, with what a held one could add by being wrong.
+
+    Then how far each would move if there were no bounds. Both are in its own scale.
+    """
+    free = [name for name in columns if name not in doubts]
+    slopes = np.column_stack([columns[name] for name in free])
     variance = float(np.mean(errors**2)) + 1e-18
     normals = np.array([each.T @ each for each in np.split(slopes, shooting.edges[1:-1])])
     # The ridge turns a parameter with no effect into a very vague one, not a singular matrix.
     normal = normals.sum(axis=0)
     normal += (1e-4 * variance + 1e-13 * np.trace(normal)) * np.eye(len(free))
-    scores = shooting.totals(slopes * errors[:, None])
-    moves = np.linalg.solve(normal - normals, (scores - scores.sum(axis=0))[..., None])[..., 0]
-    windows = len(moves)
+    scores, inverse = shooting.totals(slopes * errors[:, None]), np.linalg.inv(normal)
+    windows = len(scores)
+    without = normal - normals * (windows >= FEWEST_FOR_JACKKNIFE)
+    moves = np.linalg.solve(without, (scores - scores.sum(axis=0))[..., None])[..., 0]
     jackknife = (windows - 1) * moves.var(axis=0)
-    white = variance * np.diag(np.linalg.inv(normal))
+    memory = max(float(np.mean(errors[1:] * errors[:-1])) / variance, 0.0)
+    rows_alike = min((1 + memory) / (1 - memory + 1e-9), len(errors) / windows)
     if shooting.is_disturbed:  # It does not average out, however many rows there are.
-        white *= max(HIDDEN_SHARE**2 * len(errors), 1.0)
-    spreads = stdtrit(windows - 1, (1 + CONFIDENCE) / 2) * np.sqrt(np.maximum(jackknife, white))
-
-    doubts = [max(1.0, abs(values[name]) / scales[name]) for name in unknowns if name not in free]
-    pulls = np.linalg.solve(normal, slopes.T @ all_slopes[:, ~is_free]) * doubts
-    spreads = np.sqrt(spreads**2 + (pulls**2).sum(axis=1))
-    return {name: float(spread) * scales[name] for name, spread in zip(free, spreads, strict=True)}
+        rows_alike = max(HIDDEN_SHARE**2 * len(errors), rows_alike)
+    squares = np.maximum(jackknife, variance * rows_alike * np.diag(inverse))
+    squares *= stdtrit(max(windows, FEWEST_FOR_JACKKNIFE) - 1, (1 + CONFIDENCE) / 2) ** 2
+    for name, doubt in doubts.items():
+        squares += (inverse @ (slopes.T @ columns[name]) * doubt) ** 2
+    spreads, steps = np.sqrt(squares).tolist(), (-inverse @ scores.sum(axis=0)).tolist()
+    return dict(zip(free, spreads, strict=True)), dict(zip(free, steps, strict=True))

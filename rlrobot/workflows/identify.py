@@ -23,12 +23,13 @@ MAX_LOGS = 50
 
 
 class Identification(Result):
-    inlined: ClassVar[tuple[str, ...]] = ("holdout_rms",)
+    inlined: ClassVar[tuple[str, ...]] = ("holdout_rms", "flaws")
 
     rig: Any  # Whole: what was not fitted is as in the rig that was given. JSON leaves that out.
     estimates: Unprinted[dict[str, Estimate]]
     undetermined: dict[str, str]  # Why, for each parameter that was not fitted.
     holdout_rms: dict[str, float | None]  # For each sensor.
+    flaws: dict[str, float | None]  # Such as a sensor's scale. None where the logs cannot tell.
     summary: Unprinted[list[str]]
     notes: tuple[str, ...]
     path: Path | None = Field(serialization_alias="rig_file")
@@ -83,12 +84,8 @@ def identify(
     predictions = [each for each in found.predictions.values() if each]
     notes, summary = [*found.undetermined_notes(), *found.notes], found.summary
     if predictions:
-        errors = [
-            f"{each.rms * each.shown_unit[1]:.2f} {each.shown_unit[0]}" for each in predictions
-        ]
-        summary.append(
-            f"It predicts {HORIZON_S} s of unseen motion to {' and '.join(errors)} (RMS)."
-        )
+        errors = " and ".join(map(str, predictions))
+        summary.append(f"It predicts {HORIZON_S} s of unseen motion to {errors} (RMS).")
     else:
         notes.append("The logs are too short to hold any part out, so the fit is untested.")
         picture = None
@@ -107,6 +104,7 @@ def identify(
         estimates=found.estimates,
         undetermined=found.undetermined,
         holdout_rms={name: each.rms if each else None for name, each in found.predictions.items()},
+        flaws=found.flaws,
         summary=summary,
         notes=tuple(notes),
         path=path,

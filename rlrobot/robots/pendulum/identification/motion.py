@@ -1,6 +1,7 @@
 """A cart's logs as runs, and the inputs that they show."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -9,10 +10,16 @@ from rlrobot.devices.deliveries import GRACE_S
 from rlrobot.errors import BadInput
 from rlrobot.files.logs import Log
 from rlrobot.identification.runs import Run, Steps, runs_of
+from rlrobot.kernels import Floats
 
 SENSORS = ("position_m", "angle_rad")
 SHORTEST_TICK_S = 0.01  # of the board
 LONGEST_RAIL_M = 11.0
+FULL_DUTY = 1.01
+MOST_GARBLED = 0.01  # of the rows; more inputs beyond full power mean a wrong full scale
+SPEED_NOISE_M_S = 0.02
+STARTING_S = 0.25
+RESTING_SHARE = 0.12  # of the speed that the cart reaches as it starts
 
 
 def cart_runs(log: Log) -> list[Run]:
@@ -22,31 +29,55 @@ def cart_runs(log: Log) -> list[Run]:
             f"Name the cart's position or the pole's angle in {log.path}, as in --position x:cm or "
             f"--angle theta:deg. Its other columns are: {', '.join(log.signals)}."
         )
+    if "duty" in log.signals:
+        size = np.abs(log.signals["duty"])
+        if (is_wild := size > FULL_DUTY).sum() > max(MOST_GARBLED * len(size), 1):
+            raise BadInput(
+                f"The input in {log.path} reaches {size[is_wild].max():.4g} times its full scale. "
+                "Give the value that means full power, as in --input pwm:255."
+            )
+        duty = np.where(is_wild, np.nan, log.signals["duty"])
+        log = replace(log, signals=log.signals | {"duty": duty})
     runs = runs_of(log, SENSORS, ["duty"])
-    position_m, duty = (runs[0].log.signals.get(name, [0.0]) for name in ("position_m", "duty"))
+    position_m = runs[0].log.signals.get("position_m", [0.0])
     if (span_m := np.ptp(np.percentile(position_m, [1, 99]))) > LONGEST_RAIL_M:
         raise BadInput(
             f"The cart in {log.path} covers {span_m:.4g} m. Check the unit of --position."
         )
-    if (peak := np.percentile(np.abs(duty), 99.9)) > 1.01:
-        raise BadInput(
-            f"The input in {log.path} reaches {peak:.4g} times its full scale. "
-            "Give the value that means full power, as in --input pwm:255."
-        )
     return runs
+
+
+def is_ours(log: Log) -> bool:
+    """Whether we drove the cart that it shows, and so have set its signs and its zero."""
+    return bool(log.rig and np.any(log.signals.get("duty", 0)))
 
 
 def acceleration_steps(run: Run) -> Steps:
     """Steps of acceleration that take the cart through every position on the run's grid."""
     if "position_m" not in run.signals:
         return Steps(run.time_s[:1], np.zeros(1))
-    path = make_interp_spline(run.grid_s, run.on_grid("position_m"), k=2)
+    return _through(run, run.denoised("position_m", SPEED_NOISE_M_S))
+
+
+def backlash_steps(run: Run) -> Steps:
+    """What a metre of backlash adds to those: the cart trails the motor by half of it."""
+    if "position_m" not in run.signals:
+        return acceleration_steps(run)
+    speed = np.gradient(run.denoised("position_m", SPEED_NOISE_M_S), run.grid_s)
+    last_moved = np.maximum.accumulate(np.arange(len(speed)) * (np.abs(speed) > SPEED_NOISE_M_S))
+    return _through(run, -np.sign(speed[last_moved]) / 2)
+
+
+def _through(run: Run, position_m: Floats) -> Steps:
+    path = make_interp_spline(run.grid_s, position_m, k=2)
     knots = path.t[2:-2]
     return Steps(knots[:-1], path((knots[:-1] + knots[1:]) / 2, nu=2))
 
 
 def begins_at_rest(run: Run) -> bool:
-    return bool(run.signals["position_m"][0] == run.signals["position_m"][1])
+    rows = max(int(np.searchsorted(run.time_s, STARTING_S)), 2)
+    speeds = np.abs(np.diff(run.signals["position_m"][:rows]) / np.diff(run.time_s[:rows]))
+    return bool(speeds[0] <= RESTING_SHARE * speeds.max())
 
 
 def duty_steps(run: Run) -> Steps:

@@ -5,20 +5,22 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from rlrobot.identification.holdout import Prediction, leads_of
+from rlrobot.identification.holdout import Prediction, leads_of, windows_of
 from rlrobot.identification.runs import MARGIN_S, Batch, Run, Steps, Window
-from rlrobot.identification.shooting import Estimate, Fit, Shooting, Unknown, Values, fit
+from rlrobot.identification.shooting import Fit, Shooting, Unknown, Values, fit
 from rlrobot.kernels import Floats
 from rlrobot.rig import Rig
 from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.dynamics import CartPole
-from rlrobot.robots.pendulum.identification.motion import begins_at_rest, duty_steps
+from rlrobot.robots.pendulum.identification.motion import begins_at_rest, duty_steps, is_ours
 from rlrobot.robots.pendulum.identification.replay import ANGLE, POSITION, VELOCITY, replay
 
 LEAST_TRAVEL_M = 0.001
+LEAST_DEAD_BAND = 0.002
 USUAL_LAG_S = 0.05
 USUAL_DELAY_S = 0.01
-HIDDEN_LAG_S = 0.0005  # what the model lacks: sampling, PWM, dead time and the windings
+HIDDEN_LAG_S = 0.001  # what the model lacks: sampling, PWM, dead time and the windings
+HIDDEN_SHARES = {"drag_per_s": 0.01, "gain_m_s2": 0.02, "friction_m_s2": 0.04, "coupling_m": 0.05}
 HEAVIEST_POLE = 0.65  # coupling over length; a rig allows 0.7
 
 
@@ -29,7 +31,7 @@ def is_driven(window: Window) -> bool:
 
 def facing_forward(runs: list[Run]) -> list[Run]:
     """One log's runs, with +x where positive duty drives."""
-    if _speed_per_duty(runs) >= 0:
+    if is_ours(runs[0].log) or _speed_per_duty(runs) >= 0:
         return runs
     return [run.with_signal("position_m", -run.signals["position_m"]) for run in runs]
 
@@ -46,8 +48,11 @@ def _speed_per_duty(runs: Iterable[Run]) -> float:
     return product / square if square else 0.0
 
 
-def fit_motor(windows: Sequence[Window], rig: Rig, pole: Values) -> Fit:
-    """`pole` has its frequency and damping. `rig` stands in for what the logs leave open."""
+def fit_motor(stretches: Sequence[Window], rig: Rig, pole: Values) -> Fit:
+    """`pole` has its frequency, damping and friction. `rig` stands in for what the logs leave open."""
+    windows = [
+        each for each in windows_of(stretches) if np.ptp(each.signal("position_m")) >= LEAST_TRAVEL_M
+    ] or [*stretches]
     cart, drag = rig.cart, 1 / USUAL_LAG_S
     gain = max(_speed_per_duty(dict.fromkeys(each.run for each in windows)), 0.01) * drag
     length_m = GRAVITY_M_S2 / pole["frequency_rad_s"] ** 2
@@ -61,8 +66,18 @@ def fit_motor(windows: Sequence[Window], rig: Rig, pole: Values) -> Fit:
         "coupling_m": Unknown(coupling_m, 0.0, heaviest_m, 0.15 * length_m, None, coupling_m),
         "delay_s": Unknown(USUAL_DELAY_S, 0.0, 0.1, 0.015, None, rig.link.delay_s),
     }
+    if not all(is_ours(run.log) for run, _ in windows):  # Our firmware adds nothing to a duty.
+        unknowns["duty_offset"] = Unknown(0.0, -0.5, 0.5, 0.03, None, 0.0)
     shooting = driven_cart(Batch(windows), pole)
     result = fit(shooting, unknowns)
+    is_frictionless = result.values["friction_m_s2"] < LEAST_DEAD_BAND * result.values["gain_m_s2"]
+    if is_frictionless and "duty_offset" in unknowns.keys() - result.estimates.keys():
+        # An offset looks like less friction, so only one that outweighs friction gives itself away.
+        unknowns["duty_offset"] = Unknown(0.1, 0.0, 0.5, 0.5)
+        if (boosted := fit(shooting, unknowns)).unexplained < 0.9 * result.unexplained:
+            result = boosted
+        else:
+            del unknowns["duty_offset"]
 
     def cost(delay_s: float) -> float:
         return float(np.sum(shooting.settle(result.values | {"delay_s": delay_s}) ** 2))
@@ -81,15 +96,13 @@ def _with_hidden_lag(result: Fit) -> Fit:
     """Every window has the same hidden lag, so no scatter between them shows it.
 
     It passes for delay, or for a longer time constant, which scales every force on the cart.
+    A supply that sags and a cart that sticks are hidden likewise.
     """
     share = HIDDEN_LAG_S * result.values["drag_per_s"]
-    hidden = {name: share * abs(value) for name, value in result.values.items()}
-    hidden["delay_s"] = HIDDEN_LAG_S
-    estimates = {
-        name: Estimate(value, math.hypot(spread, hidden[name]))
-        for name, (value, spread) in result.estimates.items()
+    hidden = {
+        name: math.hypot(share, by) * result.values[name] for name, by in HIDDEN_SHARES.items()
     }
-    return result._replace(estimates=estimates)
+    return result.widened(hidden | {"delay_s": HIDDEN_LAG_S})
 
 
 def predict_from_duty(stretches: Sequence[Window], values: Values) -> dict[str, Prediction]:
@@ -131,6 +144,8 @@ def driven_cart(batch: Batch, pole: Values) -> Shooting:
 def _replay_rig(
     values: Values, duty: Steps, batch: Batch, starts: Floats, pole: Floats | None = None
 ) -> Floats:
-    known = {"friction_deg": 0.0, **values, "bumper_m": math.inf}
+    known = {**values, "bumper_m": math.inf}
     model = CartPole(*(known[name] for name in CartPole._fields))
-    return replay(model, Steps(duty.time_s + values["delay_s"], duty.levels), batch, starts, pole)
+    levels = duty.levels + values.get("duty_offset", 0.0) * np.sign(duty.levels)
+    delayed = Steps(duty.time_s + values["delay_s"], np.clip(levels, -1.0, 1.0))
+    return replay(model, delayed, batch, starts, pole)

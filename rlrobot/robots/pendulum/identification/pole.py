@@ -1,28 +1,36 @@
 """The pole's parameters, from its response to the cart's measured motion, whatever drove it."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from rlrobot.errors import BadInput
 from rlrobot.files.logs import Log
-from rlrobot.identification.holdout import Prediction, leads_of
-from rlrobot.identification.runs import Batch, Run, Window
+from rlrobot.identification.holdout import Prediction, leads_of, windows_of
+from rlrobot.identification.runs import Batch, Run, Steps, Window
 from rlrobot.identification.shooting import Fit, Shooting, Unknown, Values, fit
 from rlrobot.kernels import Floats
 from rlrobot.rig import Rig
 from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.dynamics import CartPole
-from rlrobot.robots.pendulum.identification.motion import acceleration_steps, cart_runs
+from rlrobot.robots.pendulum.identification.motion import acceleration_steps, backlash_steps, cart_runs, is_ours
 from rlrobot.robots.pendulum.identification.replay import ANGLE, replay
 
 LEAST_SWING_RAD = 0.01
 SMOOTHING_S = 0.04
-SUSPECT_SHARE = 0.03  # of the swing, left unexplained
-SCALE_TOLERANCE = 1.2
+UPRIGHT_COS = 0.9
+ENOUGH_STRETCHES = 10
+LEAST_TRAVEL_M = 0.001
+# An angle sensor that is off centre errs once a turn, and one that is tilted errs twice.
+WOBBLES: dict[str, Callable[[Floats], Floats]] = {
+    "wobble sin": np.sin,
+    "wobble cos": lambda angle: 1 + np.cos(angle),
+    "wobble sin 2": lambda angle: np.sin(2 * angle),
+    "wobble cos 2": lambda angle: 1 - np.cos(2 * angle),
+}
+USUAL_WOBBLE_RAD = 0.015
 
 
 class Orientation(NamedTuple):
@@ -31,6 +39,7 @@ class Orientation(NamedTuple):
     sign: float
     hanging_rad: float  # What the log reads while the pole hangs.
     frequency_rad_s: float
+    position_scale: float
 
     def upright(self, angle_rad: Floats) -> Floats:
         return self.sign * (angle_rad - self.hanging_rad) + math.pi
@@ -61,7 +70,23 @@ def orientation(windows: Sequence[Window]) -> Orientation:
     sin, cos, pushed_sin, pushed_cos = solution
     hanging = math.atan2(cos, -sin)
     push = pushed_sin * math.sin(hanging) + pushed_cos * math.cos(hanging)
-    return Orientation(-1.0 if push < 0 else 1.0, hanging, math.hypot(sin, cos) ** 0.5)
+    falling = math.hypot(sin, cos)
+    scale = falling / abs(push) if push else 1.0
+    if is_ours(windows[0].run.log):
+        return Orientation(1.0, math.pi, falling**0.5, scale)
+    return Orientation(-1.0 if push < 0 else 1.0, hanging, falling**0.5, scale)
+
+
+def turned_upright(runs: Sequence[Run]) -> list[Run]:
+    """One log's runs with our angle, roughly: 0 upright, positive toward +x."""
+    if not (swinging := [*filter(swings, map(Run.whole, runs))]):
+        return [run.with_signal("angle_rad", None) for run in runs]
+    found = orientation(swinging)
+    return [run.with_signal("angle_rad", found.upright(run.signals["angle_rad"])) for run in runs]
+
+
+def is_balanced(window: Window) -> bool:
+    return bool((np.cos(window.signal("angle_rad")) > UPRIGHT_COS).mean() > 0.5)
 
 
 def upright_angles(log: Log) -> Floats:
@@ -81,38 +106,48 @@ def _terms(run: Run) -> Floats:
     return np.column_stack([run.smoothed(term, SMOOTHING_S) for term in terms])
 
 
-def fit_pole(windows: Sequence[Window], rig: Rig) -> tuple[Fit, Callable[[Run], Run]]:
-    """The fit, and what gives a run our angle: 0 upright, positive toward +x."""
-    logs = dict.fromkeys(each.run.log for each in windows)
-    found = {log: orientation([each for each in windows if each.run.log is log]) for log in logs}
-
-    @cache
-    def turned(run: Run, zero: float = 0.0) -> Run:
-        angle_rad = found[run.log].upright(run.signals["angle_rad"]) if run.log in found else None
-        return run.with_signal("angle_rad", None if angle_rad is None else angle_rad - zero)
-
-    batch = Batch([Window(turned(run), rows) for run, rows in windows])
-    frequency = max(float(np.median([each.frequency_rad_s for each in found.values()])), 0.5)
+def fit_pole(stretches: Sequence[Window], rig: Rig) -> Fit:
+    """With the flaws of its sensors, which would else pass for a frequency or a damping."""
+    hanging = [each for each in stretches if (np.cos(each.signal("angle_rad")) < 0).all()]
+    if len(hanging) < ENOUGH_STRETCHES:
+        hanging = []
+    # A hanging pole is stable, so its windows can be long, and show more of its slow decay.
+    windows = hanging + windows_of([each for each in stretches if each not in hanging])
+    windows = [*filter(swings, windows)] or [*stretches]
+    first, pole = orientation(windows), rig.pole
     unknowns = {
-        "frequency_rad_s": Unknown(frequency, 0.5, 30.0, 0.1, "frequency_rad_s"),
-        "damping_per_s": Unknown(0.05, 0.0, 19.0, 0.1, "frequency_rad_s", rig.pole.damping_per_s),
-    } | {_zero(log): Unknown(0.0, -math.pi, math.pi, 1.0, None, 0.0) for log in found}
-    result = fit(carried_pole(batch), unknowns)
-    if not result.unexplained < SUSPECT_SHARE:
-        _check_scale(carried_pole(batch), unknowns, result)
-    return result, lambda run: turned(run, result.values.get(_zero(run.log), 0.0))
+        "frequency_rad_s": Unknown(first.frequency_rad_s, 0.5, 30.0, 0.1, "frequency_rad_s"),
+        "damping_per_s": Unknown(0.05, 0.0, 19.0, 0.1, "frequency_rad_s", pole.damping_per_s),
+        "friction_deg": Unknown(0.1, 0.0, 19.0, 1.5, None, pole.friction_deg),
+    }
+    unknowns |= {_zero(run.log): Unknown(0.0, -math.pi, math.pi, 1.0, None, 0.0) for run, _ in windows}
+    unknowns |= dict.fromkeys(WOBBLES, Unknown(0.0, -0.1, 0.1, USUAL_WOBBLE_RAD, None, 0.0))
+    if any(np.ptp(each.signal("position_m")) >= LEAST_TRAVEL_M for each in windows):
+        unknowns |= {
+            "position_scale": Unknown(first.position_scale, 1e-4, 1e4, 0.15, "position_scale", 1.0),
+            "backlash_m": Unknown(0.0, -0.01, 0.01, 0.001, None, 0.0),
+            "angle_lag_s": Unknown(0.0, -0.05, 0.05, 0.005, None, 0.0),
+        }
+    result = fit(carried_pole(Batch(windows)), unknowns)
+    shares = {"frequency_rad_s": 0.0005, "damping_per_s": 0.05, "friction_deg": 0.05, "position_scale": 0.005}
+    return result.widened({name: by * result.values.get(name, 0) for name, by in shares.items()})
 
 
-def _check_scale(shooting: Shooting, unknowns: Mapping[str, Unknown], scaled: Fit) -> None:
-    """Gravity fixes how far a pole swings for each metre of the cart's. Wrong units break that."""
-    free = fit(shooting, {**unknowns, "response": Unknown(1.0, 1e-4, 1e4, 0.2, "response")})
-    response = free.values["response"]
-    is_better = not free.vague and free.unexplained < scaled.unexplained / 2
-    if is_better and not 1 / SCALE_TOLERANCE < response < SCALE_TOLERANCE:
-        raise BadInput(
-            f"The pole swings {response:.3g} times as far as the cart's motion can make it. Check "
-            "the units of --time, --position and --angle, or the rig's counts_per_m."
-        )
+def corrected(run: Run, values: Values) -> Run:
+    """What sensors without the fitted flaws would have read."""
+    if "angle_rad" in run.signals:
+        angle_rad = run.signals["angle_rad"] - values.get(_zero(run.log), 0.0)
+        run = run.with_signal("angle_rad", angle_rad - wobble(values, angle_rad))
+    if "position_m" in run.signals:
+        position_m = run.signals["position_m"] / values.get("position_scale", 1.0)
+        run = run.with_signal("position_m", position_m)
+    return run
+
+
+def wobble(values: Values, angle_rad: Floats) -> Floats:
+    """The angle sensor's error, which is 0 where the pole hangs."""
+    errors = (values.get(name, 0.0) * shape(angle_rad) for name, shape in WOBBLES.items())
+    return np.asarray(sum(errors))
 
 
 def predict_pole(stretches: Sequence[Window], values: Values) -> Prediction:
@@ -125,16 +160,25 @@ def predict_pole(stretches: Sequence[Window], values: Values) -> Prediction:
 def carried_pole(batch: Batch) -> Shooting:
     """The pole on a cart whose input is its measured acceleration."""
     acceleration, swing = batch.steps(acceleration_steps), batch.with_rate("angle_rad")
+    trailing = batch.steps(backlash_steps).levels
     zero_names = [_zero(run.log) for run, _ in batch.windows]
+    shapes = np.column_stack([shape(swing[:, 0]) for shape in WOBBLES.values()])
 
     def simulate(values: Values, starts: Floats) -> Floats:
         pole = values["frequency_rad_s"], values["damping_per_s"]
-        model = CartPole(0.0, values.get("response", 1.0), 0.0, 0.0, *pole, 0.0, math.inf)
+        model = CartPole(0.0, 1.0, 0.0, 0.0, *pole, 0.0, math.inf, values["friction_deg"])
+        levels = acceleration.levels / values.get("position_scale", 1.0)
+        cart = Steps(
+            acceleration.time_s + values.get("angle_lag_s", 0.0),
+            levels + values.get("backlash_m", 0.0) * trailing,
+        )
         zeros = np.array([values.get(name, 0.0) for name in zero_names])
-        states = np.pad(starts, ((0, 0), (ANGLE, 0)))
-        states[:, ANGLE] -= zeros
-        angles = replay(model, acceleration, batch, states)[:, ANGLE]
-        return np.asarray(angles + np.repeat(zeros, np.diff(batch.edges)))
+        errors = np.repeat(zeros, np.diff(batch.edges))
+        errors += shapes @ [values.get(name, 0.0) for name in WOBBLES]
+        states = np.zeros((len(starts), 4))
+        states[:, ANGLE:] = starts
+        states[:, ANGLE] -= errors[batch.edges[:-1]]
+        return np.asarray(replay(model, cart, batch, states)[:, ANGLE] + errors)
 
     return Shooting(simulate, swing[:, 0], batch.edges, swing[batch.edges[:-1]])
 
