@@ -5,7 +5,10 @@ from typing import Annotated, TypeAlias
 from typer import Option
 
 Time: TypeAlias = Annotated[
-    str | None, Option(metavar="COL:UNIT", help="A column's name or number, and s, ms or us.")
+    str | None,
+    Option(
+        metavar="COL:UNIT", help="A column's name or number, and s, ms or us. A clock needs none."
+    ),
 ]
 Position: TypeAlias = Annotated[
     str | None, Option(metavar="COL:UNIT", help="The cart: m, cm, mm, or metres a count.")
@@ -15,4 +18,7 @@ Angle: TypeAlias = Annotated[
 ]
 Input: TypeAlias = Annotated[
     str | None, Option(metavar="COL:FULL_SCALE", help="The motor's command, as in pwm:255.")
+]
+Period: TypeAlias = Annotated[
+    float | None, Option(metavar="S", help="Seconds from row to row, in a log with no time.")
 ]

@@ -8,15 +8,27 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rlrobot.errors import BadInput, suggest
+from rlrobot.files.cells import Column, Sheet
 from rlrobot.files.recordings import read_sidecar
-from rlrobot.files.sheets import Column, read_sheet
+from rlrobot.files.sheets import open_sheet
 from rlrobot.kernels import Floats
 from rlrobot.registry import robots
 
 SHORTEST_GAP_S = 0.1
 GAP_PERIODS = 3.5
+PERIODS_S = (1e-9, 1e6)
+SAMPLED_STEPS = 100_000
+SPELLINGS = {
+    "s": "sec(ond)?s?",
+    "ms": "msecs?|milli(s|seconds?)",
+    "us": "usecs?|micro(s|seconds?)",
+    "rad": "radians?|rads",
+    "deg": "degrees?|degs",
+    "m": "met(er|re)s?",
+}
 
 
 class Columns(NamedTuple):
@@ -36,7 +48,7 @@ class Role(NamedTuple):
     example: str
 
 
-TIME = Role("time_s", {"s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6}, "ms")
+TIME = Role("time_s", {"s": 1.0, "ms": 1e-3, "us": 1e-6}, "ms")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +60,16 @@ class Log:
     path: Path = Path()
 
     def between(self, start_s: float, seconds: float) -> "Log":
-        since = self.time_s - self.time_s[0]
-        rows = (since >= start_s) & (since <= start_s + seconds)
-        if not rows.any():
-            raise BadInput(f"The log lasts {since[-1]:g} s, and has nothing from {start_s:g} s on.")
-        return self.only(rows)
+        start = self.time_s[0] + start_s
+        first, stop = np.searchsorted(self.time_s, [start - 1e-9, start + seconds + 1e-9])
+        if first == stop:
+            lasts_s = self.time_s[-1] - self.time_s[0]
+            raise BadInput(f"The log lasts {lasts_s:g} s, and has nothing from {start_s:g} s on.")
+        return self.only(slice(first, stop))
 
-    def only(self, rows: Any) -> "Log":
+    def only(self, rows: slice | NDArray[np.bool_]) -> "Log":
+        if not isinstance(rows, slice) and rows.all():  # Spares a copy of a large log.
+            return self
         signals = {name: values[rows] for name, values in self.signals.items()}
         time_s = self.time_s[rows]
         left_out = self.left_out + len(self.time_s) - len(time_s)
@@ -77,48 +92,87 @@ class Log:
         return options.get("rig") if isinstance(options, dict) else None
 
 
-def read_log(path: Path, columns: Columns | None = None) -> Log:
-    """A log in SI units: the signals that `columns` names, or else every column of numbers."""
+def read_log(path: Path, columns: Columns | None = None, period_s: float | None = None) -> Log:
+    """A log in SI units: the signals that `columns` names, or else every column of numbers.
+
+    With `period_s`, the rows are that far apart, and no column is their time.
+    """
     columns = columns or Columns()
+    if period_s is not None and (columns.time or not PERIODS_S[0] <= period_s <= PERIODS_S[1]):
+        raise BadInput("--period is the seconds from row to row, above 0, in place of --time.")
     about = read_sidecar(path)
-    sheet = read_sheet(path, ends_its_lines=bool(about))
+    sheet = open_sheet(path, ends_its_lines=bool(about), has_time=period_s is None)
     # The first robot gives the columns their meaning, unless the recorded one has its own.
     own = (each.roles for each in robots() if about and each.name == about.get("robot"))
     roles: dict[str, Role] = {"time": TIME} | dict(next(own, {}) or next(robots()).roles)
-    signals: dict[str, Floats] = {}
-    taken: dict[int, str] = {}
+    taken: dict[int, tuple[str, float]] = {}  # For a column, its option and its factor to SI.
     for option, typed in columns._asdict().items():
+        if option == "time" and period_s:
+            continue
         if typed is None and (typed := _self_named(sheet, option, roles[option], path)) is None:
             continue
         at, name, unit = _locate(sheet, option, typed, path)
-        factor = _factor(option, roles[option], name, unit, _key(sheet[at].name))
-        if taken.setdefault(at, option) != option:
-            raise BadInput(f"--{taken[at]} and --{option} are both column {at + 1} of {path}.")
-        signals[roles[option].signal] = sheet[at].values * factor
-    if "time_s" not in signals:
-        raise BadInput(
-            f"Name the column of time in {path} and its unit, as in --time 1:ms. {_listing(sheet)}"
+        if at in taken:
+            raise BadInput(f"--{taken[at][0]} and --{option} are both column {at + 1} of {path}.")
+        if at in sheet.clocks and option != "time":
+            raise BadInput(f"--{option}: column {at + 1} of {path} has clock times.")
+        key = _key(sheet.names[at])
+        taken[at] = (
+            option,
+            1.0 if at in sheet.clocks else _factor(option, roles[option], name, unit, key),
         )
-    if not any(columns[1:]):
-        signals = _with_the_rest(signals, sheet, dict(zip(taken, signals, strict=True)))
+    if not period_s and all(option != "time" for option, _ in taken.values()):
+        raise BadInput(
+            f"Name the column of time in {path} and its unit, as in --time 1:ms, or give the "
+            f"seconds between rows with --period. {_listing(sheet)}"
+        )
+    rest = (at for at in range(len(sheet.names)) if at in taken or at not in sheet.clocks)
+    read = sheet.read([*taken] if any(columns[1:]) else [*rest])
+    names = {at: roles[option].signal for at, (option, _) in taken.items()}
+    for at, (option, factor) in taken.items():
+        if flaw := read[at].flaw:
+            raise BadInput(
+                f"Cannot take the {option} from column {at + 1} of {path}: {flaw}. It needs plain "
+                "numbers, with one kind of decimal mark and no units or thousands marks."
+            )
+        read[at] = Column(read[at].values * factor)
+    signals = _named(read, names, sheet)
+    if not signals.keys() - {"time_s"}:
+        raise BadInput(f"{path} has no column of numbers besides its time.")
+    if period_s:
+        signals["time_s"] = period_s * np.arange(len(next(iter(signals.values()))))
+    elif not taken.keys().isdisjoint(sheet.clocks):
+        signals["time_s"] = _evened(signals["time_s"])
+    del read
     return _in_order(Log(signals.pop("time_s"), signals, about, path=path))
 
 
 def _key(name: str) -> str:
-    """`Time (s)`, `TIME_S` and `time-s` are one name."""
-    return re.sub(r"[\W_]+", "_", name.lower().replace("°", " deg")).strip("_")
+    """`Time (s)`, `TIME_S` and `time-seconds` are one name."""
+    # Either mu, or what is left of one that was not saved as UTF-8.
+    name = re.sub(r"[µμ\ufffd](?=s(ec)?\b)", "u", name.lower()).replace("°", " deg")
+    key = re.sub(r"[\W_]+", "_", name).strip("_")
+    quantity, joint, unit = key.rpartition("_")
+    return quantity + joint + _short(unit) if joint else key
 
 
-def _listing(sheet: list[Column]) -> str:
-    if not any(column.name for column in sheet):
-        return f"It has no header, so give a column's number, from 1 to {len(sheet)}."
-    return f"Its columns are: {', '.join(repr(column.name[:40]) for column in sheet)}."
+def _short(unit: str) -> str:
+    unit = re.sub("[µμ]", "u", unit.lower())
+    return next((short for short, long in SPELLINGS.items() if re.fullmatch(long, unit)), unit)
 
 
-def _self_named(sheet: list[Column], option: str, role: Role, path: Path) -> str | None:
-    """The column whose name gives both its role and its unit, as `time_ms` does."""
+def _listing(sheet: Sheet) -> str:
+    if not all(sheet.names[:1]) and not any(sheet.names[:-1]):
+        return f"It has no header, so give a column's number, from 1 to {len(sheet.names)}."
+    return f"Its columns are: {', '.join(repr(name[:40]) for name in sheet.names)}."
+
+
+def _self_named(sheet: Sheet, option: str, role: Role, path: Path) -> str | None:
+    """The column whose name gives both its role and its unit, as `time_ms` does, or a clock."""
     keys = {role.signal, *(f"{option}_{unit}" for unit in role.units)}
-    found = [str(at) for at, column in enumerate(sheet, 1) if _key(column.name) in keys]
+    found = [str(at) for at, name in enumerate(sheet.names, 1) if _key(name) in keys]
+    if option == "time" and not found:
+        found = [str(at + 1) for at in sheet.clocks][:1]
     if len(found) > 1:
         raise BadInput(
             f"Columns {' and '.join(found)} of {path} could each be the {option}. "
@@ -127,13 +181,13 @@ def _self_named(sheet: list[Column], option: str, role: Role, path: Path) -> str
     return found[0] if found else None
 
 
-def _locate(sheet: list[Column], option: str, typed: str, path: Path) -> tuple[int, str, str]:
+def _locate(sheet: Sheet, option: str, typed: str, path: Path) -> tuple[int, str, str]:
     """A column's index, and its name and unit as they were typed."""
-    keys = [_key(column.name) for column in sheet]
+    keys = [*map(_key, sheet.names)]
     name, colon, unit = (part.strip() for part in typed.rpartition(":"))
     if not colon:
         name, unit = unit, ""
-    if name.isdecimal() and len(name) < 9 and 1 <= int(name) <= len(sheet):
+    if name.isdecimal() and len(name) < 9 and 1 <= int(name) <= len(keys):
         matches = [int(name) - 1]
     else:
         matches = [at for at, key in enumerate(keys) if key and key == _key(name)]
@@ -146,13 +200,7 @@ def _locate(sheet: list[Column], option: str, typed: str, path: Path) -> tuple[i
     if len(matches) > 1:
         numbers = " and ".join(str(at + 1) for at in matches)
         raise BadInput(f"--{option}: '{name}' heads columns {numbers} of {path}. Give a number.")
-    (at,) = matches
-    if flaw := sheet[at].flaw:
-        raise BadInput(
-            f"Cannot take the {option} from column {at + 1} of {path}: {flaw}. It needs plain "
-            "numbers, with one kind of decimal mark and no units or thousands marks."
-        )
-    return at, name, unit.lower()
+    return matches[0], name, _short(unit)
 
 
 def _factor(option: str, role: Role, name: str, unit: str, key: str) -> float:
@@ -174,28 +222,40 @@ def _factor(option: str, role: Role, name: str, unit: str, key: str) -> float:
     )
 
 
-def _with_the_rest(
-    signals: dict[str, Floats], sheet: list[Column], taken: Mapping[int, str]
-) -> dict[str, Floats]:
-    """In the order of the file."""
-    every = {}
-    for at, column in enumerate(sheet):
-        if at in taken:
-            every[taken[at]] = signals[taken[at]]
+def _named(read: Mapping[int, Column], names: Mapping[int, str], sheet: Sheet) -> dict[str, Floats]:
+    """Those with no name yet take their header's."""
+    signals = {}
+    for at, column in read.items():
+        if at in names:
+            signals[names[at]] = column.values
         elif not column.flaw:
-            name = _key(column.name) or "column"
-            is_free = column.name and name not in signals and name not in every
-            every[name if is_free else f"{name}_{at + 1}"] = column.values
-    return every
+            name = _key(sheet.names[at]) or "column"
+            is_free = sheet.names[at] and name not in (*names.values(), *signals, "time_s")
+            signals[name if is_free else f"{name}_{at + 1}"] = column.values
+    return signals
+
+
+def _evened(time_s: Floats) -> Floats:
+    """A computer's clock gives one time to rows that came in a burst. Space those rows evenly."""
+    rows = np.flatnonzero(np.isfinite(time_s))
+    steps = np.diff(known := time_s[rows])
+    if (steps == 0).sum() <= 0.05 * len(steps) or not (steps > 0).any():
+        return time_s
+    edges = np.flatnonzero(np.abs(steps) > _gap_s(steps)) + 1
+    for run in np.split(np.arange(len(rows)), edges):
+        if np.ptp(known[run]):
+            line = np.polynomial.Polynomial.fit(run, known[run], 1)(run)
+            if np.abs(line - known[run]).max() < _gap_s(steps):
+                time_s[rows[run]] = line
+    return time_s
 
 
 def _in_order(log: Log) -> Log:
     """Drop rows that do not advance the clock. After a clock starts again, a new run follows."""
-    if not log.signals:
-        raise BadInput(f"{log.path} has no column of numbers besides its time.")
     filled = np.logical_or.reduce([np.isfinite(values) for values in log.signals.values()])
-    log = replace(log.only(filled), left_out=0)
-    log = log.only(np.isfinite(log.time_s))
+    log = log.only(filled & np.isfinite(log.time_s))
+    if len(log.time_s) and (log.time_s[1:] > log.time_s[:-1]).all():
+        return log
     steps = np.diff(log.time_s)
     if not len(log.time_s) or (len(steps) > 2 and not steps.any()):
         raise BadInput(f"Time does not pass in {log.path}. Check which column --time names.")
@@ -207,11 +267,17 @@ def _in_order(log: Log) -> Log:
             "Check which column --time names, or sort the rows by it."
         )
     gap_s = _gap_s(steps)
-    time_s = log.time_s + np.cumsum(np.r_[0.0, np.where(steps < -gap_s, 2 * gap_s - steps, 0.0)])
+    restarts = steps < -gap_s
+    np.subtract(2 * gap_s, steps, out=steps)  # In place, since a log can be large.
+    steps *= restarts
+    time_s = log.time_s
+    time_s[1:] += np.cumsum(steps, out=steps)
+    del steps
     advances = np.r_[True, time_s[1:] > np.maximum.accumulate(time_s)[:-1]]
-    return replace(log, time_s=time_s).only(advances)
+    return log.only(advances)
 
 
 def _gap_s(steps: Floats) -> float:
-    rising = steps[steps > 0]
+    sample = steps[:: len(steps) // SAMPLED_STEPS + 1]
+    rising = sample[sample > 0]
     return max(SHORTEST_GAP_S, GAP_PERIODS * float(np.median(rising)) if len(rising) else 0.0)

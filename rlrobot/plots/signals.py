@@ -12,6 +12,7 @@ from rlrobot.plots.canvas import new_figure
 from rlrobot.plots.scene import ACCENT, SECOND
 
 MOST_POINTS = 3000
+MOST_JUDGED = 1_000_000
 CLOSE_UP_S = 3.0
 
 
@@ -39,8 +40,13 @@ def signals_figure(title: str, time_s: Floats, signals: Mapping[str, Floats]) ->
 
 def _with_fewest_wraps(angle: Floats) -> Floats:
     """A swing about the place where an angle wraps is drawn as a swing, and not as jumps."""
-    choices = (angle, angle % math.tau, (angle + math.pi) % math.tau - math.pi)
-    return min(choices, key=lambda each: np.count_nonzero(np.abs(np.diff(each)) > math.pi))
+    sample = angle[:MOST_JUDGED]
+    choices = (
+        lambda at: at,
+        lambda at: at % math.tau,
+        lambda at: (at + math.pi) % math.tau - math.pi,
+    )
+    return min(choices, key=lambda each: np.sum(np.abs(np.diff(each(sample))) > math.pi))(angle)
 
 
 def _draw(axes: Axes, time_s: Floats, values: Floats, colour: str) -> None:

@@ -25,6 +25,7 @@ def export(
     position: str | None = None,
     angle: str | None = None,
     input: str | None = None,
+    period: float | None = None,
     force: bool = False,
 ) -> Exported:
     """An MCAP file beside `log`, or at `out`."""
@@ -33,7 +34,7 @@ def export(
     if path.suffix.lower() != ".mcap":
         raise BadInput(f"Cannot export to {path}: end its name in .mcap.")
     check_output(path, force)
-    rows = read_log(source, Columns(time, position, angle, input))
+    rows = read_log(source, Columns(time, position, angle, input), period)
     with replacing(path) as draft, draft.open("wb") as file:
         write_mcap(rows, file)
         check_output(path, force)  # Another export may have ended meanwhile.

@@ -56,6 +56,7 @@ def identify(
     position: str | None = None,
     angle: str | None = None,
     input: str | None = None,
+    period: float | None = None,
     force: bool = False,
     monitor: Monitor | None = None,
 ) -> Identification:
@@ -78,7 +79,9 @@ def identify(
         check_writable(picture)
 
     robot = robot_for(rig, read_sidecar(first).get("robot"))
-    read = (read_log(each, Columns(time, position, angle, input)) for each in sources.values())
+    read = (
+        read_log(each, Columns(time, position, angle, input), period) for each in sources.values()
+    )
     with (monitor or Monitor()).compiling():
         found = robot.identify(read, rig, (path or first).stem)
     predictions = [each for each in found.predictions.values() if each]

@@ -100,7 +100,7 @@ def test_gaps_and_a_restarted_clock_divide_runs(tmp_path):
         (text(",", ","), NAMED, "commas both separate cells and mark decimals"),
         ("t;x\n1,000;5\n1,010;6\n", Columns("t:ms"), "decimals or thousands"),
         ("t;x\n0;0.5\n1;0.5\n2;0.5\n3;1,5\n4;2,5\n", Columns("t:s", "x:m"), "line 5 has '1,5'"),
-        ("t,x,y\n0:01,1,2\n0:02,1,2\n", Columns("t:s"), "line 2 has '0:01'"),
+        ("t,x,y\n1 s,1,2\n2 s,1,2\n", Columns("t:s"), "line 2 has '1 s'"),
         (text(), Columns(), "--time"),
         (text(), Columns("t"), r"its unit \(s, ms, us"),
         (text(), Columns("t:ms", "x:deg"), r"its unit \(m, cm, mm"),

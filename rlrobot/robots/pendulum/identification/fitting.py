@@ -59,11 +59,15 @@ def fit_rig(logs: Iterable[Log], rig: RigLike | None, name: str) -> Findings:
     if recorded and (scale := flaws.scale_of(seen)) != 1:
         counts_per_m = recorded.cart.counts_per_m * scale
         travel_m = base.cart.travel_m * base.cart.counts_per_m / counts_per_m
-        fitted = _with_cart(fitted, counts_per_m=round(counts_per_m, 1), travel_m=round(travel_m, 4))
+        fitted = _with_cart(
+            fitted, counts_per_m=round(counts_per_m, 1), travel_m=round(travel_m, 4)
+        )
         comments |= dict.fromkeys(["counts_per_m", "travel_m"], "corrected by the position's scale")
     if _has_borrowed_load_limit(fitted, base):
         fitted = _without_load_limit(fitted)
-        notes.append("This is not the reference rig's motor, so its max_load is left out. Set your own.")
+        notes.append(
+            "This is not the reference rig's motor, so its max_load is left out. Set your own."
+        )
     for key, why in undetermined.items():
         comments[key] = f"not fitted, but as in '{base.name}': {why}"
     motor_summary = (
@@ -75,7 +79,11 @@ def fit_rig(logs: Iterable[Log], rig: RigLike | None, name: str) -> Findings:
         estimates=estimates,
         undetermined=undetermined,
         predictions={sensor: predictions.get(sensor) for sensor in SENSORS},
-        notes=[*notes, *flaws.described(seen), *_caveats(runs, estimates, predictions.get("angle_rad"))],
+        notes=[
+            *notes,
+            *flaws.described(seen),
+            *_caveats(runs, estimates, predictions.get("angle_rad")),
+        ],
         summary=[motor_summary] if "gain_m_s2" in estimates else [],
         base_name=base.name,
         save=partial(save_rig, fitted, notes=comments),
@@ -87,7 +95,9 @@ def predict_log(log: Log, rig: RigLike) -> list[Prediction]:
     """Every stretch of the log as the rig predicts it. Only signs and the zero are found."""
     given = load_rig(rig)
     runs = pole.turned_upright(motor.facing_forward(cart_runs(log)))
-    stretches = [each for each in cut(map(Run.whole, runs), STRETCH_S) if seconds_of([each]) > 2 * LEAD_S]
+    stretches = [
+        each for each in cut(map(Run.whole, runs), STRETCH_S) if seconds_of([each]) > 2 * LEAD_S
+    ]
     values = dict(given.cart) | dict(given.pole) | dict(given.link)
     if not (predictions := _predict(stretches, values, any(map(motor.is_driven, stretches)))):
         raise BadInput(
@@ -166,7 +176,9 @@ def _fit(
         values, seen = {name: found.values[name] for name in POLE}, dict(found.estimates)
         sensors = found.values | {"position_scale": flaws.scale_of(seen)}
         mended = {run: pole.corrected(run, sensors) for run in runs}
-    fitted, held_out = ([Window(mended[run], rows) for run, rows in of] for of in (fitted, held_out))
+    fitted, held_out = (
+        [Window(mended[run], rows) for run, rows in of] for of in (fitted, held_out)
+    )
 
     driven = [*filter(motor.is_driven, fitted)]
     fit_motor = partial(motor.fit_motor, rig=rig, pole=values)
@@ -187,7 +199,11 @@ def _fit(
 
 
 def _best_fit(
-    fit: Callable[[Sequence[Window]], Fit], stretches: list[Window], least_s: float, part: str, options: str
+    fit: Callable[[Sequence[Window]], Fit],
+    stretches: list[Window],
+    least_s: float,
+    part: str,
+    options: str,
 ) -> Fit | str:
     """Balancing is small, quick motion, ruled by backlash and stiction. It is the last resort."""
     unbalanced = _unbalanced(stretches)
@@ -243,7 +259,9 @@ def _why_unfit(fit: Fit, part: str, options: str) -> str | None:
             f"the model misses {fit.unexplained:.0%} of the {part}'s motion; "
             f"check the columns and units of {options}"
         )
-    return next((f"{name} is left open, as {NEEDS[name]}" for name in NEEDS if name in fit.vague), None)
+    return next(
+        (f"{name} is left open, as {NEEDS[name]}" for name in NEEDS if name in fit.vague), None
+    )
 
 
 def _has_borrowed_load_limit(fitted: Rig, base: Rig) -> bool:

@@ -62,7 +62,7 @@ def described(seen: Seen) -> Iterator[str]:
             f"By gravity, the position's scale is off: it is logged {size('position_scale')} times "
             "as large as it is. The rig is in true metres. Check the pulley and the counts a metre."
         )
-    if _shows(seen, "duty_offset"):
+    if _shows(seen, "duty_offset") or ("duty_offset" in seen and "friction_m_s2" not in seen):
         yield (
             f"The driver adds an offset of {size('duty_offset')} to every duty but 0, as one does "
             "that compensates for a dead band. The rig is of the cart without it."

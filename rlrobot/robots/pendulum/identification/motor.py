@@ -51,7 +51,9 @@ def _speed_per_duty(runs: Iterable[Run]) -> float:
 def fit_motor(stretches: Sequence[Window], rig: Rig, pole: Values) -> Fit:
     """`pole` has its frequency, damping and friction. `rig` stands in for what the logs leave open."""
     windows = [
-        each for each in windows_of(stretches) if np.ptp(each.signal("position_m")) >= LEAST_TRAVEL_M
+        each
+        for each in windows_of(stretches)
+        if np.ptp(each.signal("position_m")) >= LEAST_TRAVEL_M
     ] or [*stretches]
     cart, drag = rig.cart, 1 / USUAL_LAG_S
     gain = max(_speed_per_duty(dict.fromkeys(each.run for each in windows)), 0.01) * drag

@@ -15,7 +15,12 @@ from rlrobot.kernels import Floats
 from rlrobot.rig import Rig
 from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.dynamics import CartPole
-from rlrobot.robots.pendulum.identification.motion import acceleration_steps, backlash_steps, cart_runs, is_ours
+from rlrobot.robots.pendulum.identification.motion import (
+    acceleration_steps,
+    backlash_steps,
+    cart_runs,
+    is_ours,
+)
 from rlrobot.robots.pendulum.identification.replay import ANGLE, replay
 
 LEAST_SWING_RAD = 0.01
@@ -120,7 +125,9 @@ def fit_pole(stretches: Sequence[Window], rig: Rig) -> Fit:
         "damping_per_s": Unknown(0.05, 0.0, 19.0, 0.1, "frequency_rad_s", pole.damping_per_s),
         "friction_deg": Unknown(0.1, 0.0, 19.0, 1.5, None, pole.friction_deg),
     }
-    unknowns |= {_zero(run.log): Unknown(0.0, -math.pi, math.pi, 1.0, None, 0.0) for run, _ in windows}
+    unknowns |= {
+        _zero(run.log): Unknown(0.0, -math.pi, math.pi, 1.0, None, 0.0) for run, _ in windows
+    }
     unknowns |= dict.fromkeys(WOBBLES, Unknown(0.0, -0.1, 0.1, USUAL_WOBBLE_RAD, None, 0.0))
     if any(np.ptp(each.signal("position_m")) >= LEAST_TRAVEL_M for each in windows):
         unknowns |= {
@@ -129,7 +136,12 @@ def fit_pole(stretches: Sequence[Window], rig: Rig) -> Fit:
             "angle_lag_s": Unknown(0.0, -0.05, 0.05, 0.005, None, 0.0),
         }
     result = fit(carried_pole(Batch(windows)), unknowns)
-    shares = {"frequency_rad_s": 0.0005, "damping_per_s": 0.05, "friction_deg": 0.05, "position_scale": 0.005}
+    shares = {
+        "frequency_rad_s": 0.0005,
+        "damping_per_s": 0.05,
+        "friction_deg": 0.05,
+        "position_scale": 0.005,
+    }
     return result.widened({name: by * result.values.get(name, 0) for name, by in shares.items()})
 
 
