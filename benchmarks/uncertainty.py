@@ -1,5 +1,6 @@
 """How often the uncertainty that `identify` states holds the truth, on random rigs."""
 
+import math
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import rlrobot
 from benchmarks._common import header, random_rig, row
 from benchmarks._mujoco import FLAWS, random_parts, write_log
 from rlrobot.rig import Uncertainty
+from rlrobot.robots.pendulum.identification.excitation import Excitation
 from rlrobot.robots.pendulum.rig_files import save_rig
 
 SIMULATED = range(2000, 2100)
@@ -30,7 +32,7 @@ def simulated(rig, seed, path):
 def noisy(rig, seed, path):
     """Each sensor's error carries over from row to row, as a camera's or a soft belt's does."""
     simulated(rig, seed, path)
-    rows = np.loadtxt(path, delimiter=",", skiprows=1)
+    rows = np.loadtxt(path, delimiter=",", skiprows=1, usecols=range(4))
     white = np.random.default_rng(seed).normal(size=(len(rows), 2))
     noise = lfilter([np.sqrt(1 - NOISE_MEMORY**2)], [1, -NOISE_MEMORY], white, axis=0)
     rows[:, 1:3] += noise * (POSITION_NOISE_M, ANGLE_NOISE_RAD)
@@ -60,7 +62,9 @@ def of_random_rig(make_log):
 
 def of_mujoco(choose_flaws):
     def make(seed, path):
-        write_log(parts := random_parts(seed, choose_flaws(seed)), path, seed=seed)
+        parts = random_parts(seed, choose_flaws(seed))
+        signal = Excitation(parts.rough_rig(), 0.6, math.radians(35))
+        write_log(parts, path, duty=lambda _, *sensors: signal.step(sensors)[0], seed=seed)
         return parts.truth()
 
     return make

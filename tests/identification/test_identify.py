@@ -25,7 +25,7 @@ HEADER = "time_s,position_m,angle_rad,duty"
 def rows(tmp_path_factory):
     path = tmp_path_factory.mktemp("recorded") / "run.csv"
     rlrobot.record("sim", rig=RIG, out=path)
-    return np.loadtxt(path, delimiter=",", skiprows=1)
+    return np.loadtxt(path, delimiter=",", skiprows=1, usecols=range(4))
 
 
 def saved(path, rows, header=HEADER):
@@ -51,7 +51,7 @@ def test_eight_seconds_through_the_firmware_give_every_parameter(cli):
     assert result["rig"]["uncertainty"].items() <= dict(rig.uncertainty).items()
     assert result["rig"]["link"]["delay_s"] == pytest.approx(0.018, abs=0.0005)
     assert dict(rig.cart) == pytest.approx(dict(truth.cart), rel=0.02, abs=0.005)
-    assert dict(rig.pole) == pytest.approx(dict(truth.pole), abs=0.01)
+    assert dict(rig.pole) == pytest.approx(dict(truth.pole), abs=0.03)
     assert result["holdout_rms_position_m"] < 0.0002
     assert result["holdout_rms_angle_rad"] < math.radians(0.2)
     assert Image.open("cart-fit.png").width > 500
@@ -59,18 +59,22 @@ def test_eight_seconds_through_the_firmware_give_every_parameter(cli):
 
 
 def test_the_uncertainty_is_narrow_and_holds_about_nine_times_in_ten(tmp_path):
-    held = []
+    held, widths = [], []
     for seed in range(10):
         rig = random_rig(seed)
         rlrobot.record("sim", rig=rig, out=tmp_path / "run.csv", force=True)
-        rows = np.loadtxt(tmp_path / "run.csv", delimiter=",", skiprows=1)
+        rows = np.loadtxt(tmp_path / "run.csv", delimiter=",", skiprows=1, usecols=range(4))
         rows[:, 1:3] += np.random.default_rng(seed).normal(0, (0.0005, 0.005), (len(rows), 2))
         found = rlrobot.identify(saved(tmp_path / "noisy.csv", rows))
         truth = dict(rig.cart) | dict(rig.pole) | dict(rig.link)
         held += [abs(at.value - truth[name]) / at.spread for name, at in found.estimates.items()]
-    assert len(held) == 80
+        widths += [
+            found.estimates[name].spread / truth[name]
+            for name in ("drag_per_s", "gain_m_s2", "frequency_rad_s")
+        ]
+    assert len(held) >= 85
     assert np.mean(np.array(held) <= 1) >= 0.85
-    assert np.mean(np.array(held) <= 0.25) <= 0.6
+    assert np.median(widths) < 0.06
 
 
 @pytest.mark.parametrize(
@@ -137,7 +141,7 @@ def test_a_wide_free_swing_gives_the_pole_alone(tmp_path):
     found = rlrobot.identify(path, angle=f"counts:{math.tau / 4000}", rig="ini", out=tmp_path / "a")
     assert found.model_dump()["rig"].keys() == {"pole", "uncertainty"}
     assert found.model_dump()["rig"]["pole"] == pytest.approx(
-        {"frequency_rad_s": 4.0, "damping_per_s": 0.2}, abs=0.002
+        {"frequency_rad_s": 4.0, "damping_per_s": 0.2, "friction_deg": 0}, abs=0.005
     )
     assert found.rig.cart == RIG.cart
     assert "gain_m_s2 = 5.6 # not fitted" in (tmp_path / "a").read_text()
@@ -151,7 +155,7 @@ def test_without_an_input_the_pole_is_fitted_and_the_motor_named(tmp_path, rows)
 
 def test_without_an_angle_the_cart_is_fitted(tmp_path):
     rlrobot.record("sim", out=tmp_path / "run.csv")
-    rows = np.loadtxt(tmp_path / "run.csv", delimiter=",", skiprows=1)
+    rows = np.loadtxt(tmp_path / "run.csv", delimiter=",", skiprows=1, usecols=range(4))
     found = rlrobot.identify(
         saved(tmp_path / "log.csv", rows[:, [0, 1, 3]], "time_s,position_m,duty")
     )

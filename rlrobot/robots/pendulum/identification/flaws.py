@@ -60,7 +60,8 @@ def described(seen: Seen) -> Iterator[str]:
     if scale_of(seen) != 1:
         yield (
             f"By gravity, the position's scale is off: it is logged {size('position_scale')} times "
-            "as large as it is. The rig is in true metres. Check the pulley and the counts a metre."
+            "as large as it is. The rig is in true metres. Check the pulley and the counts of "
+            "both encoders: an angle that is logged too small looks the same."
         )
     if _shows(seen, "duty_offset") or ("duty_offset" in seen and "friction_m_s2" not in seen):
         yield (

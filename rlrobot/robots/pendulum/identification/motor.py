@@ -20,7 +20,7 @@ LEAST_DEAD_BAND = 0.002
 USUAL_LAG_S = 0.05
 USUAL_DELAY_S = 0.01
 HIDDEN_LAG_S = 0.001  # what the model lacks: sampling, PWM, dead time and the windings
-HIDDEN_SHARES = {"drag_per_s": 0.01, "gain_m_s2": 0.02, "friction_m_s2": 0.04, "coupling_m": 0.05}
+HIDDEN_SHARES = {"drag_per_s": 0.025, "gain_m_s2": 0.045, "friction_m_s2": 0.16, "coupling_m": 0.2}
 HEAVIEST_POLE = 0.65  # coupling over length; a rig allows 0.7
 
 

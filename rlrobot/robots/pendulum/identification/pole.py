@@ -36,6 +36,13 @@ WOBBLES: dict[str, Callable[[Floats], Floats]] = {
     "wobble cos 2": lambda angle: 1 - np.cos(2 * angle),
 }
 USUAL_WOBBLE_RAD = 0.015
+# What the model lacks in every window alike: air drag, stiction, a belt that stretches.
+HIDDEN_SHARES = {
+    "frequency_rad_s": 0.001,
+    "damping_per_s": 0.05,
+    "friction_deg": 0.05,
+    "position_scale": 0.005,
+}
 
 
 class Orientation(NamedTuple):
@@ -136,13 +143,9 @@ def fit_pole(stretches: Sequence[Window], rig: Rig) -> Fit:
             "angle_lag_s": Unknown(0.0, -0.05, 0.05, 0.005, None, 0.0),
         }
     result = fit(carried_pole(Batch(windows)), unknowns)
-    shares = {
-        "frequency_rad_s": 0.0005,
-        "damping_per_s": 0.05,
-        "friction_deg": 0.05,
-        "position_scale": 0.005,
-    }
-    return result.widened({name: by * result.values.get(name, 0) for name, by in shares.items()})
+    return result.widened(
+        {name: by * result.values.get(name, 0) for name, by in HIDDEN_SHARES.items()}
+    )
 
 
 def corrected(run: Run, values: Values) -> Run:
