@@ -140,7 +140,9 @@ def read_log(path: Path, columns: Columns | None = None, period_s: float | None 
     if not signals.keys() - {"time_s"}:
         raise BadInput(f"{path} has no column of numbers besides its time.")
     if period_s:
-        signals["time_s"] = period_s * np.arange(len(next(iter(signals.values()))))
+        signals["time_s"] = (
+            np.arange(len(next(iter(signals.values()))), dtype=np.float64) * period_s
+        )
     elif not taken.keys().isdisjoint(sheet.clocks):
         signals["time_s"] = _evened(signals["time_s"])
     del read

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -46,7 +46,7 @@ class _Layout(NamedTuple):
     split: Callable[[str, Collection[int]], dict[int, Any]]  # Lines, into some columns' cells.
     is_whole: Callable[[str], bool]  # Whether a line has all its cells.
     decimal: str = "."
-    clocks: dict[int, str] = {}  # A cell of each column of clock times.
+    clocks: Mapping[int, str] = {}  # A cell of each column of clock times.
 
 
 def open_sheet(path: Path, *, ends_its_lines: bool = False, has_time: bool = True) -> Sheet:
@@ -112,7 +112,7 @@ def _read(
             raise BadInput(f"Cannot read {path} as a table: {str(error).strip()}.") from error
         numbers = range(line, line := line + count)
         values = [readers[at].parse(cells[at].set_axis(numbers)) for at in wanted]
-        is_row = np.isfinite(values).any(axis=0)
+        is_row = np.logical_or.reduce(np.isfinite(values))
         if not is_row.all():
             texts, titles = _STAMP.sub("", block).split("\n"), set(above)
             for at in np.flatnonzero(~is_row).tolist():
@@ -191,7 +191,7 @@ def _stamped(printed: _Layout, stamp: str) -> _Layout:
             cells[last] = stamps.str.replace(r":(\d{3})$", r".\1", regex=True)
         return cells
 
-    clocks = printed.clocks | {last: stamp[:8]}
+    clocks = {**printed.clocks, last: stamp[:8]}
     return printed._replace(names=[*printed.names, STAMP], split=split, clocks=clocks)
 
 

@@ -11,7 +11,14 @@ from rlrobot.errors import BadInput
 from rlrobot.files.logs import Log
 from rlrobot.files.recordings import MOST_MISSED
 from rlrobot.identification.findings import Findings
-from rlrobot.identification.holdout import LEAD_S, STRETCH_S, Prediction, seconds_of, split
+from rlrobot.identification.holdout import (
+    LEAD_S,
+    MOST_STRETCHES,
+    STRETCH_S,
+    Prediction,
+    seconds_of,
+    split,
+)
 from rlrobot.identification.runs import Run, Window, cut
 from rlrobot.identification.shooting import Estimate, Fit, Values
 from rlrobot.rig import Rig, RigLike, Uncertainty, load_rig
@@ -92,12 +99,13 @@ def fit_rig(logs: Iterable[Log], rig: RigLike | None, name: str) -> Findings:
 
 
 def predict_log(log: Log, rig: RigLike) -> list[Prediction]:
-    """Every stretch of the log as the rig predicts it. Only signs and the zero are found."""
+    """The log's stretches as the rig predicts it. Only signs and the zero are found."""
     given = load_rig(rig)
     runs = pole.turned_upright(motor.facing_forward(cart_runs(log)))
     stretches = [
         each for each in cut(map(Run.whole, runs), STRETCH_S) if seconds_of([each]) > 2 * LEAD_S
     ]
+    stretches = stretches[:: len(stretches) // MOST_STRETCHES + 1]
     values = dict(given.cart) | dict(given.pole) | dict(given.link)
     if not (predictions := _predict(stretches, values, any(map(motor.is_driven, stretches)))):
         raise BadInput(
@@ -208,10 +216,9 @@ def _best_fit(
     """Balancing is small, quick motion, ruled by backlash and stiction. It is the last resort."""
     unbalanced = _unbalanced(stretches)
     is_a_choice = len(unbalanced) < len(stretches) and seconds_of(unbalanced) >= 2 * least_s
-    for chosen in [unbalanced] * is_a_choice + [stretches]:
-        if not (why := _why_unfit(found := fit(chosen), part, options)):
-            return found
-    return why
+    if is_a_choice and not _why_unfit(found := fit(unbalanced), part, options):
+        return found
+    return _why_unfit(found := fit(stretches), part, options) or found
 
 
 def _outcomes(found: Fit | str, names: Sequence[str]) -> dict[str, Estimate | str]:

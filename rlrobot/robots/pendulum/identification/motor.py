@@ -49,7 +49,7 @@ def _speed_per_duty(runs: Iterable[Run]) -> float:
 
 
 def fit_motor(stretches: Sequence[Window], rig: Rig, pole: Values) -> Fit:
-    """`pole` has its frequency, damping and friction. `rig` stands in for what the logs leave open."""
+    """`pole` has its frequency, damping and friction. `rig` gives what the logs leave open."""
     windows = [
         each
         for each in windows_of(stretches)
