@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 
 from rlrobot.errors import BadInput
 from rlrobot.files.projection import Projection
+from rlrobot.kernels import PythonFunction
 from rlrobot.learning.discretizers import Grid
 from rlrobot.learning.player import STAGE_MEMORY
 from rlrobot.learning.tiles import TileCoding
 from rlrobot.paths import PathLike, check_writable, keep_copy, replacing
 from rlrobot.policy import Checkpoint, Effort, Policy, Training
 from rlrobot.registry import stored_task_class
-from rlrobot.tasks.environment import AsSensed
+from rlrobot.tasks.environment import AsSensed, Extended
 from rlrobot.tasks.task import Task
 
 FORMAT = "rlrobot policy"
@@ -42,8 +43,9 @@ def save_policy(policy: Policy, path: PathLike) -> None:
 
 
 def _arrays(policy: Policy) -> dict[str, NDArray[Any]]:
-    training = policy.training
-    kind = Task if isinstance(policy.observer, AsSensed) else stored_task_class(policy.task_name)
+    training, observer = policy.training, policy.observer
+    observer = observer.observer if isinstance(observer, Extended) else observer
+    kind = Task if isinstance(observer, AsSensed) else stored_task_class(policy.task_name)
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -60,7 +62,7 @@ def _arrays(policy: Policy) -> dict[str, NDArray[Any]]:
         "physical": training.physical,
         "unfinished": training.unfinished,
     }
-    arrays = {"header": np.array(json.dumps(header))} | _flatten(policy.observer, "observer")
+    arrays = {"header": np.array(json.dumps(header))} | _flatten(observer, "observer")
     for index, stage in enumerate(policy.stages):
         arrays |= _flatten(stage, f"stage{index}")
     return arrays | {f"resume.{name}": array for name, array in training.state.items()}
@@ -198,6 +200,9 @@ def _check_sound(policy: Policy) -> None:
     """Compiled code checks no index, and a motor takes any number: so check here."""
     if not 0 < policy.period_s < math.inf:
         raise ValueError("its period is impossible")
+    if zeros := (0.0,) * len(policy.own_parts.get("features", ())):  # In place of the user's code.
+        observer = Extended(policy.observer, PythonFunction(lambda _: zeros), zeros)
+        policy = replace(policy, observer=observer)
     observation = policy.observer.begin((0.0,) * len(policy.sensors))
     for stage in policy.stages:
         tables = (stage.weights, stage.actions)

@@ -4,9 +4,10 @@ from collections.abc import Callable, Generator
 from dataclasses import replace
 
 from rlrobot.control.evaluation import judge
-from rlrobot.kernels import is_kernel
+from rlrobot.kernels import calls_python, is_kernel
 from rlrobot.learning.discretizers import Grid
 from rlrobot.learning.episodes import STEPS_A_CALL, UNCOMPILED_STEPS_A_CALL, Budget, Episodes
+from rlrobot.learning.own import for_the_loop
 from rlrobot.learning.player import Stage
 from rlrobot.monitor import Monitor
 from rlrobot.policy import Policy
@@ -26,12 +27,14 @@ class InSimulator:
     def __init__(self, trainer: Trainer) -> None:
         self.trainer, self.task = trainer, trainer.task
         generator = RandomGenerator.seeded(trainer.settings.seed)
-        self.environment = trainer.observing(self.task.training(generator))
+        self.environment = self.task.rewarded(trainer.observing(self.task.training(generator)))
         stored = trainer.state.get(GENERATOR)
         if trainer.same_seed and stored is not None and stored.shape == generator.words.shape:
             generator.words[...] = stored
         trainer.state[GENERATOR] = generator.words
         self.is_machine_code = trainer.experiment.compiled and is_kernel(self.environment)
+        learner = for_the_loop(trainer.learner, trainer.experiment.compiled)
+        self.is_machine_code &= not calls_python((self.environment, learner))
         self.steps_a_call = STEPS_A_CALL if self.is_machine_code else UNCOMPILED_STEPS_A_CALL
         self._latest: tuple[bytes, Summary] | None = None
 
@@ -92,7 +95,7 @@ def with_subtasks_learned(
     for number, subtask in enumerate(subtasks, start=1):
         if monitor:
             monitor.note(f"Learning to {subtask.name} first ({number} of {len(subtasks)}).")
-        part = Experiment.of(subtask, {"algo": settings.algo, "seed": settings.seed})
+        part = Experiment.of(subtask, {"algo": experiment.learner, "seed": settings.seed})
         if not experiment.replay:  # A device's few steps are no limit on the simulator's.
             part = part.with_settings(steps=min(part.settings.steps, settings.steps))
         InSimulator(trainer := Trainer(part)).train(keep_going)

@@ -56,8 +56,10 @@ class Trainer:
         kept = resumed and resumed.stages[task.own_stage].discretizer
         if kept and type(kept) is type(self.discretizer):  # It outlasts a change of rig.
             self.discretizer = kept
-        self.learner = make_learner(settings, self.discretizer.size, len(task.actions), task.rest)
+        shape = self.discretizer.size, len(task.actions)
+        self.learner = make_learner(settings, *shape, task.rest, experiment.learner)
         stored = settings.model_dump(mode="json", by_alias=True)
+        stored |= {"own_parts": task.own_parts} if task.own_parts else {}
         self.best = Policy(
             task_name=task.name,
             options=task.options.model_dump(mode="json"),
@@ -66,6 +68,7 @@ class Trainer:
             observer=resumed.observer if resumed else task.observer(),
             stages=resumed.stages if resumed else self._stages(),
             training=replace(resumed.training, settings=stored) if resumed else Training(stored),
+            own_task=task if task.own_parts else None,
         )
         self.curve = list(self.best.training.curve)
         earlier = sum(point.episodes for point in self.curve), self.best.training.steps
