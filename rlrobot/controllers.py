@@ -131,8 +131,15 @@ class Baseline(LawController):
         return copy
 
 
-class ControllerLaw:
-    """Lets the control loop call any controller."""
+@runtime_checkable
+class ControllerLaw(Protocol):
+    """The law of a user's controller, which is given its target as it is."""
+
+    def aim(self, target: float) -> None: ...
+
+
+class _CalledLaw:
+    """Lets the control loop call a controller of ours that is plain Python."""
 
     def __init__(self, controller: Controller) -> None:
         self.controller = controller
@@ -143,12 +150,6 @@ class ControllerLaw:
     def step(self, sensors: Numbers, ticks: int) -> None:
         self.command = np.array(self.controller.step(sensors, ticks), dtype=np.float64)
 
-    def aim(self, target: float) -> None:
-        if hasattr(self.controller, "target"):
-            self.controller.target = target
-        elif target:
-            raise BadInput("This controller has no attribute `target`, so it takes no target.")
-
 
 def law_of(controller: Controller) -> ControlLaw:
-    return controller.law if isinstance(controller, LawController) else ControllerLaw(controller)
+    return controller.law if isinstance(controller, LawController) else _CalledLaw(controller)

@@ -23,6 +23,7 @@ class OwnLaw(NamedTuple):
 
     resetting: PythonFunction
     stepping: PythonFunction
+    aiming: PythonFunction
     like: Numbers
     command: Floats
 
@@ -36,6 +37,9 @@ class OwnLaw(NamedTuple):
         for channel in range(len(answer)):
             self.command[channel] = answer[channel]
 
+    def aim(self, target: float) -> None:
+        self.aiming.function(target)
+
 
 def own_law(controller: Controller, limits: list[tuple[float, float]], timed: bool) -> OwnLaw:
     """`limits` has a range for each command. Like a device, the law holds commands within it."""
@@ -46,6 +50,12 @@ def own_law(controller: Controller, limits: list[tuple[float, float]], timed: bo
         with blamed("Your controller"):
             controller.reset()
         return 0.0
+
+    def aim(target: float) -> None:
+        if hasattr(controller, "target"):
+            controller.target = target
+        elif target:
+            raise BadInput("This controller has no attribute `target`, so it takes no target.")
 
     def answer(sensors: Numbers, ticks: int) -> Numbers:
         try:
@@ -67,7 +77,8 @@ def own_law(controller: Controller, limits: list[tuple[float, float]], timed: bo
             f"It must return a finite number for each command, as in {(0.0,) * count}."
         )
 
-    return OwnLaw(PythonFunction(reset), PythonFunction(answer), (0.0,) * count, np.zeros(count))
+    calls = PythonFunction(reset), PythonFunction(answer), PythonFunction(aim)
+    return OwnLaw(*calls, (0.0,) * count, np.zeros(count))
 
 
 def _timed(controller: Controller) -> Callable[..., Any]:
