@@ -79,7 +79,8 @@ class _Customized(RobotTask[Any]):
     def _observed(self) -> tuple[Feature, ...]:
         features, width = self.original.features, len(self.original.grid().bins)
         rest = self.spec.sensors[len(features) : width]
-        return *features, *(Feature(channel.name, channel.unit) for channel in rest)
+        named = *features, *(Feature(channel.name, channel.unit) for channel in rest)
+        return *named, *(Feature(f"unused_{place}") for place in range(len(named), width))
 
     @property
     def scales(self) -> Floats:
