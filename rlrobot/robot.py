@@ -21,6 +21,7 @@ from rlrobot.usercode import defined_beside, is_reference, made_by, referent
 
 if TYPE_CHECKING:
     from rlrobot.identification.findings import Findings
+    from rlrobot.identification.holdout import Prediction
 
 
 class Connection(NamedTuple):
@@ -128,6 +129,10 @@ class Robot:
         """The rig that fits the logs, under this name. `rig` may give what they leave open."""
         raise BadInput(f"The {self.name} has no model to fit. `rlrobot show` draws its logs.")
 
+    def predict(self, log: Log, rig: Any) -> list["Prediction"]:
+        """For each sensor, the log's motion as `rig` predicts it."""
+        raise BadInput(f"The {self.name} has no model that predicts a log. Leave out --against.")
+
     def drawing(self, task: Any) -> Drawing:
         """A function from a reading to a scene. GIFs and Gymnasium's rendering are made of it."""
         raise BadInput(f"No drawing of this {self.name} is known. Draw a .png instead.")
@@ -226,6 +231,10 @@ class _OwnRobot(Robot):
 
     def task_of(self, log: Log) -> Any:
         return self._task
+
+    def predict(self, log: Log, rig: Any) -> list["Prediction"]:
+        """For each sensor, the log's motion as `rig` predicts it."""
+        raise BadInput(f"The {self.name} has no model that predicts a log. Leave out --against.")
 
     def drawing(self, task: Any) -> Drawing:
         drawing: Drawing | None = task.drawing() if isinstance(task, RobotTask) else None

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import rlrobot
-from rlrobot.cli.columns import Angle, Input, Position, Time
+from rlrobot.cli.columns import Angle, Input, Period, Position, Time
 from rlrobot.cli.options import Force, Json, Live, Port, RigName, Yes
 from rlrobot.cli.terminal import Terminal, report
 
@@ -73,6 +73,7 @@ def identify(
     position: Position = None,
     angle: Angle = None,
     input: Input = None,
+    period: Period = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -87,6 +88,7 @@ def identify(
             position=position,
             angle=angle,
             input=input,
+            period=period,
             force=force,
             monitor=terminal,
         )
@@ -107,11 +109,19 @@ def export(
     position: Position = None,
     angle: Angle = None,
     input: Input = None,
+    period: Period = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a log as MCAP, for Foxglove."""
     result = rlrobot.export(
-        log, out=out, time=time, position=position, angle=angle, input=input, force=force
+        log,
+        out=out,
+        time=time,
+        position=position,
+        angle=angle,
+        input=input,
+        period=period,
+        force=force,
     )
     report(result, as_json, f"Wrote {result.messages:,} messages to {result.path}.")

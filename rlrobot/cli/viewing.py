@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import rlrobot
-from rlrobot.cli.columns import Angle, Input, Position, Time
+from rlrobot.cli.columns import Angle, Input, Period, Position, Time
 from rlrobot.cli.options import (
     Assignments,
     Json,
@@ -26,9 +26,13 @@ commands = Typer()
 
 @commands.command()
 def show(
-    source: Annotated[
-        str, Argument(metavar="POLICY_OR_CSV", help="A policy, a controller or a log.")
+    sources: Annotated[
+        list[str],
+        Argument(metavar="POLICY_OR_CSV...", help="A policy, a controller, or logs to overlay."),
     ],
+    against: Annotated[
+        str | None, Option(metavar="RIG", help="Draw the log beside this rig's prediction.")
+    ] = None,
     out: Annotated[Path | None, Option(metavar="PNG_OR_GIF", help="Where to draw it.")] = None,
     start_s: Annotated[float, Option(help="Draw from this far into the run.")] = 0.0,
     seconds: Annotated[float | None, Option(help="How much to draw. A GIF: 10 s.")] = None,
@@ -37,6 +41,7 @@ def show(
     position: Position = None,
     angle: Angle = None,
     input: Input = None,
+    period: Period = None,
     rig: RigName = None,
     push: Push = None,
     slope: Slope = None,
@@ -57,18 +62,23 @@ def show(
         "position",
         "angle",
         "input",
+        "period",
+        "against",
     }:
         raise BadInput(f"--set takes a setting of the policy's task, unlike {', '.join(own)}.")
+    ending = "-against" if against else "-overlay" * (len(sources) > 1)
     result = rlrobot.show(
-        source,
+        *sources,
+        against=against,
         task=task,
-        out=out or (None if live else beside(source)),
+        out=out or (None if live else beside(sources[0], ending)),
         start_s=start_s,
         seconds=seconds,
         time=time,
         position=position,
         angle=angle,
         input=input,
+        period=period,
         live=live,
         **conditions,
     )

@@ -29,6 +29,7 @@ from rlrobot.robots.pendulum.task import CartTask
 
 if TYPE_CHECKING:
     from rlrobot.identification.findings import Findings
+    from rlrobot.identification.holdout import Prediction
 
 TESTING_PERIOD_S = 0.02
 
@@ -67,6 +68,11 @@ class Pendulum(Robot):
         from rlrobot.robots.pendulum.identification.fitting import fit_rig
 
         return fit_rig(logs, rig, name)
+
+    def predict(self, log: Log, rig: Any) -> list["Prediction"]:
+        from rlrobot.robots.pendulum.identification.fitting import predict_log
+
+        return predict_log(log, rig)
 
     def drawing(self, task: CartTask[Any]) -> Drawing:
         return Cart.of(task.rig, FALLEN_RAD if task.start == "upright" else math.pi).scene
