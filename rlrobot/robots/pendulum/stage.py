@@ -5,8 +5,10 @@ from typing import NamedTuple, cast
 from rlrobot.kernels import Floats, Numbers, kernel
 from rlrobot.learning.discretizers import Discretizer
 from rlrobot.learning.player import Stage, within
+from rlrobot.robots.pendulum.observer import FEATURES
 
 LAST_VALUE, STILL_TICKS = range(2)
+PUSH = FEATURES.index("push")
 
 
 class CartStage(NamedTuple):
@@ -48,8 +50,8 @@ class CartStage(NamedTuple):
 
     @kernel
     def seen(self, observation: Numbers, target: float) -> Numbers:
-        position, velocity, angle, sway, lean, push = observation
-        return position - target if self.reach else position, velocity, angle, sway, lean, push
+        position = observation[0] - target if self.reach else observation[0]
+        return (position,) + observation[1:]  # noqa: RUF005
 
     @kernel
     def keeps_action(self, observation: Numbers, ticks: int, goes_on: bool, memory: Floats) -> bool:
@@ -58,4 +60,4 @@ class CartStage(NamedTuple):
         is_still = goes_on and observation[self.watched] == memory[LAST_VALUE]
         memory[LAST_VALUE] = observation[self.watched]
         memory[STILL_TICKS] = memory[STILL_TICKS] + ticks if is_still else 0.0
-        return bool(0 < self.patience <= memory[STILL_TICKS] and observation[-1] != 0.0)
+        return bool(0 < self.patience <= memory[STILL_TICKS] and observation[PUSH] != 0.0)
