@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks._emulated import witness
 from benchmarks._standalone import Standalone
+from rlrobot import BadInput, deploy
 from rlrobot.link.build import harness_program
 from rlrobot.link.messages import Flag
 from rlrobot.rig import load_rig
@@ -54,6 +55,15 @@ def test_deploy_warns_and_goes_on_after_a_fall(onboard, tmp_path):
     assert np.diff(times).min() > 0
     if not onboard:  # That opens two boards, of which the first is watched.
         assert first_pause(seen.scope)[0] == 4
+
+
+def test_a_target_outlasts_a_fall_and_one_off_the_rail_moves_nothing():
+    with toolchain():
+        seen = witness("lqr", f"emu://?{KNOCKS}", seconds=9, repeat=True, target=0.15)
+    assert seen.run.falls == 1
+    assert seen.scope[-1].position_m == pytest.approx(0.15, abs=0.03)
+    with pytest.raises(BadInput, match="on the rail"):
+        deploy("lqr", "emu://?dead=motor", target=0.36)
 
 
 def test_deploy_rests_a_hot_motor_and_resumes(tmp_path):
