@@ -7,8 +7,8 @@ import numpy as np
 from rlrobot.learning.episodes import Episodes
 from rlrobot.policy import Training
 
-# The episodes at which points begin: each of the first hundred or so, and then every 2% more.
-STARTS = np.unique(np.r_[0, 1.02 ** np.arange(1500)].astype(np.int64))
+# The episodes at which points begin: each of the first hundred, and then every 5% more.
+STARTS = np.r_[:100, 100 * 1.05 ** np.arange(600)].astype(np.int64)
 
 
 class Curve:

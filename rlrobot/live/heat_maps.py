@@ -43,7 +43,7 @@ class HeatMap:
     def seen(self, features: Sequence[float], target: float) -> Numbers:
         """The observation that the table looks up, from its features in SI units."""
         unused = [0.0] * (len(self.grid.bins) - len(features))
-        return (*(features / self.task.scales).tolist(), *unused)
+        return self.stage.seen((*(features / self.task.scales).tolist(), *unused), target)
 
     def cell(self, observation: Numbers, axes: Axes) -> Sequence[int]:
         """The column and the row, from the top."""

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 from rlrobot.learning.episodes import Budget, Episodes
@@ -92,7 +92,7 @@ class WatchedInSimulator(Watched):
             self._after_step(log.steps * step_s, lambda: pace.speed < steps_a_second * step_s / 2)
         return log
 
-    def _after_step(self, seconds: float, is_needless: Any = lambda: False) -> None:
+    def _after_step(self, seconds: float, is_needless: Callable[[], bool] = lambda: False) -> None:
         if self._pace.is_watched() and time.monotonic() > self._copy_due:
             self.copy_table()
         self._pace.wait(seconds, is_needless)
@@ -105,6 +105,6 @@ class WatchedInSimulator(Watched):
         self._playing.stop[0] = not self._is_to_play()
 
     def _play(self, over: threading.Event) -> None:
-        while not over.wait(POLL_S):
+        while not (self._simulation.shares_a_device or over.wait(POLL_S)):
             if self._is_to_play():
                 self._playing.episode()

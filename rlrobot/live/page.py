@@ -29,6 +29,7 @@ from rlrobot.training.simulated import InSimulator
 
 OPENING_S = 20.0
 RELOAD_S = 2.0  # A page that is gone for less than this is taken to be reloading.
+STOPPING_S = 2.0
 LAST_FRAME_S = 0.5
 INSTRUCTION_S = 1.5  # It stays this long once the robot is under way.
 SWITCH_INTERVAL_S = 0.0002  # Python's own would let a frame hold up a command for 5 ms.
@@ -45,7 +46,8 @@ class LivePage(Monitor):
         self._instruction, self._instructed = "", 0.0
         self._running: Running | None = None
         self._visits: set[Visit] = set()
-        self._left, self._is_stopping = -math.inf, False
+        self._left = self._stopped = -math.inf
+        self._workflow = threading.get_ident()
 
     def note(self, message: str) -> None:
         self._note = message
@@ -101,10 +103,14 @@ class LivePage(Monitor):
         return bool(self._visits) or time.monotonic() < self._left + RELOAD_S
 
     def stop(self) -> None:
-        """As Ctrl-C, but only once: a second would cut the stopping and the saving short."""
-        if not (self._is_stopping or self.ending):
-            self._is_stopping = True
+        """As Ctrl-C, but a double click must not cut the stopping and the saving short."""
+        if self.ending or time.monotonic() < self._stopped + STOPPING_S:
+            return
+        self._stopped = time.monotonic()
+        if sys.platform == "win32":
             _thread.interrupt_main()
+        else:  # This also ends a wait for Enter.
+            signal.pthread_kill(self._workflow, signal.SIGINT)
 
     def words(self) -> dict[str, Any]:
         driven = self._running.driven if self._running else 0.0
@@ -133,7 +139,7 @@ class LivePage(Monitor):
 
     def close(self, ending: str) -> None:
         """Open pages get a last frame, unless they have stalled."""
-        self.ending = "Stopped" if self._is_stopping else ending
+        self.ending = "Stopped" if self.fault or self._stopped > -math.inf else ending
         _wait(lambda: all(each.has_seen_the_end for each in self._visits.copy()), LAST_FRAME_S)
 
     def _show_instruction(self, message: str) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,14 @@ class Simulation:
 
     def __init__(self, policy: Policy, task: Task[Any], pace: Pace) -> None:
         self.policy, self.task, self.step_s = policy, task, step_s(task)
+        self._steppers: list[object] = []  # The `step` of each device that has been tapped.
         drawing = drawing_of(task, task.sensors)
         self.subject = Subject(task.name, "simulator", (), drawing, window_s(self.step_s), pace)
+
+    @property
+    def shares_a_device(self) -> bool:
+        """A user's task may give the same one each time, and that runs one episode at a time."""
+        return any(one == other for one, other in combinations(self._steppers, 2))
 
     def tapped(self, part: Any, wait: Callable[[float], None], law: TableLaw | None = None) -> Any:
         """It shares its state with `part`, and calls `wait` with the length of each step."""
@@ -56,6 +63,7 @@ class Simulation:
             trace.attach(spec, scenario.plant)
             subject.channels = (TIME, *spec.sensors, *spec.commands, *trace.channels)
             subject.can_poke = offered(scenario.plant, "poke") is not None
+            self._steppers += filter(None, [offered(scenario.plant, "step")])
             plant: Any = _ShownPlant(scenario.plant, trace, self, wait)
             return scenario._replace(plant=plant)
 

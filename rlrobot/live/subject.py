@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from rlrobot.control.trace import OBSERVED
-from rlrobot.controllers import ControlLaw
+from rlrobot.controllers import ControlLaw, TableLaw
 from rlrobot.devices.protocol import Channel
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Numbers
@@ -76,7 +76,7 @@ class Subject:
         seen = [value for name, value in signals.items() if name.startswith(OBSERVED)]
         if not (seen and 0 <= stage < len(self.stages) and all(map(math.isfinite, seen))):
             return 0, None
-        target = 0.0
+        target = float(self.law.target[0]) if isinstance(self.law, TableLaw) else 0.0
         return int(stage), self.stages[int(stage)].seen(seen, target)
 
 

@@ -1,20 +1,17 @@
 """`rlrobot deploy` as a process of its own, on a pseudo-terminal, against the wall clock."""
 
-import os
-import select
 import subprocess
 import sys
-import time
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pytest
 
 from benchmarks._emulated import Scope
+from benchmarks._real_time import play, pseudo_terminal
 from rlrobot.files.logs import read_log
 from rlrobot.link.ports import Port
 from tests.hil.bench import rig_file, toolchain
 
-SLICE_S = 0.002
 # On a busy computer the emulated board's clock lags, which looks like an FTDI bridge's timer.
 HOST = """
 from rlrobot.cli import main
@@ -22,30 +19,6 @@ from rlrobot.link.board import Board
 Board.why_held_back = lambda board: None
 main()
 """
-
-
-@contextmanager
-def pseudo_terminal():
-    far, near = os.openpty()
-    pytest.importorskip("tty").setraw(near)
-    os.set_blocking(far, False)
-    try:
-        yield far, os.ttyname(near)
-    finally:
-        os.close(far)
-        os.close(near)
-
-
-def play(board, far, until):
-    """Run the board in real time. If this process falls behind, it does not rush to catch up."""
-    while not until():
-        began_s = time.perf_counter()
-        board.sleep(SLICE_S)
-        if sent := board.read(wait=False):
-            os.write(far, sent)
-        time.sleep(max(began_s + SLICE_S - time.perf_counter(), 0.0))
-        if select.select([far], [], [], 0)[0]:
-            board.write(os.read(far, 1024))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a pseudo-terminal at 500,000 baud")

@@ -80,10 +80,10 @@ class Curve {
       ...more,
     });
     const line = (stroke, scale) => ({ stroke, scale, width: rem() / 8, points: { size: rem() / 3, fill: stroke } });
-    const decades = (_, __, low, high) => [...Array(13).keys()].map((power) => 10 ** power).filter((at) => at <= high);
+    const decades = (_, __, low, high) => [...Array(13).keys()].map((power) => 10 ** power).filter((at) => low <= at && at <= high);
     this.plot = chart($("curve"), {
       padding: [8, 0, 0, 0],
-      scales: { x: { time: false, distr: 3, range: (_, first, last) => [1, Math.max(last, 10)] } },
+      scales: { x: { time: false, distr: 3, range: (_, first, last) => [first < 10 ? 1 : first, Math.max(last, 10)] } },
       axes: [
         axis(MUTED, { size: 1.5 * rem(), splits: decades, filter: (_, ticks) => ticks }),
         axis(SECOND, { scale: "steps" }),

@@ -34,7 +34,11 @@ function lay(given) {
 
 function showWords({ instruction, fault, ending, note, progress: [done, total, status] }) {
   const text = fault ?? (ending ? "" : instruction), banner = $("banner");
-  setText(banner, text);
+  if (banner.dataset.text !== text) {
+    banner.dataset.text = text;
+    banner.replaceChildren();
+    text.split("`").forEach((part, at) => element(at % 2 ? "code" : "span", "", banner, part));
+  }
   banner.hidden = !text;
   banner.classList.toggle("fault", !!fault);
   banner.classList.toggle("long", text.length > LONG_BANNER);
