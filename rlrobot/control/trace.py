@@ -48,7 +48,8 @@ class Trace:
             channels.append(Channel("target", spec.sensors[0].unit))
         if task := self.task:
             self._observer = cache_padded(self.policy.observer if self.policy else task.observer())
-            self._scales = task.scales.tolist()
+            self._scales = task.scales[: len(task.features)].tolist()
+            self._own_stage = task.own_stage % len(self.policy.stages) if self.policy else 0
             channels += [Channel(name, "") for name in ("episode", "stage", "reward")]
             channels += [Channel(observed(*feature), feature.unit) for feature in task.features]
         taken = {each.name for each in spec.sensors + spec.commands}
@@ -87,7 +88,8 @@ class Trace:
         if self.target is not None:
             details.append(self.target)
         if self.task:
-            stage = int(self.law.player.memory[STAGE]) if isinstance(self.law, TableLaw) else 0
+            law = self.law
+            stage = int(law.player.memory[STAGE]) if isinstance(law, TableLaw) else self._own_stage
             episode = self.episodes + (not self.is_under_way)
             details += episode, stage if self.is_under_way else RESETTING, self.reward
             details += map(float.__mul__, self._scales, map(float, self._observation))

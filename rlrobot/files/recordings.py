@@ -79,10 +79,10 @@ class Recorder:
         self._off = (0.0,) * len(spec.commands)
         # What comes before and after the command, in rows that still lack it.
         self._waiting: deque[tuple[Sequence[float], Sequence[float]]] = deque()
-        channels = spec.sensors + spec.commands
+        channels = spec.sensors + spec.commands + details
         self._units = {"time_s": "s"} | {channel.name: channel.unit for channel in channels}
         self._about = {"robot": spec.robot, "period_s": spec.period_s, **about}
-        self._about["details"] = []
+        self._about["details"] = [channel.name for channel in details]
         self._rows: SimpleQueue[Sequence[float] | None] = SimpleQueue()
         self._failure: str | None = None
         self._writer = threading.Thread(target=self._write, daemon=True)
@@ -136,8 +136,8 @@ class Recorder:
         """Complete the oldest waiting row."""
         if self._rows.qsize() > MAX_WAITING_ROWS:
             self._failure = "the disk does not keep up"
-        sensed, _ = self._waiting.popleft()
-        self._rows.put((*sensed, *command))
+        sensed, details = self._waiting.popleft()
+        self._rows.put((*sensed, *command, *details))
 
     def _raise_failure(self) -> None:
         if self._failure:

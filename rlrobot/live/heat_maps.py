@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,6 +33,10 @@ class HeatMap:
         self.grid = grid
         self._visits = visits if visits is not None and visits.shape == self.weights.shape else None
 
+    @cached_property
+    def _scales(self) -> Floats:
+        return self.task.scales[: len(self.task.features)]
+
     def axes(self, chosen: Axes | None) -> Axes:
         """Unless others are chosen, the most finely divided features."""
         bins = self.grid.bins[: len(self.task.features)]
@@ -43,7 +48,7 @@ class HeatMap:
     def seen(self, features: Sequence[float], target: float) -> Numbers:
         """The observation that the table looks up, from its features in SI units."""
         unused = [0.0] * (len(self.grid.bins) - len(features))
-        return self.stage.seen((*(features / self.task.scales).tolist(), *unused), target)
+        return self.stage.seen((*(features / self._scales).tolist(), *unused), target)
 
     def cell(self, observation: Numbers, axes: Axes) -> Sequence[int]:
         """The column and the row, from the top."""
@@ -86,7 +91,7 @@ class HeatMap:
 
     def _edges(self, feature: int) -> list[float]:
         """Between the cells that are shown."""
-        edges = self.grid.axes[feature] * self.task.scales[feature]
+        edges = self.grid.axes[feature] * self._scales[feature]
         stride = _stride(len(edges) + 1)
         edges = np.degrees(edges) if "rad" in self.task.features[feature].unit else edges
         return list(edges[stride - 1 :: stride].tolist())
@@ -128,9 +133,10 @@ class WorldMap(HeatMap):
 
 
 def heat_maps(task: Task[Any], stages: Sequence[Stage], visits: Floats | None) -> list[HeatMap]:
-    """`visits` are those of the first stage."""
+    """`visits` are those of the stage that the task itself learns."""
     kind = WorldMap if isinstance(task, World) and task.has_model and task.shape[1] > 1 else HeatMap
-    return [kind(task, stage, None if number else visits) for number, stage in enumerate(stages)]
+    own = stages[task.own_stage]
+    return [kind(task, stage, visits if stage is own else None) for stage in stages]
 
 
 def _stride(cells: int) -> int:

@@ -20,7 +20,7 @@ class Pace:
     ) -> None:
         """One that `ramps` gathers speed until a speed is chosen, so that long runs end."""
         self.is_watched, self.is_for_learning, self.ramps = is_watched, is_for_learning, ramps
-        self._chosen = 1.0
+        self._chosen, self._doubling_s = 1.0, DOUBLING_S
         self._paused = self._may_step = False
         self._owed_s = self._watched_s = 0.0  # In the robot's time, and in the viewer's.
         self._then = time.perf_counter()
@@ -31,13 +31,17 @@ class Pace:
             return math.inf if self.is_for_learning else 1.0
         if not self.ramps:
             return self._chosen
-        doublings = max(self._watched_s - RAMP_AFTER_S, 0.0) / DOUBLING_S
+        doublings = max(self._watched_s - RAMP_AFTER_S, 0.0) / self._doubling_s
         return 2**doublings if doublings < math.log2(RAMP_TOP) else math.inf
 
     @property
     def paused(self) -> bool:
         """Nothing stays paused for a page that has gone."""
         return self._paused and self.is_watched()
+
+    def ramp_again(self) -> None:
+        """For a further table, and more briskly."""
+        self._watched_s, self._doubling_s = RAMP_AFTER_S, DOUBLING_S / 3
 
     def choose(self, speed: float) -> None:
         self._chosen, self.ramps = max(speed, SLOWEST), False

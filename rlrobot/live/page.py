@@ -78,7 +78,9 @@ class LivePage(Monitor):
 
     def watching(self, practice: Any) -> Any:
         if isinstance(practice, InSimulator):
-            pace = Pace(self.is_watched, is_for_learning=True, ramps=True)
+            if pace := self.subject and self.subject.pace:
+                pace.ramp_again()
+            pace = pace or Pace(self.is_watched, is_for_learning=True, ramps=True)
             watched: Watched = WatchedInSimulator(practice, pace)
         else:
             assert self.subject

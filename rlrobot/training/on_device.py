@@ -12,6 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from rlrobot.control.operation import Operation, WatchedPlant, open_device
+from rlrobot.control.trace import Trace
 from rlrobot.devices.protocol import Device
 from rlrobot.errors import DeviceFault
 from rlrobot.kernels import Floats, Numbers
@@ -50,7 +51,9 @@ class OnDevice:
             weights = task.rest.unfavoured_in(best.weights) if task.rest else best.weights
             trainer.learner.action_values()[...] = weights
         self._experience = Experience(len(task.spans()), len(task.actions), trainer.state)
-        self.operation = Operation(monitor, task.device_trial.seconds)
+        self.operation = Operation(
+            monitor, task.device_trial.seconds, trace=Trace(task, trainer.best)
+        )
         self.driven_seconds = 0.0  # Under the learner's control.
         self._successes = 0  # In a row.
         self._physical = trainer.best.training.physical
@@ -71,8 +74,8 @@ class OnDevice:
             if device.is_seeded and not device.is_physical:
                 device.reset(trainer.settings.seed + trainer.best.training.steps)
             self._plant = plant
-            self._environment = self.trainer.observing(self.task.on_device(plant))
-            self.trainer.train(self)
+            self._environment = plant.traced(trainer.observing(self.task.on_device(plant)))
+            trainer.train(self.monitor.watching(self))
 
         self.operation.run(lambda: self._connect(port), drive, yes, ADVICE)
 

@@ -98,6 +98,7 @@ def with_subtasks_learned(
         part = Experiment.of(subtask, {"algo": experiment.learner, "seed": settings.seed})
         if not experiment.replay:  # A device's few steps are no limit on the simulator's.
             part = part.with_settings(steps=min(part.settings.steps, settings.steps))
-        InSimulator(trainer := Trainer(part)).train(keep_going)
+        practice = InSimulator(trainer := Trainer(part))
+        trainer.train(monitor.watching(practice) if monitor else practice, keep_going)
         stages += trainer.best.stages
     return replace(experiment, task=task.building_on(tuple(stages)))
