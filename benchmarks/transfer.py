@@ -10,6 +10,7 @@ import rlrobot
 from benchmarks._common import header, row
 from benchmarks._mujoco import MujocoCart, random_parts, write_log
 from benchmarks._mujoco_walker import MujocoWalker
+from benchmarks._unlearned import rule_policy
 from benchmarks.walk import CONDITIONS, UnlearnedGait
 
 SEEDS = range(7000, 7015)
@@ -20,32 +21,6 @@ LARGEST_POKE_RAD_S, HALVINGS = 2.0, 6
 POKES, RECOVERY_S = 4, 3.0
 GROUNDS, WALKS, WALKED_M = ("Level", "2° up", "3° down", "1 cm steps"), 20, 100
 FITTED = ("drag_per_s", "gain_m_s2", "friction_m_s2", "frequency_rad_s", "delay_s")
-
-
-class UnlearnedRule:
-    """Push toward the lean, and with next to none, reverse the last push."""
-
-    SPEED_M_S = 0.15  # That a push would reach.
-    NO_LEAN_RAD = 0.003
-
-    def __init__(self, rig):
-        task, cart = rlrobot.lqr(rig).task(), rig.cart
-        self.period_s, self._observer = task.period_s, task.observer()
-        self._lean = [feature.name for feature in task.features].index("lean")
-        self._no_lean = self.NO_LEAN_RAD / task.scales[self._lean]
-        self._duty = (cart.friction_m_s2 + self.SPEED_M_S * cart.drag_per_s) / cart.gain_m_s2
-
-    def reset(self):
-        self._push = None
-
-    def step(self, sensors, ticks=1):
-        if self._push is None:
-            seen, self._push = self._observer.begin(sensors), self._duty
-        else:
-            seen = self._observer.observe(sensors, ticks, np.array([self._push]))
-        lean = seen[self._lean]
-        self._push = math.copysign(self._duty, lean if abs(lean) > self._no_lean else -self._push)
-        return (self._push,)
 
 
 def survives(controller, cart, seed, seconds, pokes=()):
@@ -95,7 +70,7 @@ def carts(seeds=SEEDS):
         controllers = {
             "learned": rlrobot.train("balance", rig=rig, seed=seed).policy.controller(),
             "LQR": rlrobot.lqr(rig),
-            "unlearned rule": UnlearnedRule(rig),
+            "unlearned rule": rule_policy(rig).controller(),
         }
         for name, controller in controllers.items():
             results.setdefault(name, []).append(judge(controller, parts, seed))
