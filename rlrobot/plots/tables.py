@@ -24,7 +24,10 @@ def policy_figure(policy: Policy) -> Figure:
     (success, length), *rows = figure.subplots(1 + len(views), 2, squeeze=False)
     curve = policy.training.curve
     steps = [point.steps for point in curve]
+    # Earlier stages may catch every fall in validation. Training then still shows the learning.
+    draw_curve(success, steps, [1 - at.falls / at.episodes for at in curve], SECOND, "")
     draw_curve(success, steps, [point.success_rate for point in curve], ACCENT, "success")
+    success.legend(["no fall in training", "in validation"], frameon=False)
     success.set_ylim(-0.03, 1.03)
     success.yaxis.set_major_formatter(PercentFormatter(1))
     draw_curve(length, steps, [at.mean_steps for at in curve], SECOND, "steps a training episode")

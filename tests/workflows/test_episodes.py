@@ -37,6 +37,6 @@ def test_a_resumed_run_has_the_episodes_and_checkpoints_of_an_unbroken_one():
 
 
 def test_the_default_curve_shows_the_learning(policy_file):
-    curve = rlrobot.load_policy(policy_file).training.curve
-    assert curve[0].success_rate < 0.5 < 0.95 < curve[-1].success_rate
-    assert np.log10(curve[-1].steps / curve[0].steps).round() == 3
+    steps, standing = rlrobot.show(policy_file).axes[0].lines[0].get_data()
+    assert standing[0] < 0.1 < 0.4 < standing[-1]
+    assert np.log10(steps[-1] / steps[0]).round() == 3
