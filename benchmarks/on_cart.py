@@ -7,6 +7,7 @@ import numpy as np
 
 import rlrobot
 from benchmarks._common import header, random_rig, row
+from benchmarks._unlearned import rule_policy
 from rlrobot.devices.simulated import SimulatedDevice
 from rlrobot.robots.pendulum.balance import Balance
 
@@ -24,11 +25,15 @@ def learn(port, **settings):
     return rlrobot.train("balance", port=port, steps=STEPS, monitor=Silent(), **settings)
 
 
+def survival(controller):
+    return rlrobot.evaluate(controller, episodes=100, seconds=600).success_rate
+
+
 def report(name, runs):
     before = [
         run.driven_seconds - Balance.evaluation.seconds if run.solved else np.inf for run in runs
     ]
-    rates = [run.success_rate for run in runs]
+    rates = [survival(run.policy) for run in runs]
     row(
         name,
         f"{sum(run.solved for run in runs)} of {len(runs)}",
@@ -58,10 +63,13 @@ def work_between_ticks():
 
 
 def main():
-    header("Cart", "Solved", "Median", "Worst", "Median falls", "Success after: median, worst")
+    header("Cart", "Solved", "Median", "Worst", "Median falls", "600 s after: median, worst")
     report("`emu://`, reference", [learn(f"emu://?seed={seed}", seed=seed) for seed in SEEDS])
-    for name, settings in [("", {}), (", `replay=0`", {"replay": 0})]:
+    for name, settings in [("", {}), (", `features=raw`", {"features": "raw"})]:
         runs = [learn("sim", rig=random_rig(seed), seed=seed, **settings) for seed in RANDOM_RIGS]
         report(f"`sim`, random rigs{name}", runs)
+    for name, make in [("LQR", rlrobot.lqr), ("Unlearned rule", rule_policy)]:
+        rates = [survival(make(random_rig(seed))) for seed in RANDOM_RIGS]
+        row(f"{name}, random rigs", *[""] * 4, f"{median(rates):.0%}, {min(rates):.0%}")
     work_ms = work_between_ticks() * 1000
     print(f"\nWork in a tick: median {np.median(work_ms):.2f} ms, most {work_ms.max():.2f} ms.")

@@ -5,12 +5,14 @@ from statistics import median
 
 import rlrobot
 from benchmarks._common import BUNDLED_RIGS, header, row
+from benchmarks._unlearned import rule_policy
 
 SEEDS = range(5)
 
 
 def main():
-    header("Rig", "Success", "Worst seed", "Swing", "End of travel", "emu://", "Training")
+    results = "Success", "Worst seed", "Swing", "End of travel", "emu://", "Training"
+    header("Rig", *results, "LQR", "Unlearned rule")
     for rig in BUNDLED_RIGS:
         summaries, seconds, emulated = [], [], 0
         for seed in SEEDS:
@@ -31,8 +33,13 @@ def main():
             f"{median(swings):.1f} s",
             f"{sum(crashes) / len(crashes):.2%}",
             f"{emulated} of {len(SEEDS)}",
-            f"{median(seconds):.0f} s",
+            f"{median(seconds):.1f} s",
+            *(f"{from_hanging(each, policy):.0%}" for each in (rlrobot.lqr(rig), rule_policy(rig))),
         )
+
+
+def from_hanging(controller, policy):
+    return rlrobot.evaluate(controller, task=policy.task(), episodes=100).success_rate
 
 
 class Quiet(rlrobot.Monitor):

@@ -29,7 +29,14 @@ Assignments: TypeAlias = Annotated[
     Option("--set", metavar="KEY=VALUE", help="Any setting of an experiment file. Repeatable."),
 ]
 Push: TypeAlias = Annotated[
-    float | None, Option(metavar="N_S", help="Shove a walker with impulses up to this.")
+    float | None,
+    Option(
+        metavar="SIZE",
+        help="Poke a pole by this, in rad/s; or shove a walker by up to this, in N s.",
+    ),
+]
+Tilt: TypeAlias = Annotated[
+    float | None, Option(metavar="DEGREES", help="Let a pole go this far from upright.")
 ]
 Slope: TypeAlias = Annotated[
     float | None, Option(metavar="DEGREES", help="Tilt a walker's ground; downhill is positive.")

@@ -19,6 +19,7 @@ from rlrobot.cli.options import (
     RigName,
     Rough,
     Slope,
+    Tilt,
     Yes,
     settings_from,
     step_count,
@@ -197,6 +198,7 @@ def evaluate(
         ),
     ] = None,
     push: Push = None,
+    tilt: Tilt = None,
     slope: Slope = None,
     rough: Rough = None,
     assignments: Assignments = None,
@@ -210,6 +212,7 @@ def evaluate(
         seconds=seconds,
         seed=seed,
         push=push,
+        tilt_deg=tilt,
         slope_deg=slope,
         roughness_m=rough,
     )
@@ -226,6 +229,8 @@ def evaluate(
         *describe(swept.evaluation),
         "Ranges with 95% success or more:",
         *(f"  {margin}" for margin in swept.margins.values()),
+        *(["Recovers 9 times in 10 from:"] if swept.limits else []),
+        *(f"  {key}: {limit}" for key, limit in swept.limits.items()),
         f"Drew {margins}.{kept_as(swept.backup)}",
     ]
     report(swept, as_json, *lines)

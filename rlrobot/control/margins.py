@@ -14,6 +14,8 @@ from rlrobot.robot import Sensitivity
 from rlrobot.tasks.task import FIT_SUCCESS_RATE
 
 POINTS_AT_AN_EDGE = 4
+RECOVERY_RATE = 0.9
+BISECTIONS = 8
 
 
 class Margin(Result):
@@ -43,6 +45,24 @@ class Margin(Result):
         low, high = self.holds
         further = " or more" if high == self.values[-1] else ""
         return f"{label}: {low * scale:.3g} to {high * scale:.3g} {unit}{further} {nominal}"
+
+
+class Limit(Result):
+    """The largest disturbance from which a controller recovers 9 times in 10, and LQR's."""
+
+    limit: float
+    lqr: float | None
+
+    def __str__(self) -> str:
+        return f"{self.limit:.3g}" + (f" (LQR: {self.lqr:.3g})" if self.lqr is not None else "")
+
+
+def limit_of(success_at: Callable[[float], float], most: float) -> float:
+    low, high = 0.0, most
+    for _ in range(BISECTIONS):
+        middle = (low + high) / 2
+        low, high = (middle, high) if success_at(middle) >= RECOVERY_RATE else (low, middle)
+    return low
 
 
 def margin_of(

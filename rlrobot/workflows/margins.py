@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from rlrobot.control.evaluation import Evaluation, evaluation_of
-from rlrobot.control.margins import Margin, margin_of
+from rlrobot.control.margins import Limit, Margin, limit_of, margin_of
 from rlrobot.control.pairing import ControllerLike, Pairing, TaskGiven
 from rlrobot.errors import BadInput
 from rlrobot.kernels import calls_python
@@ -21,6 +21,7 @@ from rlrobot.tasks.task import FIT_SUCCESS_RATE
 from rlrobot.workflows.show import PICTURES, identity_of
 
 EPISODES = 100  # At each point.
+RECOVERY_S = 9.0  # Of an episode with a disturbance.
 
 
 class Margins(Result):
@@ -28,6 +29,7 @@ class Margins(Result):
 
     evaluation: Evaluation  # As `evaluate` gives it.
     margins: dict[str, Margin]  # By the parameter's key in a rig file.
+    limits: dict[str, Limit]  # By the setting that disturbs the robot.
     path: Path | None = Field(serialization_alias="picture")
     backup: Path | None  # A copy of the file that was at `path`.
 
@@ -67,6 +69,7 @@ def margins(
     for parameter in parameters:
         monitor.progress(len(found), len(parameters), f"varying the {parameter.label}")
         found[parameter.key] = margin_of(parameter, success_under, not calls_python(pairing.law()))
+    limits = limits_of(pairing, episodes or EPISODES, seed)
     backup = None
     if path:
         from rlrobot.plots.canvas import save_picture
@@ -80,4 +83,23 @@ def margins(
         source = identity_of(policy) if isinstance(policy, Policy | str | Path) else ""
         figure = margins_figure(title, sweeps, FIT_SUCCESS_RATE)
         backup = save_picture(figure, path, f"{title}: {source}")
-    return Margins(evaluation=evaluation, margins=found, path=path, backup=backup)
+    return Margins(evaluation=evaluation, margins=found, limits=limits, path=path, backup=backup)
+
+
+def limits_of(pairing: Pairing, episodes: int = EPISODES, seed: int = 0) -> dict[str, Limit]:
+    """The controller and LQR meet the same robots, varied as in `eval`."""
+    task = pairing.task
+    calm = dict.fromkeys(task.disturbances, 0.0)
+    trial: dict[str, Any] = {"episodes": episodes, "seconds": RECOVERY_S, "seed": seed}
+
+    def limit(of: Pairing, key: str) -> float:
+        def success_at(size: float) -> float:
+            disturbed = Pairing(of.source, of.task.changed(calm | {key: size}))
+            return evaluation_of(disturbed, compiled=True, **trial).success_rate
+
+        return limit_of(success_at, task.disturbances[key])
+
+    baseline = robot_of(task).baseline("lqr", task.options.rig) if calm else None
+    varied = {key: value for key, value in task.options if key.startswith(("vary_", "eval_"))}
+    lqr = baseline and Pairing(baseline, baseline.task().changed(varied))
+    return {key: Limit(limit=limit(pairing, key), lqr=lqr and limit(lqr, key)) for key in calm}

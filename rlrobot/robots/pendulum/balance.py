@@ -8,23 +8,28 @@ import copy
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from rlrobot.devices.simulated import Plant
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats
 from rlrobot.learning.discretizers import Discretizer
 from rlrobot.learning.player import Stage
+from rlrobot.learning.protocol import Environment
 from rlrobot.randomness import RandomGenerator
 from rlrobot.robots.pendulum.balancing import Catch, Hold, TableOptions, Travel
 from rlrobot.robots.pendulum.observer import CartObserver
 from rlrobot.robots.pendulum.recovery import bearable_duty, coolest_duty, duty_to_recover
 from rlrobot.robots.pendulum.swing_rules import SWING_LIMIT_S, ComeToStart
-from rlrobot.robots.pendulum.task import CartTask
-from rlrobot.settings import Scope
+from rlrobot.robots.pendulum.task import CartTask, usual_period_s
+from rlrobot.robots.pendulum.upright import StayNear
+from rlrobot.settings import Scope, Settings
 from rlrobot.tasks.environment import Scenario
 from rlrobot.tasks.task import Feature, Handover, Summary, Task, Trial
 
 AIMED_SUCCESS_RATE = 0.99
+RETURN_M_S = 0.005  # Of a cart that starts beyond `learning_m`.
 TWO_PUSHES = {"fallen_deg": 12.0}
 RAW = {"actions": 2, "angle_bins": 19, "sway_bins": 19, "angle_range": 1.4, "sway_range": 1.8}
 RAW |= {"position_bins": 5, "velocity_bins": 7, "position_range": 0.6, "velocity_range": 0.7}
@@ -34,10 +39,23 @@ def _duty(settings: dict[str, Any]) -> float:
     return coolest_duty(settings["rig"], settings["period_s"], rests=settings["actions"] == 3)
 
 
-class BalanceOptions(TableOptions):
+def _period_s(settings: dict[str, Any]) -> float:
+    """A raw rate is only as fine as one count a period, so a coarse encoder needs longer."""
+    period_s, counts = usual_period_s(settings), settings["rig"].pole.counts_per_rev
+    longer = min(max((3000 / counts) ** 0.5, 1.0), 1.4) if settings["features"] == "raw" else 1.0
+    return float(round(period_s * longer, 3))
+
+
+class _Features(Settings):
+    features: Annotated[Literal["lean", "raw"], Scope.POLICY] = "lean"
+
+
+class BalanceOptions(TableOptions, _Features):
+    period_s: Annotated[float, Scope.POLICY] = Field(default_factory=_period_s, ge=0.01, le=0.05)
     duty: Annotated[float, Scope.POLICY] = Field(default_factory=_duty, gt=0, le=1)
     catch_duty: Annotated[float, Scope.POLICY] = Field(default=1.0, gt=0, le=1)
-    features: Annotated[Literal["lean", "raw"], Scope.POLICY] = "lean"
+    # While it learns on a port, the cart fails this far from mid-rail. With 0, at the ends.
+    learning_m: Annotated[float, Scope.POLICY] = Field(default=0.0, ge=0, le=5)
 
     @model_validator(mode="before")
     @classmethod
@@ -60,6 +78,8 @@ class Balance(Hold[BalanceOptions]):
     name = "balance"
     options_model = BalanceOptions
     plain_settings: ClassVar[Mapping[str, Any]] = {"actions": 2}
+    # A table must fail at an end to learn of it. Nearer ones are met sooner, and brake nothing.
+    settings_from_empty: ClassVar[Mapping[str, Any]] = {"actions": 2, "learning_m": 0.05}
     own_stage = -1
     retries = True
     validation = Trial(episodes=100, seconds=20.0)
@@ -71,6 +91,10 @@ class Balance(Hold[BalanceOptions]):
     @property
     def is_raw(self) -> bool:
         return self.options.features == "raw"
+
+    @property
+    def _learning_m(self) -> float:
+        return min(self.options.learning_m, self.rig.cart.travel_m / 4)
 
     @property
     def hardest_duty(self) -> float:
@@ -86,6 +110,8 @@ class Balance(Hold[BalanceOptions]):
 
     def axes(self) -> list[tuple[int, float, float]]:
         axes = super().axes()
+        if self.options.learning_m:
+            axes[0] = axes[0][0], self.options.position_range * self._learning_m, axes[0][2]
         return [*axes[:4], *((1, *axis[1:]) for axis in axes[4:])] if self.is_raw else axes
 
     def check_given(self, keys: Any) -> None:
@@ -123,14 +149,22 @@ class Balance(Hold[BalanceOptions]):
         return *self.earlier_stages, *super().stages(discretizer, weights)
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
-        defaults = super().learner_defaults(algo)
-        return defaults | ({"discretizer": "tiles"} if self.is_raw else {})
+        """Raw features hide the lean along a diagonal, which tiles follow better than boxes."""
+        raw = {"discretizer": "tiles", "tiles": (3, 4, 10, 10), "epsilon": "decay:0.3:0.02"}
+        return super().learner_defaults(algo) | (raw if self.is_raw else {})
 
     def device_defaults(self, from_empty: bool) -> dict[str, Any]:
         """A fall needs a hand, so nothing is explored, and wide tiles generalize from each one."""
-        tiles = (1, 1, 0, 0, 2, 0)  # Position, velocity and lean.
+        tiles = (1, 1, 2, 2) if self.is_raw else (1, 1, 0, 0, 2, 0)
         wide = {"discretizer": "tiles", "tiles": tiles, "gamma": 0.997, "lambda": 0.9}
         return super().device_defaults(from_empty=False) | (wide if from_empty else {})
+
+    def on_device(self, plant: Plant) -> Environment:
+        if not self.options.learning_m:
+            return super().on_device(plant)
+        seconds, step_m = self.at_least(self.device_trial.seconds), RETURN_M_S * self.period_s
+        rules = StayNear(self._learning_m, step_m, self.rules().fallen_rad, np.zeros(1))
+        return self.environment(self.scenario(plant, seconds, rules))
 
     def validating(self, generator: RandomGenerator, seconds: float) -> Scenario:
         """With the zero as far off as in training, so that good tables still differ."""

@@ -44,7 +44,7 @@ def _named_rig(rig: Any) -> Any:
     return load_rig(rig) if isinstance(rig, str | os.PathLike) else rig
 
 
-def _period_s(settings: dict[str, Any]) -> float:
+def usual_period_s(settings: dict[str, Any]) -> float:
     """About an eighth of the time in which a fall grows by a factor of e."""
     return round(min(max(0.13 / float(settings["rig"].pole.frequency_rad_s), 0.01), 0.03), 3)
 
@@ -57,7 +57,9 @@ def _filter_s(settings: dict[str, Any]) -> float:
 
 class CartOptions(Settings):
     rig: Annotated[Rig, BeforeValidator(_named_rig)] = Field(default_factory=load_rig)
-    period_s: Annotated[float, Scope.POLICY] = Field(default_factory=_period_s, ge=0.01, le=0.05)
+    period_s: Annotated[float, Scope.POLICY] = Field(
+        default_factory=usual_period_s, ge=0.01, le=0.05
+    )
     duty: Annotated[float, Scope.POLICY] = Field(gt=0, le=1)
     filter_s: Annotated[float, Scope.POLICY] = Field(default_factory=_filter_s, ge=0.001, le=1)
     trim_s: Annotated[float, Scope.POLICY] = Field(default=2.0, ge=0, le=100)
@@ -90,6 +92,7 @@ class CartTask(RobotTask[Options]):
     measures: tuple[str, ...] = ("load",)
     evaluation = Trial(episodes=500, seconds=60.0)
     short_names: ClassVar[Mapping[str, str]] = {"push": "push_rad_s"}
+    disturbances: ClassVar[Mapping[str, float]] = {"push_rad_s": 3.2, "tilt_deg": 32.0}
 
     @property
     def rig(self) -> Rig:
