@@ -38,6 +38,11 @@ class Stage(NamedTuple):
         return False
 
     @kernel
+    def in_place_of(self, best: int, observation: Numbers, memory: Floats) -> int:
+        """The action to take where its table says `best`."""
+        return best
+
+    @kernel
     def applies(self, observation: Numbers, target: float, lead: int) -> bool:
         """The stage in charge is `lead` places later than this one."""
         return within(observation, self.stay if lead >= 0 else self.enter)
@@ -82,7 +87,8 @@ class Player(NamedTuple):
         if not goes_on or (memory[TICKS_LEFT] <= 0 and not keeps):
             cells = stage.discretizer.cells(stage.seen(observation, target), self.scratch)
             memory[STAGE], memory[TICKS_LEFT] = chosen, stage.ticks
-            memory[ACTION] = first_action + greedy(stage.weights, cells)[0]
+            best = greedy(stage.weights, cells)[0]
+            memory[ACTION] = first_action + stage.in_place_of(best, observation, self.stage_memory)
         return int(memory[ACTION])
 
 

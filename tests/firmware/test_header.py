@@ -66,6 +66,14 @@ def test_it_sees_and_acts_as_the_host_does(task, figures, tmp_path):
     assert_alike(on_this_computer(header_of(policy), readings, tmp_path), policy, readings)
 
 
+def test_so_it_does_under_a_pole_that_keeps_still(tmp_path):
+    policy = random_policy("balance")
+    readings = wandering(policy.rig, 120)
+    readings["angle"] = np.repeat(1200 + np.arange(len(readings) // 20) % 7 - 3, 20)
+    readings["position"] //= 30
+    assert_alike(on_this_computer(header_of(policy), readings, tmp_path), policy, readings)
+
+
 def test_so_does_a_table_of_raw_features(tmp_path):
     policy = random_policy("balance", features="raw")
     readings = wandering(policy.rig, 60)

@@ -8,14 +8,17 @@ from rlrobot.learning.player import Stage, within
 from rlrobot.robots.pendulum.observer import FEATURES
 
 LAST_VALUE, STILL_TICKS = range(2)
-PUSH = FEATURES.index("push")
+LEAN, PUSH = map(FEATURES.index, ("lean", "push"))
+LEFT, REST, RIGHT = range(3)
+PATIENCES_A_REST = 3
 
 
 class CartStage(NamedTuple):
     """Once the `watched` feature has not changed for `patience` ticks, a push is kept up.
 
     A table can chatter under a pole that keeps to one count. Pushing on brings a count well before
-    the firmware would overrule the table, to test the encoder.
+    the firmware would overrule the table, to test the encoder. A rest may last longer, and then
+    ends in a push, or an encoder that had come loose would never be missed.
     """
 
     discretizer: Discretizer
@@ -61,3 +64,10 @@ class CartStage(NamedTuple):
         memory[LAST_VALUE] = observation[self.watched]
         memory[STILL_TICKS] = memory[STILL_TICKS] + ticks if is_still else 0.0
         return bool(0 < self.patience <= memory[STILL_TICKS] and observation[PUSH] != 0.0)
+
+    @kernel
+    def in_place_of(self, best: int, observation: Numbers, memory: Floats) -> int:
+        rests = len(self.actions) == 3 and best == REST
+        if rests and 0 < PATIENCES_A_REST * self.patience <= memory[STILL_TICKS]:
+            return RIGHT if observation[LEAN] > 0.0 else LEFT
+        return best

@@ -134,3 +134,13 @@ def test_resuming_on_another_rig_keeps_every_grid_and_the_other_tables(policy_fi
         np.testing.assert_array_equal(old.discretizer.edges, new.discretizer.edges)
         np.testing.assert_array_equal(old.stay, new.stay)
     np.testing.assert_array_equal(before.stages[0].weights, after.stages[0].weights)
+
+
+def test_a_rest_under_a_frozen_encoder_ends_in_a_push_that_is_kept_up():
+    policy = random_policy("balance")
+    resting = [
+        each._replace(weights=0 * each.weights + [0, 1, 0], patience=8) for each in policy.stages
+    ]
+    controller = replace(policy, stages=tuple(resting)).controller()
+    duties = [controller.step((0.0, 0.003))[0] for _ in range(40)]
+    assert duties == [0] * 24 + [policy.options["duty"]] * 16

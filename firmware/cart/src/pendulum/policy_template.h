@@ -28,8 +28,7 @@ typedef enum {
 typedef struct {
   rlrobot_outcome outcome;
   rlrobot_player player;
-  uint8_t patience_left;
-  uint16_t upright_ticks, swinging_ticks;
+  uint16_t still_ticks, upright_ticks, swinging_ticks;
   int32_t last_watched;
   int32_t whole_turns;  // in counts
   int32_t angle, sway, trim;
@@ -37,7 +36,7 @@ typedef struct {
 } rlrobot_controller;
 
 // Once feature `watched` has not changed for `patience` ticks, a stage keeps up a push until it
-// does, as in rlrobot/robots/pendulum/stage.py.
+// does, and after three times as long it ends a rest, as in rlrobot/robots/pendulum/stage.py.
 static const struct {
   uint8_t watched, patience;
 } rlrobot_stage_rules[RLROBOT_STAGES] = RLROBOT_STAGE_RULES;
@@ -140,9 +139,14 @@ static inline int16_t rlrobot_choose(rlrobot_controller* self, int32_t position,
   const bool continues = self->player.begun && stage == self->player.stage;
   const bool is_still = continues && watched == self->last_watched;
   self->last_watched = watched;
-  self->patience_left = is_still ? rlrobot_count_down(self->patience_left, ticks) : patience;
-  return rlrobot_play(&self->player, rlrobot_stages, stage, self->features, ticks,
-                      patience && !self->patience_left && self->player.duty);
+  if (self->still_ticks < 1000) self->still_ticks = (uint16_t)(self->still_ticks + ticks);
+  if (!is_still) self->still_ticks = 0;
+  const bool insists = patience && self->still_ticks >= patience && self->player.duty;
+  rlrobot_play(&self->player, rlrobot_stages, stage, self->features, ticks, insists);
+  if (!self->player.duty && patience && self->still_ticks >= 3u * patience) {
+    self->player.duty = rlrobot_stages[stage].duties[self->features[4] > 0 ? 2 : 0];
+  }
+  return self->player.duty;
 }
 
 static inline rlrobot_outcome rlrobot_judge(rlrobot_controller* self, int32_t position,
