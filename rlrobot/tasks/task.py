@@ -63,10 +63,9 @@ class Task(ABC, Generic[Options]):
     is_small = False  # Whether its trials gain nothing from being compiled.
     retries = False  # Whether `retry_settings` may have settings to train again with.
     own_stage = 0  # The stage of its policy that its own learner fills. Subtasks fill the others.
-    # Settings under which it is one plain table: for Gymnasium, and for a stored policy that is
-    # older than these settings.
+    # Settings under which it is one plain table: for Gymnasium, for learning on a robot from
+    # nothing, and for a stored policy that is older than these settings.
     plain_settings: ClassVar[Mapping[str, Any]] = {}
-    settings_from_empty: ClassVar[Mapping[str, Any]] = {}  # To learn on a robot from nothing.
     disturbances: ClassVar[Mapping[str, float]] = {}  # Settings with a limit, and the most to try.
     short_names: ClassVar[Mapping[str, str]] = {}  # Of conditions whose unit depends on the robot.
     validation: Trial  # Picks the best table during training.

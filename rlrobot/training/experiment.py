@@ -103,7 +103,7 @@ class Experiment:
         named, given, source = Choices.of(task, options)
         kind = type(named) if isinstance(named, Task) else task_class(named)
         own, learning, replaying, running = _divided(given, kind, source)
-        plain = kind.settings_from_empty if on_device and not resumed else {}
+        plain = kind.plain_settings if on_device and not resumed else {}
         task = _task(named, own, source, plain)
         task.check_given(given)
         if resumed:

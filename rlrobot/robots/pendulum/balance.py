@@ -8,7 +8,6 @@ import copy
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from rlrobot.devices.simulated import Plant
@@ -23,13 +22,11 @@ from rlrobot.robots.pendulum.observer import CartObserver
 from rlrobot.robots.pendulum.recovery import bearable_duty, coolest_duty, duty_to_recover
 from rlrobot.robots.pendulum.swing_rules import SWING_LIMIT_S, ComeToStart
 from rlrobot.robots.pendulum.task import CartTask, usual_period_s
-from rlrobot.robots.pendulum.upright import StayNear
 from rlrobot.settings import Scope, Settings
 from rlrobot.tasks.environment import Scenario
 from rlrobot.tasks.task import Feature, Handover, Summary, Task, Trial
 
 AIMED_SUCCESS_RATE = 0.99
-RETURN_M_S = 0.005  # Of a cart that starts beyond `learning_m`.
 TWO_PUSHES = {"fallen_deg": 12.0}
 RAW = {"actions": 2, "angle_bins": 19, "sway_bins": 19, "angle_range": 1.4, "sway_range": 1.8}
 RAW |= {"position_bins": 5, "velocity_bins": 7, "position_range": 0.6, "velocity_range": 0.7}
@@ -54,8 +51,6 @@ class BalanceOptions(TableOptions, _Features):
     period_s: Annotated[float, Scope.POLICY] = Field(default_factory=_period_s, ge=0.01, le=0.05)
     duty: Annotated[float, Scope.POLICY] = Field(default_factory=_duty, gt=0, le=1)
     catch_duty: Annotated[float, Scope.POLICY] = Field(default=1.0, gt=0, le=1)
-    # While it learns on a port, the cart fails this far from mid-rail. With 0, at the ends.
-    learning_m: Annotated[float, Scope.POLICY] = Field(default=0.0, ge=0, le=5)
 
     @model_validator(mode="before")
     @classmethod
@@ -78,8 +73,6 @@ class Balance(Hold[BalanceOptions]):
     name = "balance"
     options_model = BalanceOptions
     plain_settings: ClassVar[Mapping[str, Any]] = {"actions": 2}
-    # A table must fail at an end to learn of it. Nearer ones are met sooner, and brake nothing.
-    settings_from_empty: ClassVar[Mapping[str, Any]] = {"actions": 2, "learning_m": 0.05}
     own_stage = -1
     retries = True
     validation = Trial(episodes=100, seconds=20.0)
@@ -91,10 +84,6 @@ class Balance(Hold[BalanceOptions]):
     @property
     def is_raw(self) -> bool:
         return self.options.features == "raw"
-
-    @property
-    def _learning_m(self) -> float:
-        return min(self.options.learning_m, self.rig.cart.travel_m / 4)
 
     @property
     def hardest_duty(self) -> float:
@@ -110,8 +99,6 @@ class Balance(Hold[BalanceOptions]):
 
     def axes(self) -> list[tuple[int, float, float]]:
         axes = super().axes()
-        if self.options.learning_m:
-            axes[0] = axes[0][0], self.options.position_range * self._learning_m, axes[0][2]
         return [*axes[:4], *((1, *axis[1:]) for axis in axes[4:])] if self.is_raw else axes
 
     def check_given(self, keys: Any) -> None:
@@ -155,15 +142,18 @@ class Balance(Hold[BalanceOptions]):
 
     def device_defaults(self, from_empty: bool) -> dict[str, Any]:
         """A fall needs a hand, so nothing is explored, and wide tiles generalize from each one."""
-        tiles = (1, 1, 2, 2) if self.is_raw else (1, 1, 0, 0, 2, 0)
-        wide = {"discretizer": "tiles", "tiles": tiles, "gamma": 0.997, "lambda": 0.9}
+        wide = {"discretizer": "tiles", "tiles": (1, 1, 0, 0, 2, 0), "gamma": 0.997, "lambda": 0.9}
+        if self.is_raw:
+            wide |= {"tiles": (1, 2, 3, 3), "gamma": 0.99, "alpha": 0.05}
         return super().device_defaults(from_empty=False) | (wide if from_empty else {})
 
     def on_device(self, plant: Plant) -> Environment:
-        if not self.options.learning_m:
-            return super().on_device(plant)
-        seconds, step_m = self.at_least(self.device_trial.seconds), RETURN_M_S * self.period_s
-        rules = StayNear(self._learning_m, step_m, self.rules().fallen_rad, np.zeros(1))
+        """It fails just before the board would brake it, since a cut command teaches nothing."""
+        cart, rules = self.rig.cart, self.rules()
+        stopping_s = 1.5 / cart.drag_per_s + self.rig.link.delay_s + 2 * self.period_s
+        stopping_m = min(cart.speed_m_s(self.options.duty) * stopping_s, rules.end_m / 2)
+        rules = rules._replace(end_m=rules.end_m - stopping_m)
+        seconds = self.at_least(self.device_trial.seconds)
         return self.environment(self.scenario(plant, seconds, rules))
 
     def validating(self, generator: RandomGenerator, seconds: float) -> Scenario:

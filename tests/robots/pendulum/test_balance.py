@@ -8,6 +8,7 @@ import rlrobot
 from benchmarks._unlearned import rule_policy
 from rlrobot.paths import PACKAGE
 from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of
+from rlrobot.robots.pendulum.hardware.limits import limits_of
 from rlrobot.training.experiment import Experiment
 from tests.firmware.policies import random_policy
 
@@ -144,3 +145,20 @@ def test_a_rest_under_a_frozen_encoder_ends_in_a_push_that_is_kept_up():
     controller = replace(policy, stages=tuple(resting)).controller()
     duties = [controller.step((0.0, 0.003))[0] for _ in range(40)]
     assert duties == [0] * 24 + [policy.options["duty"]] * 16
+
+
+@pytest.mark.parametrize("loose_s", [2.3, 3.1])
+def test_a_pole_encoder_that_comes_loose_is_a_fault(policy_file, loose_s):
+    run = rlrobot.deploy(policy_file, f"emu://?pole_loose_s={loose_s}", seconds=8)
+    assert run.outcome == "fault"
+    assert "encoder" in run.fault
+
+
+def test_a_learner_on_the_cart_fails_at_an_end_before_the_board_cuts_its_command():
+    balance = task(rig="ini", actions=2, duty=0.8)
+    pushing = balance.rig.cart.speed_m_s(0.8), balance.rig.cart.counts_per_m
+    limits = limits_of(balance.rig, balance.period_s)
+    cut_from_m = limits.brake_line / pushing[1] - pushing[0] * limits.braking_ms / 1000
+    assert cut_from_m < balance.rules().end_m
+    end_m = balance.on_device(None).scenario.rules.end_m
+    assert end_m + pushing[0] * balance.period_s < cut_from_m
