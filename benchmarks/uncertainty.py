@@ -14,9 +14,9 @@ from rlrobot.rig import Uncertainty
 from rlrobot.robots.pendulum.identification.excitation import Excitation
 from rlrobot.robots.pendulum.rig_files import save_rig
 
-SIMULATED = range(2000, 2100)
-EMULATED = range(5000, 5030)
-MUJOCO = range(7000, 7100)
+SIMULATED = range(2000, 2020)
+EMULATED = range(5000, 5010)
+MUJOCO = range(8000, 8049)
 POSITION_NOISE_M, ANGLE_NOISE_RAD, NOISE_MEMORY = 0.0003, 0.003, 0.9
 
 

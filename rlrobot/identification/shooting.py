@@ -26,7 +26,7 @@ REWEIGHTINGS = 2
 FEWEST_FOR_JACKKNIFE = 7  # windows; of fewer, one may hold all that is known of a parameter
 OUTLYING = 3.0  # times the median window's error
 HIDDEN_SHARE = 0.2  # of a disturbance's visible effect, which is taken to bias the fit
-NEGLIGIBLE = 0.05  # of the spread at which a parameter is vague
+AT_BOUND, NEGLIGIBLE = 1e-4, 0.05  # shares of the spread at which a parameter is vague
 DELTA = 1e-6
 MOST_TRIALS = 25
 MOST_START_STEPS = 6
@@ -41,6 +41,7 @@ class Unknown(NamedTuple):
     vague: float  # A spread beyond which the logs have not determined it.
     share_of: str | None = None  # The parameter of which `vague` is a share.
     fallback: float | None = None  # Its value if it is vague. With None, the fit is then useless.
+    can_vanish: bool = False  # Whether a real rig can be at `low`, for all that logs can tell.
 
     def scale(self, values: Values) -> float:
         return self.vague * (values[self.share_of] if self.share_of else 1.0)
@@ -153,7 +154,7 @@ def fit(shooting: Shooting, unknowns: Mapping[str, Unknown]) -> Fit:
         columns = dict(zip(unknowns, slopes.T, strict=True))
         rounds = 0
         while True:
-            vagueness, steps = _spreads(shooting, columns, errors * weights, doubts)
+            vagueness, _ = _spreads(shooting, columns, errors * weights, doubts)
             optional = [name for name, each in free.items() if each.fallback is not None]
             name = max(optional, key=vagueness.__getitem__, default=None)
             if name is None or vagueness[name] <= 1 or (fallback := free[name].fallback) is None:
@@ -164,14 +165,19 @@ def fit(shooting: Shooting, unknowns: Mapping[str, Unknown]) -> Fit:
         if not rounds:
             break
 
-    beyond = {
-        name: max(each.low - wanted, wanted - each.high) / scales[name]
+    bounded = []
+    limited = [
+        name
         for name, each in free.items()
-        for wanted in [values[name] + steps[name] * scales[name]]
-    }
-    bounded = [name for name in free if beyond[name] > max(vagueness[name], NEGLIGIBLE)]
-    if bounded:  # The others make up for it.
-        vagueness = {name: math.hypot(vagueness[name], steps[name]) for name in free}
+        if min(values[name] - each.low, each.high - values[name]) < AT_BOUND * scales[name]
+    ]
+    for name in limited:
+        others = dict.fromkeys({*limited} - {name}, 0.0)
+        spreads, steps = _spreads(shooting, columns, errors * weights, doubts | others)
+        if not free[name].can_vanish or abs(steps[name]) > max(spreads[name], NEGLIGIBLE):
+            bounded.append(name)  # The others make up for it, by as much as they would move.
+            vagueness |= {each: math.hypot(vagueness[each], step) for each, step in steps.items()}
+
     means = shooting.totals(shooting.measured) / np.diff(shooting.edges)
     motion = shooting.rms(shooting.measured - shooting.per_row(means))
     estimates = {
@@ -179,7 +185,8 @@ def fit(shooting: Shooting, unknowns: Mapping[str, Unknown]) -> Fit:
         for name in free
         if name not in bounded
     }
-    vague = [name for name in free if free[name].fallback is None and not vagueness[name] <= 1]
+    essential = (name for name, each in free.items() if each.fallback is None)
+    vague = [name for name in essential if name in bounded or not vagueness[name] <= 1]
     unexplained = float(np.median(shooting.rms(errors) / motion))
     return Fit(values, estimates, vague, unexplained, bounded)
 

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.io import savemat
 
 import rlrobot
 from rlrobot import BadInput
@@ -54,6 +55,12 @@ FORMS = {
     "repeated time": with_line("1010,9,9,9"),
     "backward time": with_line("1004,9,9,9"),
     "text column": text(end=",all well; go on\n"),
+    "stray quotes": text(end=",\n").replace(",\n", ',"bump\n', 2).replace("-204,", '-204,5" left'),
+    "serial monitor": "".join(
+        f"10:00:00.{at:03} -> {line}\n" for at, line in enumerate(text().split())
+    ),
+    "serial plotter": "Ready\n"
+    + "".join("t:{},x:{}\ttheta: {} pwm={}\n".format(*row) for row in ROWS),
     "newest first": "\n".join(["t,x,theta,pwm", *text().splitlines()[:0:-1]]),
 }
 
@@ -69,6 +76,64 @@ def test_every_form_gives_the_same_log(tmp_path, form):
     assert list(log.signals) == ["position_m", "angle_rad", "duty"]
     expected = np.array([x / 100, np.radians(theta), pwm / 255])
     assert np.array([*log.signals.values()]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("2020-02-02 10:00:59.5", "2020-02-02 10:01:00"),
+        ("2020-12-31T23:59:59.500+01:00", "2020-12-31T23:00:00.000Z"),
+        ("31/12/2020 23:59:59,5", "01/01/2021 00:00:00,0"),
+        ("12:59:59.5 PM", "1:00:00.0 PM"),
+        ("59:59.5", "00:00.0"),
+    ],
+)
+def test_clock_times_are_seconds_from_the_first(tmp_path, before, after):
+    log = read(tmp_path, f"when;x\n{before};1\n{after};2\n", None)
+    assert (log.time_s.tolist(), log.signals["x"].tolist()) == ([0, 0.5], [1, 2])
+
+
+def test_rows_that_share_the_monitor_s_stamp_are_spaced_evenly(tmp_path):
+    lines = (f"10:00:{20 * at // 50 * 0.05:06.3f} -> {at}\n" for at in range(300))
+    log = read(tmp_path, "".join(lines), Columns(position="1:m"))
+    assert np.diff(log.time_s) == pytest.approx(np.full(299, 0.02), rel=0.002)
+
+
+@pytest.mark.parametrize("unit", ["\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s", "microseconds"])
+def test_microseconds_however_spelt(tmp_path, unit):
+    content = f"Time ({unit}),Angle (radian)\n0,1\n20000,2\n"
+    for columns in None, Columns(f"1:{unit}"):
+        log = read(tmp_path, content, columns)
+        assert (log.time_s[1], log.signals["angle_rad"][1]) == (0.02, 2)
+
+
+def test_with_a_period_a_bad_row_keeps_its_place_in_time(tmp_path):
+    (tmp_path / "log.csv").write_text("angle_rad\n1.5\n\novf\n2.5\n3.5\n")
+    log = read_log(tmp_path / "log.csv", period_s=0.5)
+    assert (log.time_s.tolist(), log.left_out) == ([0, 1, 1.5], 1)
+
+
+def test_a_mat_file_s_vectors_and_matrices_are_columns(tmp_path):
+    path, rows = tmp_path / "log.mat", np.array(ROWS)
+    savemat(path, {"gain": 3, "out": {"time_ms": rows[:, :1], "data": rows[:, 1:]}})
+    log = read_log(path, Columns(position="data_1:cm"))
+    assert np.array([log.time_s * 1000, log.signals["position_m"] * 100]) == pytest.approx(
+        rows.T[:2]
+    )
+    path.write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + bytes(400))
+    with pytest.raises(BadInput, match=r"version 7\.3"):
+        read_log(path)
+
+
+def test_a_log_reads_alike_in_many_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr("rlrobot.files.sheets.BLOCK_CHARACTERS", 100)
+    log = read(
+        tmp_path,
+        "time_s,x\n" + "".join(f"{at},{at if at % 50 else '?'}\n" for at in range(1, 500)),
+        None,
+    )
+    assert log.signals["x"].tolist() == [at for at in range(1, 500) if at % 50]
+    assert log.left_out == 9
 
 
 def test_a_name_can_give_the_role_and_the_unit(tmp_path):

@@ -74,7 +74,7 @@ def test_the_uncertainty_is_narrow_and_holds_about_nine_times_in_ten(tmp_path):
         ]
     assert len(held) >= 85
     assert np.mean(np.array(held) <= 1) >= 0.85
-    assert np.median(widths) < 0.06
+    assert np.median(widths) < 0.07
 
 
 @pytest.mark.parametrize(

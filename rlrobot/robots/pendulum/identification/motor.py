@@ -20,7 +20,7 @@ LEAST_DEAD_BAND = 0.002
 USUAL_LAG_S = 0.05
 USUAL_DELAY_S = 0.01
 HIDDEN_LAG_S = 0.001  # what the model lacks: sampling, PWM, dead time and the windings
-HIDDEN_SHARES = {"drag_per_s": 0.025, "gain_m_s2": 0.045, "friction_m_s2": 0.16, "coupling_m": 0.2}
+HIDDEN_SHARES = {"drag_per_s": 0.045, "gain_m_s2": 0.045, "friction_m_s2": 0.2, "coupling_m": 0.2}
 HEAVIEST_POLE = 0.65  # coupling over length; a rig allows 0.7
 
 
@@ -65,8 +65,10 @@ def fit_motor(stretches: Sequence[Window], rig: Rig, pole: Values) -> Fit:
         "gain_m_s2": Unknown(gain, 0.001, 1000.0, 0.5, "gain_m_s2"),
         "friction_m_s2": Unknown(0.05 * gain, 0.0, 1000.0, 0.1, "gain_m_s2", cart.friction_m_s2),
         "bias_m_s2": Unknown(0.0, -1000.0, 1000.0, 0.05, "gain_m_s2", cart.bias_m_s2),
-        "coupling_m": Unknown(coupling_m, 0.0, heaviest_m, 0.15 * length_m, None, coupling_m),
-        "delay_s": Unknown(USUAL_DELAY_S, 0.0, 0.1, 0.015, None, rig.link.delay_s),
+        "coupling_m": Unknown(
+            coupling_m, 0.0, heaviest_m, 0.15 * length_m, None, coupling_m, can_vanish=True
+        ),
+        "delay_s": Unknown(USUAL_DELAY_S, 0.0, 0.1, 0.015, None, rig.link.delay_s, can_vanish=True),
     }
     if not all(is_ours(run.log) for run, _ in windows):  # Our firmware adds nothing to a duty.
         unknowns["duty_offset"] = Unknown(0.0, -0.5, 0.5, 0.03, None, 0.0)

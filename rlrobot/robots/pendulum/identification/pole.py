@@ -130,7 +130,7 @@ def fit_pole(stretches: Sequence[Window], rig: Rig) -> Fit:
     unknowns = {
         "frequency_rad_s": Unknown(first.frequency_rad_s, 0.5, 30.0, 0.1, "frequency_rad_s"),
         "damping_per_s": Unknown(0.05, 0.0, 19.0, 0.1, "frequency_rad_s", pole.damping_per_s),
-        "friction_deg": Unknown(0.1, 0.0, 19.0, 1.5, None, pole.friction_deg),
+        "friction_deg": Unknown(0.1, 0.0, 19.0, 1.5, None, pole.friction_deg, can_vanish=True),
     }
     unknowns |= {
         _zero(run.log): Unknown(0.0, -math.pi, math.pi, 1.0, None, 0.0) for run, _ in windows
