@@ -17,11 +17,13 @@ aside = rlrobot.customize("balance", reward=lambda state: -0.02 * abs(state.posi
 brisk = rlrobot.customize("walk", reward=lambda state: 0.02 * state.stance_rate_rad_s)
 
 
-def hip_power(state, command):
-    return abs(command.hip_n_m * (state.swing_rate_rad_s - state.stance_rate_rad_s))
+def power(state, command):
+    """What the motors put in. Braking gives nothing back."""
+    hip = command.hip_n_m * (state.stance_rate_rad_s - state.swing_rate_rad_s)
+    return max(hip, 0) + max(command.ankle_n_m * state.stance_rate_rad_s, 0)
 
 
-frugal = rlrobot.customize("walk", reward=lambda state, command: -2e-4 * hip_power(state, command))
+frugal = rlrobot.customize("walk", reward=lambda state, command: -1e-3 * power(state, command))
 
 FREQUENCY_RAD_S = rlrobot.load_rig().pole.frequency_rad_s
 
