@@ -7,12 +7,15 @@ import numpy as np
 import pytest
 
 import rlrobot
+from rlrobot.files.logs import read_log
 from rlrobot.learning.episodes import Episodes
 from rlrobot.learning.player import Stage
+from rlrobot.link.build import firmware_hex
 from rlrobot.live.curve import Curve
 from rlrobot.live.heat_maps import heat_maps
 from rlrobot.live.pace import Pace
 from rlrobot.training.experiment import Experiment
+from tests.hil.bench import toolchain
 from tests.live.conftest import Idle, Viewer, ball, hovering
 
 
@@ -88,6 +91,41 @@ def test_a_run_goes_on_without_a_page_that_has_stalled_or_gone(watch, monkeypatc
     options = {"seconds": 1, "task": hovering(), "live": True}
     run, _ = watch(lambda: rlrobot.deploy(Idle(), "sim", **options), look)
     assert (run.outcome, run.seconds) == ("completed", 1)
+
+
+def test_the_target_is_moved_within_the_rail_and_recorded(watch):
+    def look(address):
+        viewer = Viewer(address)
+        viewer.until(lambda state: "rows" in state)
+        for target in (0.05, math.nan, "far", 1e9):
+            viewer.send("target", target)
+        viewer.send("speed", 30)
+        furthest = viewer.state["layout"]["target"][1]
+        viewer.until(lambda _: abs(viewer.rows[-1][1] - furthest) < 0.01)
+        viewer.send("stop")
+        return furthest
+
+    options = {"seconds": math.inf, "record": "run.csv", "live": True}
+    run, furthest = watch(lambda: rlrobot.deploy("lqr", "sim", **options), look)
+    assert read_log(run.recording).signals["target"][[0, -1]] == pytest.approx([0, furthest])
+
+
+def test_an_emulated_learner_shows_its_instructions_and_its_fault(watch):
+    def look(address):
+        viewer = Viewer(address)
+        viewer.until(lambda state: "Homing" in state["instruction"] and "rows" in state)
+        viewer.send("speed", 5)
+        viewer.until(lambda state: "Lift the pole" in state["instruction"])
+        viewer.until(lambda state: state["ending"])
+        return viewer.state
+
+    with toolchain():
+        firmware_hex()
+    options = {"port": "emu://?unplug_s=0.2", "compiled": False, "live": True}
+    result, state = watch(lambda: rlrobot.train("balance", **options), look)
+    assert "Check the USB cable" in result.fault
+    assert (state["fault"], state["curve"]["episodes"]) == (result.fault, 1)
+    assert state["cell"]
 
 
 def one_ball():

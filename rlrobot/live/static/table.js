@@ -1,7 +1,7 @@
 // The table: a heat map of actions or values, or a world's values and arrows.
 "use strict";
 
-const ACTION_COLOURS = [[28, 126, 214], [116, 192, 252], [134, 142, 150], [255, 192, 120], [232, 89, 12]];
+const ACTION_COLOURS = [[28, 126, 214], [116, 192, 252], [190, 197, 204], [255, 192, 120], [232, 89, 12]];
 const VALUE_COLOURS = [[240, 140, 100], [255, 249, 219], [81, 180, 120]];
 const BLANK = [241, 243, 245];
 
@@ -52,7 +52,7 @@ class TableView extends Surface {
   paint(pen) {
     if (!this.table) return;
     const { values, arrows } = this.table, rows = values.length, columns = values[0].length;
-    const [before, after, below] = (arrows ? [0, 0, 0] : [2.9, 4.6, 1.3]).map((at) => at * this.rem);
+    const [before, after, below] = (arrows ? [0, 0, 0] : [3.6, 4.6, 1.3]).map((at) => at * this.rem);
     let across = (this.width - before - after) / columns, down = (this.height - below) / rows;
     if (arrows) across = down = Math.min(across, down);
     const left = arrows ? (this.width - across * columns) / 2 : before;
@@ -107,7 +107,7 @@ class TableView extends Surface {
     pen.textAlign = "center";
     ticks(edges[0], across, 3.2 * rem, (text, x) => pen.fillText(text, left + x, bottom + 0.75 * rem));
     pen.textAlign = "right";
-    ticks(edges[1], down, 1.6 * rem, (text, y) => pen.fillText(text, left - 0.3 * rem, y));
+    ticks(edges[1], down, 1.6 * rem, (text, y) => pen.fillText(text, left - 0.3 * rem, y, left - 0.3 * rem));
 
     const key = this.showsActions
       ? legend.map((name, action) => [name.replaceAll("-", "−"), this.actionColour(action)])
