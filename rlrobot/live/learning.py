@@ -19,7 +19,7 @@ from rlrobot.training.trainer import Practice, Trainer
 MOST_SHOWN_STEPS_A_SECOND = 400
 BATCH_S = 0.05
 COPY_EVERY_S = 0.1
-COPYING_SHARE = 0.01  # Of the learner's time, at most.
+COPYING_SHARE, SHARE_AT_FULL_SPEED = 0.25, 0.01  # Of the learner's time, at most.
 SHOWN = "The learner's own episodes, exploration and all"
 PLAYED = "Learning too fast to watch: its latest table, played in real time"
 
@@ -30,7 +30,7 @@ class Watched:
     def __init__(self, practice: Practice, trainer: Trainer, subject: Subject) -> None:
         self.practice, self.trainer, self.subject = practice, trainer, subject
         self.curve = Curve.of(trainer.best.training)
-        self._copy_due = self._copy_s = 0.0
+        self._copied, self._costs_s = 0.0, (0.0, 0.0)
         self.copy_table()
 
     def __getattr__(self, name: str) -> Any:
@@ -46,10 +46,8 @@ class Watched:
         visits = getattr(getattr(trainer.learner, "table", None), "visits", None)
         stages = trainer.task.stages(trainer.discretizer, trainer.learner.action_values().copy())
         self.subject.stages = heat_maps(trainer.task, stages, visits)
-        # The less of two costs, since the first may include compiling.
-        earlier_s, self._copy_s = self._copy_s, time.thread_time() - began
-        rest_s = min(earlier_s, self._copy_s) / COPYING_SHARE
-        self._copy_due = time.monotonic() + max(COPY_EVERY_S, rest_s)
+        self._costs_s = self._costs_s[1], time.thread_time() - began
+        self._copied = time.monotonic()
 
 
 class WatchedInSimulator(Watched):
@@ -93,7 +91,9 @@ class WatchedInSimulator(Watched):
         return log
 
     def _after_step(self, seconds: float, is_needless: Callable[[], bool] = lambda: False) -> None:
-        if self._pace.is_watched() and time.monotonic() > self._copy_due:
+        share = COPYING_SHARE if self._pace.speed < math.inf else SHARE_AT_FULL_SPEED
+        rest_s = max(COPY_EVERY_S, min(self._costs_s) / share)  # One may include compiling.
+        if self._pace.is_watched() and time.monotonic() > self._copied + rest_s:
             self.copy_table()
         self._pace.wait(seconds, is_needless)
 

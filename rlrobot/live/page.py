@@ -32,6 +32,7 @@ RELOAD_S = 2.0  # A page that is gone for less than this is taken to be reloadin
 STOPPING_S = 2.0
 LAST_FRAME_S = 0.5
 INSTRUCTION_S = 1.5  # It stays this long once the robot is under way.
+NOTE_S = 5.0
 SWITCH_INTERVAL_S = 0.0002  # Python's own would let a frame hold up a command for 5 ms.
 
 
@@ -42,7 +43,7 @@ class LivePage(Monitor):
         self.curve: Curve | None = None
         self.fault: str | None = None
         self.ending: str | None = None
-        self._note, self._progress = "", (0.0, 0.0, "")
+        self._note, self._noted, self._progress = "", 0.0, (0.0, 0.0, "")
         self._instruction, self._instructed = "", 0.0
         self._running: Running | None = None
         self._visits: set[Visit] = set()
@@ -50,7 +51,7 @@ class LivePage(Monitor):
         self._workflow = threading.get_ident()
 
     def note(self, message: str) -> None:
-        self._note = message
+        self._note, self._noted = message, time.monotonic()
         self._monitor.note(message)
 
     def instruct(self, message: str) -> None:
@@ -119,7 +120,7 @@ class LivePage(Monitor):
         is_past = driven > self._instructed + INSTRUCTION_S
         return {
             "instruction": "" if is_past else self._instruction,
-            "note": self._note,
+            "note": self._note if time.monotonic() < self._noted + NOTE_S else "",
             "progress": self._progress,
             "fault": self.fault,
             "ending": self.ending,

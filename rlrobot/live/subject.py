@@ -14,8 +14,8 @@ from rlrobot.kernels import Numbers
 from rlrobot.live.heat_maps import HeatMap
 from rlrobot.live.pace import Pace
 from rlrobot.plots.scene import ACCENT, FAINT, Drawing, Line, Scene, Shape, Signals, Text, View
-from rlrobot.robot import robot_of
-from rlrobot.tasks.task import Task
+from rlrobot.robot import robot_named, robot_of
+from rlrobot.tasks.task import CUSTOM_PREFIX, RobotTask, Task
 from rlrobot.worlds.world import World
 
 KEPT_ROWS = 2000
@@ -84,8 +84,11 @@ def drawing_of(task: Task[Any], sensors: Sequence[str]) -> Drawing | None:
     """A world on a map needs none: its table is its picture."""
     if isinstance(task, World):
         return task.drawing() or (None if task.has_model and task.marks else Bars(sensors))
+    robot = robot_of(task)
+    if isinstance(task, RobotTask) and not (robot.tasks or task.name.startswith(CUSTOM_PREFIX)):
+        robot = robot_named(task.spec.robot) or robot  # No robot lists a subtask.
     try:
-        return robot_of(task).drawing(task)
+        return robot.drawing(task)
     except BadInput:
         return Bars(sensors)
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 UNPLOTTED = ("time_s", "episode", "stage", "target", "asked_", OBSERVED)
 MOST_SIGNALS = 16
 CURVE_EVERY_S = 0.2
-TABLE_SHARE = 0.01  # Of the time, at most, goes on drawing tables.
+TABLE_SHARE = 0.05  # Of the time, at most, goes on drawing tables.
 
 
 class Visit:

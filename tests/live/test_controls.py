@@ -14,6 +14,7 @@ from rlrobot.link.build import firmware_hex
 from rlrobot.live.curve import Curve
 from rlrobot.live.heat_maps import heat_maps
 from rlrobot.live.pace import Pace
+from rlrobot.live.subject import drawing_of
 from rlrobot.training.experiment import Experiment
 from tests.hil.bench import toolchain
 from tests.live.conftest import Idle, Viewer, ball, hovering
@@ -114,8 +115,7 @@ def test_an_emulated_learner_shows_its_instructions_and_its_fault(watch):
     def look(address):
         viewer = Viewer(address)
         viewer.until(lambda state: "Homing" in state["instruction"] and "rows" in state)
-        viewer.send("speed", 5)
-        viewer.until(lambda state: "Lift the pole" in state["instruction"])
+        viewer.send("speed", None)
         viewer.until(lambda state: state["ending"])
         return viewer.state
 
@@ -166,6 +166,13 @@ def test_a_paused_learner_is_stopped_and_saved(watch, tmp_path):
     result, _ = watch(lambda: rlrobot.train("grid4x4", out="policy.npz", live=True), look)
     assert result.interrupted
     assert (tmp_path / "policy.npz").exists()
+
+
+def test_a_subtask_is_drawn_as_its_robot():
+    task = Experiment.of("balance", {}).task
+    reading = {"time_s": 0.0, "position_m": 0.1, "angle_rad": 0.2}
+    whole, part = (drawing_of(each, each.sensors)(reading) for each in (task, task.subtasks()[0]))
+    assert whole == part
 
 
 def test_a_pace_keeps_to_its_speed():

@@ -74,7 +74,7 @@ class Curve {
   constructor() {
     const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
     const axis = (stroke, more) => ({
-      stroke, font: `${Math.round(0.75 * rem())}px ${FAMILY}`, size: 2.8 * rem(), space: 2 * rem(),
+      stroke, font: `${Math.round(0.75 * rem())}px ${FAMILY}`, size: 3.2 * rem(), space: 2 * rem(),
       ticks: { show: false }, grid: { stroke: RULE, width: 1 },
       values: (_, ticks) => ticks.map((tick) => (tick === null ? "" : compact.format(tick).replace("-", "−"))),
       ...more,
