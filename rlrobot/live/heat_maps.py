@@ -76,7 +76,10 @@ class HeatMap:
             "values": _listed(total(visits * values) / met),
             "actions": votes.argmax(axis=0).tolist(),
             "shares": _listed(votes.max(axis=0) / met),
-            "legend": [", ".join(f"{at:+g}" if at else "0" for at in action) for action in self.stage.actions],
+            "legend": [
+                ", ".join(f"{at:+g}" if at else "0" for at in action)
+                for action in self.stage.actions
+            ],
             "axes": axes,
             "edges": [self._edges(across), self._edges(up)[::-1] if up != across else []],
             "features": [
