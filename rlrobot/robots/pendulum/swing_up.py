@@ -20,7 +20,7 @@ from rlrobot.learning.protocol import Environment
 from rlrobot.learning.tiles import Span
 from rlrobot.randomness import RandomGenerator
 from rlrobot.robots import GRAVITY_M_S2
-from rlrobot.robots.pendulum.balancing import Catch, Hold, OddBins, Travel
+from rlrobot.robots.pendulum.balancing import TRACED, Catch, Hold, OddBins, Travel
 from rlrobot.robots.pendulum.dynamics import State
 from rlrobot.robots.pendulum.recovery import coolest_duty, duty_for_speed
 from rlrobot.robots.pendulum.simulator import Starts
@@ -32,9 +32,10 @@ from rlrobot.settings import Scope
 from rlrobot.tasks.environment import RobotScenario
 from rlrobot.tasks.task import Summary, Task, Trial
 
-HALF_SWINGS = 3  # To the top, if each reversal of the cart were perfectly timed.
+HALF_SWINGS = 2.8  # To the top, if each reversal of the cart were perfectly timed.
 FASTEST_SWAY = 2.8  # In pole frequencies. Falling from the top gives 2.
 MAX_CRASH_RATE = 0.02
+HANGING = State(0.0, 0.0, math.pi, 0.0)
 
 
 def _swinging_duty(settings: dict[str, Any]) -> float:
@@ -54,7 +55,7 @@ class SwingUpOptions(CartOptions):
     hold_duty: Annotated[float, Scope.POLICY] = Field(default_factory=_holding_duty, gt=0, le=1)
     swing_ticks: Annotated[int, Scope.POLICY] = Field(default=3, ge=1, le=20)
     episode_s: Annotated[float, Scope.TRAINING] = Field(default=5.0, gt=0, le=1e6)
-    crash_reward: Annotated[float, Scope.TRAINING] = Field(default=-100.0, ge=-1e6, le=0)
+    crash_reward: Annotated[float, Scope.TRAINING] = Field(default=-70.0, ge=-1e6, le=0)
     catch_angle_deg: Annotated[float, Scope.POLICY] = Field(default=25.0, gt=0, le=60)
     position_bins: Bins = 7
     velocity_bins: Bins = 3
@@ -108,13 +109,15 @@ class SwingUp(CartTask[SwingUpOptions]):
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
         return {
-            "steps": 6_000_000,
+            "steps": 2_000_000 if algo in TRACED else 5_000_000,
             "discretizer": "tiles",
+            "tiles": (3, 2, 14, 18, 0, 0),
             "tilings": 8,
+            "gamma": 0.98,
             "alpha": "decay:0.2:0.002",
             "epsilon": "decay:0.15:0",
             "lambda": 0.88,
-            "initial_value": -40.0,  # From 0, most of the run would go on unlearning optimism.
+            "initial_value": -15.0,  # Hopeful, or it keeps the first swing that works.
         }
 
     def rules(self) -> GetUpright:
@@ -123,9 +126,7 @@ class SwingUp(CartTask[SwingUpOptions]):
     def ordinary_starts(self) -> Starts:
         """A poke or a tilt is for a pole that is up."""
         lifted = Starts.from_a_hand(self.rig)
-        return (
-            lifted if self.is_disturbed else lifted._replace(centre=State(0.0, 0.0, math.pi, 0.0))
-        )
+        return lifted if self.is_disturbed else lifted._replace(centre=HANGING)
 
     def training(self, generator: RandomGenerator) -> Environment:
         """Starts of every energy, from hanging still to spinning over the top."""
