@@ -15,7 +15,7 @@ from rlrobot.robots.pendulum.swing_rules import GetUpright
     [
         ([3.0] * 15 + [0.0] * 45, True),
         ([3.0] * 16 + [0.0] * 44, False),
-        ([3.0] * 5 + [0.0] * 40 + [0.3] + [0.0] * 24, False),
+        ([3.0] * 5 + [0.0] * 30 + [0.3] + [0.0] * 24, False),
         ([3.0] * 10, False),
     ],
     ids=["in time", "late", "dropped once", "never up"],
@@ -30,7 +30,7 @@ def test_success_is_to_be_up_in_time_and_stay_up(angles, succeeded):
 def test_every_stage_is_one_grid(swing_up_file):
     assert [type(stage.discretizer) for stage in rlrobot.load_policy(swing_up_file).stages] == [
         Grid
-    ] * 3
+    ] * 4
 
 
 def test_one_file_swings_up_holds_coolly_and_mends_a_knock(swing_up_file):
