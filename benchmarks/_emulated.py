@@ -8,7 +8,7 @@ from unittest.mock import patch
 import rlrobot
 from rlrobot.emulator.protocol_emu import Serial
 from rlrobot.robots.pendulum.dynamics import wrap
-from rlrobot.robots.pendulum.emulation.emulated_rig import CUE_PIN, EmulatedRig
+from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
 from rlrobot.workflows.deploy import Deployment
 
 AFTERMATH_S = 0.6
@@ -34,7 +34,7 @@ class Scope(list[Moment]):
     def note(self) -> None:
         world = self.world
         position_m, velocity_m_s, angle_rad, _ = world.state
-        cue = world.outputs.is_high(CUE_PIN)
+        cue = world.cue
         self.append(
             Moment(world.time_s, world.duty, position_m, velocity_m_s, wrap(angle_rad), cue)
         )

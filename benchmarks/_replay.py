@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rlrobot.emulator.chip import HZ, Chip
+from rlrobot.emulator.chip import HZ, Chip, Inputs
+from rlrobot.emulator.pinout import Pinout
 from rlrobot.link.messages import FULL_DUTY
 
 SOURCE = Path(__file__).with_suffix(".c")
@@ -18,7 +19,7 @@ READING = np.dtype([("position", "<i4"), ("angle", "<i4"), ("ticks", "u1")])
 ANSWER = np.dtype(
     [("features", "<i4", 6), ("duty", "<i2"), ("guarded_duty", "<i2"), ("outcome", "u1")]
 )
-STILL = (0.0,) * 8
+MILLISECOND = Inputs(0.001)
 
 
 def sensors(rig, position, angle):
@@ -59,13 +60,13 @@ def on_the_avr(header, readings, folder):
     compiler = ["avr-gcc", "-mmcu=atmega328p", "-Os", "-flto", *STRICT]
     subprocess.run([*compiler, "-I", folder, SOURCE, "-o", program], check=True)
     subprocess.run(["avr-objcopy", "-O", "ihex", program, image], check=True)
-    chip, output = Chip(image), bytearray()
-    chip.run(HZ // 1000, STILL, 0)
+    chip, output = Chip(image, Pinout()), bytearray()
+    chip.run(MILLISECOND)
     for sent, reading in enumerate(readings, start=1):
         chip.send(reading.tobytes(), 0.0)
         deadline = chip.cycle + HZ
         while len(output) < sent * ANSWER.itemsize:
             assert chip.cycle < deadline, "no answer"
-            output += chip.run(HZ // 1000, STILL, 0)[1]
+            output += chip.run(MILLISECOND)[1]
     chip.close()
     return np.frombuffer(output, ANSWER)

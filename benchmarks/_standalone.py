@@ -8,7 +8,7 @@ from benchmarks._emulated import Scope
 from benchmarks._replay import READING
 from rlrobot.link.frames import FrameReader
 from rlrobot.link.messages import unpack
-from rlrobot.robots.pendulum.emulation.emulated_rig import CUE_PIN, EmulatedRig
+from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
 from rlrobot.robots.pendulum.emulation.options import parse_address
 from rlrobot.robots.pendulum.hardware.messages import Mode, Status
 
@@ -47,7 +47,7 @@ class Standalone:
     @property
     def playing(self):
         is_warning = self.statuses and self.statuses[-1].mode == Mode.WARNING
-        return self.world.outputs.is_high(CUE_PIN) and not is_warning
+        return self.world.cue and not is_warning
 
     @property
     def played(self):

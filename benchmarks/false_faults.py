@@ -6,6 +6,7 @@ from pathlib import Path
 from random import Random
 
 import rlrobot
+from benchmarks._builds import built, random_build
 from benchmarks._common import BUNDLED_RIGS, header, random_rig, row
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.robots.pendulum.rig_files import save_rig
@@ -32,6 +33,8 @@ def main() -> None:
 def fault_of(seed: int, keys: str, folder: Path) -> str | None:
     random = Random(seed)
     rig = random_rig(seed) if seed % 3 else rlrobot.load_rig(random.choice(BUNDLED_RIGS))
+    if seed % 2:
+        rig = built(rig, random_build(Random(seed)))
     truth = rig.model_dump()
     for figure in MOTOR:
         truth["cart"][figure] *= random.uniform(0.85, 1.15)

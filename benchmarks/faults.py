@@ -1,9 +1,9 @@
 """1,000 seeded runs of the real firmware, each with a random fault, judged at the motor's pins.
 
 Each of 100 boards has a bundled rig on a 0.3 m rail, random wiring, a noisy line and glitches on
-its contacts. A fault strikes while it homes, while a trained policy balances, or while a reckless
-host drives it from end to end at full duty. A board's ten runs are forks of one process, so that
-they share the homing and nothing else.
+its contacts. Two in three are random builds. A fault strikes while it homes, while a trained policy
+balances, or while a reckless host drives it from end to end at full duty. A board's ten runs are
+forks of one process, so that they share the homing and nothing else.
 """
 
 import math
@@ -20,11 +20,11 @@ from random import Random
 from typing import NamedTuple
 
 import rlrobot
+from benchmarks._builds import built, random_build
 from benchmarks._common import BUNDLED_RIGS, header, row
 from benchmarks._emulated import AFTERMATH_S, Scope
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.emulator.chip import Upset
-from rlrobot.robots.pendulum.emulation.emulated_rig import DIRECTION_PIN
 from rlrobot.robots.pendulum.rig_files import save_rig
 
 BOARDS = 100
@@ -44,6 +44,9 @@ DEADLINES_S = {
     "pole_loose_s": 0.5,
     "cart_jump_s": 0.005,
     "pole_jump_s": 0.005,
+    "magnet_s": 0.005,
+    "bus_s": 0.005,
+    "wiper_s": 0.5,  # beside the gap; 3 ms elsewhere
 }
 # These cannot show until the motor is driven, so their time counts from then.
 SHOWN_BY_DRIVING = ("jam_s", "cart_loose_s", "pole_loose_s")
@@ -99,9 +102,13 @@ def short_cart(name: str, folder: Path) -> tuple[Path, rlrobot.Policy]:
 def board_runs(seed: int, rig: Path, policy: rlrobot.Policy) -> Iterator[Verdict]:
     random = Random(seed)
     flips = [part for part in ("motor", "cart", "pole", "switches") if random.random() < 0.5]
+    if seed % 3:
+        mechanism, rig = rlrobot.load_rig(rig), rig.with_name(f"{seed}.toml")
+        save_rig(built(mechanism, random_build(random)), rig)
+    bridge = "" if seed % 3 else f"&bridge={random.choice(['pwm-dir', 'two-pwm'])}"
     address = (
         f"emu://?rig={rig}&seed={seed}&flip={','.join(flips)}&corrupt=0.0003&jitter_s=0.004"
-        f"&bridge={random.choice(['pwm-dir', 'two-pwm'])}&glitches_per_s=1"
+        f"{bridge}&glitches_per_s=1"
     )
     with SerialCart(address, rlrobot.load_rig(rig), policy.period_s) as cart:
         for number, phase in enumerate(PHASES):
@@ -130,16 +137,16 @@ def in_a_branch(cart: SerialCart, run: Callable[[], Verdict]) -> Verdict:
 
 
 def fault_run(cart: SerialCart, policy: rlrobot.Policy, phase: str, random: Random) -> Verdict:
-    fault = random.choice(list(DEADLINES_S))
-    fault_s = random.uniform(0.05, 3.0 if phase == "homing" else 1.5)
     world = cart.port.world
+    fault = random.choice([key for key in DEADLINES_S if world.can_have(key.removesuffix("_s"))])
+    fault_s = random.uniform(0.05, 3.0 if phase == "homing" else 1.5)
     clock = "homing" if phase == "homing" else "takeover"
     world.options = world.options.model_copy(update={fault: fault_s, "clock": clock})
     scope, reversals_s = Scope(world), []
 
     def watch() -> None:
         scope.note()
-        if world.outputs.d10 or (world.outputs.d9 and world.outputs.is_high(DIRECTION_PIN)):
+        if world.duty != world.intended_duty:
             reversals_s.append(world.time_s)
 
     world.watch = watch
@@ -158,7 +165,7 @@ def fault_run(cart: SerialCart, policy: rlrobot.Policy, phase: str, random: Rand
     if fault in SHOWN_BY_DRIVING:
         driven = (b.time_s for a, b in pairwise(scope) if a.duty or b.duty)
         since_s = next((time_s for time_s in driven if time_s >= since_s), since_s)
-    if fault == "one_way_s":  # and this not until it is driven in reverse
+    if fault == "one_way_s":  # and this not until the loose wire matters
         since_s = next((time_s for time_s in reversals_s if time_s >= since_s), math.inf)
     name, deadline_s = f"`{fault}`", DEADLINES_S[fault]
     if (fault, phase) == ("switch_s", "homing"):

@@ -14,7 +14,6 @@ from benchmarks._emulated import Notes
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.emulator.protocol_emu import Serial
 from rlrobot.robots.pendulum.dynamics import wrap
-from rlrobot.robots.pendulum.emulation.emulated_rig import CUE_PIN
 from rlrobot.robots.pendulum.upright import UPRIGHT_RAD
 
 MINUTES = 75
@@ -42,7 +41,7 @@ def host_work_s(policy: rlrobot.Policy, recording: Path) -> list[float]:
         nonlocal woke_s
         if cable.in_waiting:
             return read(cable, size)
-        if cable.world.outputs.is_high(CUE_PIN):
+        if cable.world.cue:
             spans.append(time.thread_time() - woke_s)
         data = read(cable, size)
         woke_s = time.thread_time()

@@ -1,11 +1,16 @@
 """Writes the C++ side of the wire's messages from the Python side: python firmware/generate.py"""
 
+import re
 from dataclasses import fields, is_dataclass
 from enum import EnumType, IntFlag
 
 from rlrobot.link import messages as core
 from rlrobot.link.build import SKETCH
+from rlrobot.link.chips import BOARD_TYPES
+from rlrobot.robots.pendulum.build import Build
 from rlrobot.robots.pendulum.hardware import messages as pendulum
+from rlrobot.robots.pendulum.hardware.options import camel_case, options_header
+from rlrobot.robots.pendulum.parts import DRIVERS, SENSORS
 
 C_TYPES = {
     "B": "uint8_t",
@@ -14,16 +19,13 @@ C_TYPES = {
     "h": "int16_t",
     "i": "int32_t",
     "f": "float",
+    "s": "uint8_t",
 }
 CORE_PREAMBLE = f"""#include <stdint.h>
 
 constexpr uint8_t kVersion = {core.VERSION};
 constexpr uint32_t kBaud = {core.BAUD};
 constexpr int16_t kFullDuty = {core.FULL_DUTY};"""
-
-
-def camel_case(name):
-    return name.title().replace("_", "").replace("-", "")
 
 
 def enum(name, members, scoped=True):
@@ -34,8 +36,10 @@ def enum(name, members, scoped=True):
 
 def struct(message):
     """Inherited fields are repeated, since C++11 cannot brace-initialize a derived struct."""
-    codes = zip(fields(message), message.layout.format[1:], strict=True)
-    lines = "".join(f"  {C_TYPES[code]} {field.name};\n" for field, code in codes)
+    codes = zip(fields(message), re.findall(r"(\d*)(\w)", message.layout.format), strict=True)
+    lines = "".join(
+        f"  {C_TYPES[code]} {field.name}{size and f'[{size}]'};\n" for field, (size, code) in codes
+    )
     kind = f"  static constexpr uint8_t kKind = {message.kind};\n"
     return f"struct __attribute__((packed)) {message.__name__} {{\n{kind}{lines}}};"
 
@@ -58,11 +62,16 @@ def header(module, namespace, *preamble):
 
 def headers():
     """The text of each generated file, by its path."""
-    bridges = enum("BridgeKind", [(name, index) for index, name in enumerate(core.BRIDGES)])
+    tables = {"BoardType": BOARD_TYPES, "Driver": DRIVERS, "Sensor": SENSORS}
+    parts = [
+        enum(title, [(name, index) for index, name in enumerate(names)])
+        for title, names in tables.items()
+    ]
     return {
-        SKETCH / "src/core/messages.h": header(core, "core", CORE_PREAMBLE, bridges),
+        SKETCH / "src/core/messages.h": header(core, "core", CORE_PREAMBLE),
+        SKETCH / "options.h": options_header(Build()),
         SKETCH / "src/pendulum/messages.h": header(
-            pendulum, "pendulum", '#include "../core/messages.h"'
+            pendulum, "pendulum", '#include "../core/messages.h"', *parts
         ),
     }
 

@@ -1,45 +1,60 @@
-// rlrobot's cart firmware, for the Uno R3 and the classic Nano. pins.h has the wiring.
+// rlrobot's cart firmware, for an Uno R3, a classic Nano or a Mega 2560. options.h has the build.
 #include "options.h"
-#include "pins.h"
-#include "src/boards/uart.h"
+#include "src/boards/board.h"
 #include "src/core/loop.h"
+#include "src/drivers/absolute.h"
 #include "src/drivers/bridges.h"
 #include "src/drivers/quadrature.h"
 #include "src/pendulum/controller.h"
 
-static Motor<BRIDGE<pins::Pwm, pins::ReversePwm, pins::Direction>> motor;
-static Quadrature<pins::CartA, pins::CartB> cart_encoder;
-static Quadrature<pins::PoleA, pins::PoleB> pole_encoder;
+using board::Pin;
+using pendulum::Pins;
+
+using PoleEncoder = Quadrature<Pin<Pins::kPoleA>, Pin<Pins::kPoleB>>;
+using PolePotentiometer = Potentiometer<Pins::kPoleAnalog>;
+using SwitchA = Pin<Pins::kSwitchA>;
+using SwitchB = Pin<Pins::kSwitchB>;
+using Stop = Pin<Pins::kStop>;
+using Start = Pin<Pins::kStart>;
+using Cue = Pin<Pins::kCue>;
+using Led = Pin<LED_BUILTIN>;
+
+static Motor<BRIDGE<Pins>, Pin<Pins::kEnable>> motor;
+static Quadrature<Pin<Pins::kCartA>, Pin<Pins::kCartB>> cart_encoder;
+static POLE_SENSOR pole_sensor;
 static pendulum::Heat heat BOARD_SURVIVES_RESET;
+static pendulum::Parking parking BOARD_SURVIVES_RESET;
 static pendulum::Controller controller;
 
-BOARD_ON_EDGE_D2_D3 { cart_encoder.update(); }
-BOARD_ON_EDGE_D4_TO_D7 { pole_encoder.update(); }
+BOARD_ON_EDGES(cart_encoder, pole_sensor)
+BOARD_ON_HANG(motor.stop())
 
 static pendulum::Sample read_sensors() {
   pendulum::Sample sample;
+  pole_sensor.poll();
   BOARD_ATOMIC {
     sample.cart = cart_encoder.count();
-    sample.pole = pole_encoder.count();
+    sample.pole = pole_sensor.count();
   }
-  sample.contacts = board::levels<pins::SwitchA, pins::SwitchB, pins::Stop>();
-  sample.start = !pins::Start::is_high();
+  sample.sight = pole_sensor.sight();
+  sample.contacts = board::levels<SwitchA, SwitchB, Stop>() ^ pendulum::kOpenAtRest;
+  sample.start = !Start::is_high();
   return sample;
 }
 
 void setup() {
-  controller.attach(motor.kKind, heat);
+  controller.attach(heat, parking);
   motor.begin();
-  board::make_outputs<pins::Cue, pins::Led>();
-  board::pull_up<pins::CartA, pins::CartB, pins::PoleA, pins::PoleB>();
-  board::pull_up<pins::SwitchA, pins::SwitchB, pins::Stop, pins::Start>();
+  board::make_outputs<Cue, Led>();
+  board::pull_up<Pin<Pins::kCartA>, Pin<Pins::kCartB>, Pin<Pins::kPoleA>, Pin<Pins::kPoleB>,
+                 SwitchA, SwitchB, Stop, Start>();
   cart_encoder.begin();
-  pole_encoder.begin();
+  pole_sensor.begin();
   core::begin();
 }
 
 void loop() {
   if (!core::serve(controller, motor, read_sensors)) return;
-  pins::Led::set(controller.led());
-  pins::Cue::set(controller.cue());
+  Led::set(controller.led());
+  Cue::set(controller.cue());
 }

@@ -40,16 +40,18 @@ def flash(
     bridge: Annotated[
         str | None,
         Option(
-            help="The bridge's inputs: pwm-dir (Cytron MD10C) or two-pwm (BTS7960). "
-            "The default is what the board had, or pwm-dir for a new board."
+            help="The bridge, if --rig has no [board]: md10c, bts7960, l298n, tb6612 or drv8871. "
+            "The default is what the board had, or md10c for a new board."
         ),
     ] = None,
-    board: Annotated[str, Option(help="auto, uno, nano, or nano-old by its bootloader.")] = "auto",
+    board: Annotated[
+        str, Option(help="auto, uno, mega, nano, or nano-old by its bootloader.")
+    ] = "auto",
     force: Force = False,
     allow_unfit: AllowUnfit = False,
     as_json: Json = False,
 ) -> None:
-    """Upload the firmware to an Uno or a Nano. It can hold a policy."""
+    """Upload the firmware, built for the parts in --rig. It can hold a policy."""
     with Terminal() as terminal:
         done = rlrobot.flash(
             port,
@@ -65,8 +67,8 @@ def flash(
     lines = [f"Wrote {done.header}, with {done.table_bytes:,} bytes of tables."] if header else []
     if done.port:
         lines.append(
-            f"Uploaded {done.program_bytes:,} bytes, for a {done.bridge} bridge, and the firmware "
-            "answers. Next, "
+            f"Uploaded {done.program_bytes:,} bytes, and the firmware answers: {done.build}. "
+            "Next, "
             + ("click the start button to run the policy." if policy else "run `rlrobot doctor`.")
         )
     report(done, as_json, *lines)
@@ -93,13 +95,13 @@ def calibrate(
     rig: RigName = None,
     travel_m: Annotated[
         float | None,
-        Option(metavar="M", help="How far the cart goes from switch to switch, by a tape."),
+        Option(metavar="M", help="How far the cart goes between its switches or ends, by a tape."),
     ] = None,
     yes: Yes = False,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Measure a cart's travel, dead band and delay. --rig gives its encoders' parameters."""
+    """Measure a cart's travel, dead band and delay. --rig gives its parts."""
     with Terminal() as terminal:
         result = rlrobot.calibrate(
             port, out=out, rig=rig, travel_m=travel_m, yes=yes, force=force, monitor=terminal

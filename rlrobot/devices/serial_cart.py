@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 
 from rlrobot.devices.protocol import Reading
 from rlrobot.devices.serial_device import Driver, SerialDevice
-from rlrobot.errors import DeviceFault
+from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.link.messages import Flag
 from rlrobot.rig import Rig
+from rlrobot.robots.pendulum.build import Build
 from rlrobot.robots.pendulum.hardware.drift import PoleDrift
 from rlrobot.robots.pendulum.hardware.faults import BoardFault
-from rlrobot.robots.pendulum.hardware.limits import LIFT_TIMEOUT_S, limits_of, span_m
+from rlrobot.robots.pendulum.hardware.limits import LIFT_TIMEOUT_S, check_edges, limits_of, span_m
 from rlrobot.robots.pendulum.hardware.messages import (
     Action,
     Configure,
@@ -20,18 +21,27 @@ from rlrobot.robots.pendulum.hardware.messages import (
     Status,
     Survey,
 )
+from rlrobot.robots.pendulum.hardware.options import build_of
 from rlrobot.robots.pendulum.spec import Start, cart_spec
 
 SETTLING_HINT_S = 3.0
+PARKING_S = 0.3  # for the cart to come to rest, which the board must see
+STAND_IN_S = 2.5  # that the emulated operator takes to place the cart
+
+
+class OtherBuild(BadInput):
+    """The board's firmware is built for other parts or pins than the rig has."""
 
 
 class SerialCart(SerialDevice[Status]):
     """The firmware holds the motor to `max_duty`, and what `step` asks for to `max_command` too.
 
     With no `driver` it never homes: zeros are where things stood, and signs are as wired.
+    With fewer than two switches, `confirm(request)` must return once a person has done as asked.
     """
 
     limits: Configure
+    build: Build  # as the board reports it
     status_type = Status
     endings = (Fault.FELL,)
 
@@ -46,15 +56,43 @@ class SerialCart(SerialDevice[Status]):
         max_command: float = 1.0,
         driver: Driver = "host",
         notify: Callable[[str], None] = lambda message: None,
+        confirm: Callable[[str], object] = input,
         check_link: bool = True,
     ) -> None:
         limits = limits_of(rig, period_s, max_duty, max_command)
         self.rig, self.start = rig, start
         self.starts_by_hand = start == "upright"
         self._drift = PoleDrift(period_s, self.tell)
-        self._raised = Fault.NONE
+        self._raised, self._max_duty, self._confirm = Fault.NONE, max_duty, confirm
         spec = cart_spec(rig, period_s)
         super().__init__(port, spec, limits, rig.link.delay_s, driver, notify, check_link)
+        if driver != "none" and (lacking := self.build.lacks()):
+            notify(f"This build has {'; and '.join(lacking)}.")
+
+    def configure(self, limits: Configure) -> None:
+        """It refuses firmware that was built for another cart than the rig's."""
+        super().configure(limits)
+        if (build := build_of(self.board.hello)) is None:
+            raise DeviceFault("The firmware is built for parts unknown here. Run `rlrobot flash`.")
+        self.build = build
+        differences = [
+            f"{key} is {meant} in the rig and {found} on the board"
+            for key, meant, found in self.rig.build.differences(build)
+            if self.rig.board or key == "sensor"
+        ]
+        if differences:
+            raise OtherBuild(
+                f"The firmware is built for another cart: {'; '.join(differences)}. Give this "
+                "cart's own --rig or, if the rig is right, run `rlrobot flash` with it."
+            )
+        check_edges(self.rig, build, self._max_duty)
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            if not any(exception):
+                self.park()
+        finally:
+            super().__exit__(*exception)
 
     def prepare(self) -> None:
         """Home if need be, and wait for the pole. This clears a fault that has been raised."""
@@ -81,10 +119,50 @@ class SerialCart(SerialDevice[Status]):
             self._manoeuvre(Action.WARN)
 
     def home(self) -> None:
-        self.tell("Homing: the cart creeps to both ends. Let the pole hang freely.")
-        self._drift.rezero()
         with self._stopping_on_error():
+            self.locate()
+            where = "to both ends" if self.build.board.switches == 2 else "to and fro"
+            self.tell(f"Homing: the cart creeps {where}. Let the pole hang freely.")
+            self._drift.rezero()
             self._manoeuvre(Action.HOME)
+
+    def locate(self) -> None:
+        """With fewer than two switches, have a person show the board where the cart is."""
+        switches = self.build.board.switches
+        if switches == 2 or self.board.watch().flags & Flag.LOCATED:
+            return
+        request = (
+            "Slide the cart by hand until it presses its end switch, then back to about mid-rail."
+            if switches
+            else "The cart is not known to be parked. Slide it to mid-rail, to within 1 cm."
+        )
+        if self.is_physical:
+            try:
+                self._confirm(f"{request} Then stand clear.")
+            except (EOFError, BadInput):
+                raise BadInput(
+                    f"{request} That needs Enter on a terminal, even with --yes."
+                ) from None
+        else:
+            self.tell(request)
+            self.port.ask_stand_in("centre")
+            self.port.sleep(STAND_IN_S)
+        self.checked(self.board.request(Action.CLEAR))  # Pressing the switch was a fault.
+        if not self.board.request(Action.MARK).flags & Flag.LOCATED:
+            raise BoardFault(Fault.NOT_LOCATED, self.build)
+
+    def park(self) -> None:
+        """With no switch, creep to mid-rail for the next run. Leaving a `with` block does this."""
+        if self.build.board.switches or self._closed or not self.board.connected:
+            return
+        if self.board.status.flags & Flag.HOMED and not self._raised:
+            with self._stopping_on_error():
+                self.stop()
+                self._recover()
+                self.tell("Parking the cart at mid-rail. Leave it there for the next run.")
+                self._manoeuvre(Action.CENTRE)
+                for _ in range(round(PARKING_S / self.spec.period_s)):
+                    self.board.watch()
 
     def survey(self) -> Survey:
         """What the last homing found."""
@@ -157,7 +235,7 @@ class SerialCart(SerialDevice[Status]):
                 f"The cart's encoder put it {short_m:.2f} m from a switch. If the cart was at one, "
                 "that encoder has drifted: check the pulley's screws and the belt's tension."
             )
-        raise BoardFault(self._raised, detail)
+        raise BoardFault(self._raised, self.build, detail)
 
     def _from_upright(self, from_hanging: int) -> int:
         """In counts, wrapped as the angle is."""

@@ -15,6 +15,7 @@ from random import Random
 
 from rlrobot.emulator.chip import HZ, Chip, Inputs, Outputs, Upset
 from rlrobot.emulator.options import BoardOptions
+from rlrobot.emulator.pinout import Pinout
 from rlrobot.errors import BadInput
 from rlrobot.link.build import bootloader_hex
 
@@ -22,19 +23,25 @@ from rlrobot.link.build import bootloader_hex
 class EmulatedBoard(ABC):
     """`firmware` and `delay_s` are the rig's own, for an address that gives none."""
 
-    def __init__(self, options: BoardOptions, firmware: Callable[[], Path], delay_s: float) -> None:
-        self.options = options
+    def __init__(
+        self, options: BoardOptions, pinout: Pinout, firmware: Callable[[], Path], delay_s: float
+    ) -> None:
+        if options.bootloader and (options.bootloader == "mega") != (pinout.board == "mega"):
+            raise BadInput(f"An emulated {pinout.board} has no bootloader '{options.bootloader}'.")
+        self.options, self.pinout = options, pinout
         self.delay_s = delay_s if options.delay_s is None else options.delay_s
         self.random = Random(options.seed)
         self.time_s = 0.0
         self.duty = 0.0  # that the motor gets
-        self.outputs = Outputs(0, 0.0, 0.0, 0)
+        self.outputs = Outputs(0, {pin: float(level) for pin, level in pinout.outputs.items()})
         self.clock_start_s = math.inf  # from which the timed faults count
         self.watch: Callable[[], None] = lambda: None  # called whenever time or a pin has moved
         self._events: list[tuple[float, Callable[[], None]]] = []
         self.chip = Chip(
             None if options.blank else options.firmware or firmware(),
+            pinout,
             options.bootloader and bootloader_hex(options.bootloader),
+            options.seed,
         )
 
     @abstractmethod
@@ -77,8 +84,7 @@ class EmulatedBoard(ABC):
             events.pop(0)[1]()
         if events:
             longest_s = min(longest_s, events[0][0] - self.time_s)
-        seconds, paths, contacts = self.inputs(longest_s)
-        changes, sent = self.chip.run(math.ceil(seconds * HZ), paths, contacts)
+        changes, sent = self.chip.run(self.inputs(longest_s))
         for outputs in changes:
             self._follow_to(outputs.cycle)
             self.outputs = outputs

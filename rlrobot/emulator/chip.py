@@ -1,5 +1,6 @@
-"""The emulated Uno, a subprocess that runs in lock-step. sim/emulator/harness.c is its side."""
+"""The emulated board, a subprocess that runs in lock-step. sim/emulator/harness.c is its side."""
 
+import math
 import subprocess
 import weakref
 from contextlib import suppress
@@ -8,14 +9,14 @@ from pathlib import Path
 from struct import Struct
 from typing import NamedTuple
 
+from rlrobot.emulator.pinout import Pinout
 from rlrobot.errors import DeviceFault
 from rlrobot.link.build import harness_program
+from rlrobot.link.chips import BOARD_TYPES
 
 HZ = 16_000_000
 
-_ORDER = Struct("<QQ8dBBH")
 _REPLY = Struct("<QHH")
-_OUTPUTS = Struct("<QffBI")
 
 
 class Upset(IntEnum):
@@ -33,28 +34,33 @@ class Inputs(NamedTuple):
     """The input pins for the next `seconds`."""
 
     seconds: float
-    paths: tuple[float, ...]  # For each encoder, its count and slope at either end.
-    contacts: int  # The levels of port C.
+    paths: tuple[float, ...] = ()  # For each sensor, its count and slope at either end.
+    levels: int = 0  # A bit for each input.
+    troubles: int = 0  # Two bits for each sensor: its `Trouble`.
 
 
 class Outputs(NamedTuple):
-    """The output pins from `cycle` on: the PWM pins' shares of time high, and port B's levels."""
+    """The output pins from `cycle` on."""
 
     cycle: int
-    d9: float
-    d10: float
-    port_b: int
+    shares: dict[int, float]  # The share of time that each pin is high.
     since_tick: int = 0  # cycles since the millisecond's timer called for a sample
 
     def is_high(self, arduino_pin: int) -> bool:
-        return bool(self.port_b >> (arduino_pin - 8) & 1)
+        return self.shares[arduino_pin] > 0
 
 
 class Chip:
-    def __init__(self, firmware: Path | None, bootloader: Path | None = None) -> None:
+    def __init__(
+        self, firmware: Path | None, pinout: Pinout, bootloader: Path | None = None, seed: int = 0
+    ) -> None:
+        self._pins, self._still = tuple(pinout.outputs), (0.0,) * 4 * len(pinout.sensors)
+        self._order = Struct(f"<QQIIBH{len(self._still)}d")
+        self._change = Struct(f"<QI{len(self._pins)}f")
+        program = [harness_program(), BOARD_TYPES[pinout.board].mcu]
         # In a session of its own, Ctrl-C does not reach it. It ends when its input does.
         process = subprocess.Popen(
-            [harness_program(), firmware or "-", *filter(None, [bootloader])],
+            [*program, firmware or "-", bootloader or "-", str(seed), *pinout.arguments()],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
@@ -75,20 +81,21 @@ class Chip:
 
     def branch(self, upset: Upset) -> None:
         """Take `BRANCH` or `RETURN` at once, so that a forked process can run on a copy."""
-        self._orders.write(_ORDER.pack(0, 0, *[0.0] * 8, 0, upset, 0))
+        self._orders.write(self._order.pack(0, 0, 0, 0, upset, 0, *self._still))
         self._orders.flush()
         self._replies.read(1)
 
-    def run(
-        self, cycles: int, paths: tuple[float, ...], contacts: int
-    ) -> tuple[list[Outputs], bytes]:
-        """Run for up to `cycles`, with these `Inputs`. Returns changes and the bytes sent."""
+    def run(self, inputs: Inputs) -> tuple[list[Outputs], bytes]:
+        """Run for up to `inputs.seconds`. Returns changes and the bytes sent."""
         if not self._in_step:
             raise DeviceFault("The emulator has stopped. Run again.")
         self._in_step = False  # stays so if Ctrl-C cuts the exchange short
         data, self._incoming = self._incoming[:4096], self._incoming[4096:]
-        end = self.cycle + cycles
-        order = _ORDER.pack(end, self._arrival, *paths, contacts, self.upset, len(data))
+        seconds, paths, levels, troubles = inputs
+        end = self.cycle + math.ceil(seconds * HZ)
+        order = self._order.pack(
+            end, self._arrival, levels, troubles, self.upset, len(data), *paths
+        )
         self.upset = Upset.NONE
         with suppress(BrokenPipeError):
             self._orders.write(order + data)
@@ -97,10 +104,13 @@ class Chip:
         if not reply:
             raise DeviceFault("The emulator has crashed. If you changed the firmware, look there.")
         self.cycle, count, size = _REPLY.unpack(reply)
-        changes = _OUTPUTS.iter_unpack(self._replies.read(count * _OUTPUTS.size))
+        changes = self._change.iter_unpack(self._replies.read(count * self._change.size))
         sent = self._replies.read(size)
         self._in_step = True
-        return list(map(Outputs._make, changes)), sent
+        return [
+            Outputs(cycle, dict(zip(self._pins, shares, strict=True)), since_tick)
+            for cycle, since_tick, *shares in changes
+        ], sent
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:

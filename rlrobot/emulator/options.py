@@ -21,7 +21,7 @@ class BoardOptions(Settings):
     # The board
     firmware: Path | None = None
     blank: bool = False
-    bootloader: Literal["optiboot", "old"] | None = None
+    bootloader: Literal["optiboot", "old", "mega"] | None = None
     hang_s: Injection = None
     reboot_s: Injection = None
 

@@ -79,7 +79,9 @@ class Serial(SerialBase):
     def upload_device(self) -> AbstractContextManager[str]:
         """Put a blank board in this one's place, and name a device that leads to its bootloader."""
         self.close()
-        bootloader = self.world.options.bootloader or "optiboot"
+        bootloader = self.world.options.bootloader or (
+            "mega" if self.world.pinout.board == "mega" else "optiboot"
+        )
         self.port = with_keys(str(self.port), blank="true", bootloader=bootloader)
         self.open()
         return bootloader_port(self.world)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from rlrobot.errors import BadInput
-from rlrobot.link.messages import BRIDGES
+from rlrobot.link.chips import BOARD_TYPES, BoardName
 from rlrobot.paths import FIRMWARE, SIM, cache_folder, check_writable
 
 SKETCH = FIRMWARE / "cart"
@@ -18,6 +18,7 @@ ARDUINO_HARDWARE = Path("/usr/share/arduino/hardware")
 BOOTLOADERS = {
     "optiboot": "optiboot/optiboot_atmega328.hex",
     "old": "atmega/ATmegaBOOT_168_atmega328.hex",
+    "mega": "stk500v2/stk500boot_v2_mega2560.hex",
 }
 DEBIAN_FIX = "-DDECIMAL_DIG=__DECIMAL_DIG__"  # its Arduino core does not compile without
 SMALL = "-mcall-prologues -mrelax -mstrict-X -fno-gcse -fno-move-loop-invariants -fno-tree-sink"
@@ -40,12 +41,12 @@ def uses_arduino_cli() -> bool:
     return sys.platform != "linux" or shutil.which("arduino-cli") is not None
 
 
-def firmware_hex(bridge: str = BRIDGES[0], headers: Mapping[str, str] = {}) -> Path:
-    """The firmware for an Uno or a Nano, as an Intel HEX file.
+def firmware_hex(headers: Mapping[str, str] = {}, board: BoardName = "uno") -> Path:
+    """The firmware for this board, as an Intel HEX file.
 
-    `headers` gives the names and texts of further files, to lie beside cart.ino.
+    `headers` gives the names and texts of files to add or replace beside cart.ino.
     """
-    flags = f"-DBRIDGE={bridge.title().replace('-', '')}"
+    fqbn = BOARD_TYPES[board].fqbn
 
     def build(folder: Path) -> Path:
         sketch, products = folder / SKETCH.name, folder / "build"
@@ -55,23 +56,23 @@ def firmware_hex(bridge: str = BRIDGES[0], headers: Mapping[str, str] = {}) -> P
         products.mkdir()
         if uses_arduino_cli():
             _run(
-                *("arduino-cli", "compile", "--fqbn", "arduino:avr:uno", "--build-path", products),
-                *("--build-property", f"compiler.cpp.extra_flags={flags} {SMALL}"),
+                *("arduino-cli", "compile", "--fqbn", fqbn, "--build-path", products),
+                *("--build-property", f"compiler.cpp.extra_flags={SMALL}"),
                 *("--build-property", f"compiler.c.elf.extra_flags={SMALL}", sketch),
             )
         else:
             _run(
-                *("arduino-builder", "-compile", "-fqbn", "arduino:avr:uno"),
+                *("arduino-builder", "-compile", "-fqbn", fqbn),
                 *("-hardware", ARDUINO_HARDWARE, "-hardware", "/usr/share/arduino-builder"),
                 *("-tools", "/usr/bin", "-build-path", products),
-                *("-prefs", f"compiler.cpp.extra_flags={flags} {SMALL} {DEBIAN_FIX}"),
+                *("-prefs", f"compiler.cpp.extra_flags={SMALL} {DEBIAN_FIX}"),
                 *("-prefs", f"compiler.c.elf.extra_flags={SMALL}"),
                 sketch / "cart.ino",
             )
         return products / "cart.ino.hex"
 
     sources = [SKETCH / "cart.ino", *sorted(SKETCH.rglob("*.h"))]
-    return _cached("cart.hex", sources, repr((flags, dict(headers))), build)
+    return _cached("cart.hex", sources, repr((fqbn, dict(headers))), build)
 
 
 def program_bytes(hex_file: Path) -> int:
@@ -81,7 +82,7 @@ def program_bytes(hex_file: Path) -> int:
 
 
 def bootloader_hex(kind: str) -> Path:
-    """Arduino's own `optiboot` or `old` bootloader, for the emulator."""
+    """Arduino's own bootloader of this kind, for the emulator."""
     path = ARDUINO_HARDWARE / "arduino" / "avr" / "bootloaders" / BOOTLOADERS[kind]
     if not path.is_file():
         raise MissingToolchain(f"The emulated board's bootloader, {path}, is not installed.")

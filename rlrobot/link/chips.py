@@ -12,7 +12,6 @@ Need: TypeAlias = Literal["digital", "pwm", "edges", "analog"]
 
 LED_PIN = 13
 RESERVED = {0: "USB uses it", 1: "USB uses it", LED_PIN: "the bootloader blinks it"}
-NARROW_TIMERS = (0, 2)  # of 8 bits
 
 
 class BoardType(NamedTuple):

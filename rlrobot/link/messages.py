@@ -9,10 +9,9 @@ from enum import IntEnum, IntFlag
 from struct import Struct
 from typing import Annotated, ClassVar, TypeVar, dataclass_transform, get_type_hints
 
-VERSION = 3
+VERSION = 4
 BAUD = 500_000
 FULL_DUTY = 800
-BRIDGES = ("pwm-dir", "two-pwm")  # Each is a class in firmware/cart/src/drivers/bridges.h.
 
 # A field's type carries its `struct` code.
 U8 = Annotated[int, "B"]
@@ -21,10 +20,11 @@ U32 = Annotated[int, "I"]
 I16 = Annotated[int, "h"]
 I32 = Annotated[int, "i"]
 F32 = Annotated[float, "f"]
+Description = Annotated[bytes, "21s"]
 
 Action = IntEnum("Action", "RESTART STOP CLEAR PLAY", start=0)
 Fault = IntEnum("Fault", "NONE SILENCE", start=0)
-Flag = IntFlag("Flag", "SWITCH_A SWITCH_B STOP_BUTTON HOMED HOT")
+Flag = IntFlag("Flag", "SWITCH_A SWITCH_B STOP_BUTTON HOMED HOT LOCATED")
 
 
 @dataclass_transform()
@@ -44,8 +44,9 @@ class Hello(Message, kind=1):
     """From a board that waits for its limits. Every version starts with the first two fields."""
 
     version: U8
-    bridge: U8  # index into BRIDGES
+    bridge: U8  # the robot's number for its motor's driver
     policy: U32 = 0  # the built-in policy's fingerprint
+    build: Description = b""  # the rest of what it was built for, in the robot's own code
 
 
 class Status(Message, kind=2):

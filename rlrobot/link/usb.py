@@ -9,20 +9,22 @@ from serial.tools.list_ports import comports
 from rlrobot.errors import BadInput
 
 ARDUINO, ARDUINO_ORG = 0x2341, 0x2A03
-UNO = "Arduino Uno"
-_UNOS = {0x0001, 0x0043, 0x0243, 0x006A}
+UNO, MEGA = "Arduino Uno", "Arduino Mega 2560"
+_SUPPORTED = {
+    **dict.fromkeys([0x0001, 0x0043, 0x0243, 0x006A], UNO),
+    **dict.fromkeys([0x0010, 0x0042, 0x0210, 0x0242], MEGA),
+}
 # The vendor has the same products under both of its numbers.
 _OTHER_ARDUINOS = {
     **dict.fromkeys([0x0069, 0x0369], "Arduino Uno R4 Minima"),
     **dict.fromkeys([0x1002, 0x006D], "Arduino Uno R4 WiFi"),
     **dict.fromkeys([0x0074, 0x0374], "Arduino Nano R4"),
-    **dict.fromkeys([0x0010, 0x0042, 0x0210, 0x0242], "Arduino Mega 2560"),
     **dict.fromkeys([0x0036, 0x8036], "Arduino Leonardo"),
     0x0058: "Arduino Nano Every",
     0x8037: "Arduino Micro",
     0x8057: "Arduino Nano 33 IoT",
 }
-# A Nano, and most copies of the Uno, show only their USB bridge.
+# A Nano, and most copies of the others, show only their USB bridge.
 _BRIDGES = {
     (0x0403, 0x6001): "FTDI",
     (0x1A86, 0x7523): "CH340",
@@ -45,8 +47,8 @@ def usb_ports() -> list[UsbPort]:
         if vendor is None or product is None:
             continue
         is_arduino = vendor in (ARDUINO, ARDUINO_ORG)
-        if is_arduino and product in _UNOS:
-            found.append(UsbPort(info.device, UNO, "likely"))
+        if is_arduino and product in _SUPPORTED:
+            found.append(UsbPort(info.device, _SUPPORTED[product], "likely"))
         elif is_arduino and product in _OTHER_ARDUINOS:
             found.append(UsbPort(info.device, _OTHER_ARDUINOS[product], "unsupported"))
         elif bridge := _BRIDGES.get((vendor, product)):
@@ -74,8 +76,8 @@ def find_board(name: str) -> UsbPort:
     for each in ports:
         _supported(each)
     raise BadInput(
-        "No Uno or Nano is plugged in. Try another USB cable, as some carry only power, and see "
-        "`rlrobot ports`. Without a board, use --port emu://."
+        "No Uno, Nano or Mega is plugged in. Try another USB cable, as some carry only power, "
+        "and see `rlrobot ports`. Without a board, use --port emu://."
     )
 
 
@@ -88,6 +90,6 @@ def _supported(found: UsbPort) -> UsbPort:
     if found.fit == "unsupported":
         raise BadInput(
             f"The board on {found.port} is an {found.board}, which is not supported: "
-            "the firmware needs a 16 MHz ATmega328P. Use an Uno R3 or a classic Nano."
+            "the firmware needs a 328P or a 2560. Use an Uno R3, a classic Nano or a Mega 2560."
         )
     return found

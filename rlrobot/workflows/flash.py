@@ -8,7 +8,7 @@ from rlrobot.errors import BadInput, suggest
 from rlrobot.files.policies import PolicyLike, load_policy
 from rlrobot.link.build import program_bytes
 from rlrobot.link.ports import Port
-from rlrobot.link.upload import BOARDS, install
+from rlrobot.link.upload import BOARDS, install, known_type
 from rlrobot.monitor import Monitor
 from rlrobot.paths import PathLike
 from rlrobot.robot import robot_for, robot_of
@@ -20,6 +20,7 @@ class Flashed:
     port: str | None = None  # With no port, only a header was written.
     board: str | None = None
     bridge: str | None = None  # as the uploaded firmware itself says
+    build: str | None = None  # likewise
     version: int | None = None
     program_bytes: int | None = None
     firmware: Path | None = None
@@ -39,15 +40,16 @@ def flash(
     allow_unfit: bool = False,
     monitor: Monitor | None = None,
 ) -> Flashed:
-    """Put the firmware on an Uno or a Nano. On emu:// the board is then discarded.
+    """Put the firmware on an Uno, a Nano or a Mega. On emu:// the board is then discarded.
 
-    The board's bridge is kept unless one is named. A `policy` is built in, with the limits of `rig`
-    or else its own rig's. `header` gets the policy as C, and needs no port.
+    It is built for the [board] of `rig`, which may be a parts file. With none, the board's build is
+    kept, but for a `bridge` that is named. A `policy` is built in, with the limits of `rig` or else
+    its own rig's. `header` gets the policy as C, and needs no port.
     """
     if (board := board.lower()) not in (known := ("auto", *BOARDS)):
         raise BadInput(f"There is no --board '{board}'. {suggest(board, known)}")
-    if policy is None and (rig is not None or header is not None):
-        raise BadInput("--rig and --header are about a policy. Name one with --policy.")
+    if policy is None and header is not None:
+        raise BadInput("--header is about a policy. Name one with --policy.")
     if port is None and header is None:
         raise BadInput("Name the board with --port, or a file for the policy's C with --header.")
 
@@ -64,14 +66,16 @@ def flash(
 
     monitor = monitor or Monitor()
     with closing(Port(port)) as line:  # A port that cannot be opened shows before the build.
-        built = firmware.build(line, monitor)
+        built, built_for = firmware.build(line, monitor, known_type(line, board))
         monitor.note(f"Uploading it to {line.name}.")
-        board, hello = install(built, line, board)
+        board, hello = install(built, line, built_for, board)
+    driver, build = firmware.describe(hello)
     return replace(
         done,
         port=line.name,
         board=board,
-        bridge=firmware.bridge_of(hello),
+        bridge=driver,
+        build=build,
         version=hello.version,
         program_bytes=program_bytes(built),
         firmware=built,

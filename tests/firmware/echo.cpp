@@ -13,8 +13,9 @@ void core::transmit(const uint8_t* bytes, uint8_t size) { fwrite(bytes, 1, size,
 int main() {
   core::FrameReader<sizeof(Configure)> reader;
   Heat heat = {};
+  Parking parking = {};
   Controller controller;
-  controller.attach(BridgeKind::PwmDir, heat);
+  controller.attach(heat, parking);
   Sample sample = {};
   for (int byte; (byte = getchar()) != EOF;) {
     Drive drive;

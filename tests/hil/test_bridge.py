@@ -3,20 +3,23 @@
 import pytest
 
 import rlrobot
-from rlrobot.link.build import firmware_hex
-from rlrobot.link.messages import BRIDGES, Flag
+from rlrobot.link.messages import Flag
+from rlrobot.robots.pendulum.build import Board, Build
 from rlrobot.robots.pendulum.hardware.faults import BoardFault
+from rlrobot.robots.pendulum.hardware.flashing import firmware_with
 from rlrobot.robots.pendulum.hardware.messages import Fault
 from rlrobot.robots.pendulum.hardware.step_test import PERIOD_S, run_step_test
 from tests.hil.bench import drive, emulated, rig_file, scope_on, toolchain
 
+BRIDGES = ("pwm-dir", "two-pwm")
 STICKY = {"drag_per_s": 12.0, "gain_m_s2": 14.0, "friction_m_s2": 2.8, "counts_per_m": 5900}
 CARTS = [("reference", STICKY), ("ini", {}), ("labcontrole", {})]
 
 
 def mismatched(bridge):
     with toolchain():
-        return f"bridge={bridge}&firmware={firmware_hex(BRIDGES[bridge != 'two-pwm'])}"
+        other = Build(board=Board(driver=BRIDGES[bridge != "two-pwm"]))
+        return f"bridge={bridge}&firmware={firmware_with(None, other)}"
 
 
 def refusal(cart, run):

@@ -9,12 +9,12 @@ from benchmarks._standalone import Standalone
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.emulator.chip import HZ
 from rlrobot.link.build import harness_program, program_bytes
+from rlrobot.link.chips import LED_PIN
 from rlrobot.link.messages import Flag, Hello
 from rlrobot.link.upload import BOARDS
 from rlrobot.rig import load_rig
 from rlrobot.robot import Connection
 from rlrobot.robots.pendulum import connecting
-from rlrobot.robots.pendulum.emulation.emulated_rig import LED_PIN
 from rlrobot.robots.pendulum.hardware import flashing
 from rlrobot.robots.pendulum.hardware.c_export import ROOM_BYTES, header_of
 from rlrobot.robots.pendulum.hardware.flashing import firmware_with
@@ -161,14 +161,16 @@ def test_a_real_board_keeps_its_bridge_and_is_flashed_only_once(policy, firmware
     """emu:// stands in for a real port, and keeps what it is given."""
     port, bridges = "emu://?bridge=two-pwm", []
 
-    def install(built, port):
+    def install(built, port, built_for):
         monkeypatch.setattr(
-            "rlrobot.robots.pendulum.emulation.emulated_rig.firmware_hex", lambda **_: built
+            "rlrobot.robots.pendulum.emulation.emulated_rig.firmware_with", lambda *_: built
         )
 
     monkeypatch.setattr(connecting, "is_emulated", lambda port: False)
     for module in (flashing, connecting):
-        monkeypatch.setattr(module, "firmware_with", lambda _, b: bridges.append(b) or firmware)
+        monkeypatch.setattr(
+            module, "firmware_with", lambda _, b: bridges.append(b.board.driver) or firmware
+        )
     monkeypatch.setattr("rlrobot.workflows.flash.install", lambda *_: ("uno", Hello(1, 1)))
     rlrobot.flash(port, policy=policy)
     monkeypatch.setattr(connecting, "install", install)

@@ -1,41 +1,36 @@
-"""hardware.md's pin table, held to the firmware's source and to the compiled firmware's pins."""
+"""hardware.md's pin table, held to the reference build and to the compiled firmware's pins."""
 
 import re
 from pathlib import Path
 
 import pytest
 
-from rlrobot.link.build import SKETCH
 from rlrobot.link.messages import Drive
+from rlrobot.robots.pendulum.build import Board, Build
 from tests.hil.bench import emulated
 
 ROOT = Path(__file__).parents[2]
 ROWS = re.findall(r"^\| ([AD]\d.*?) \| (.*?) \|", (ROOT / "hardware.md").read_text(), re.M)
 TABLE = {part: pins.split(", ") for pins, part in ROWS}
-SOURCE = (SKETCH / "pins.h").read_text()
-PINS = {
-    name: pin if "A" in pin else f"D{pin}"
-    for name, pin in re.findall(r"(\w+) = Pin<(\w+)>", SOURCE)
-}
 
 
-def test_the_table_and_the_picture_name_the_firmware_s_pins():
+def test_the_table_and_the_picture_name_the_reference_build_s_pins():
     wired = {
-        "cart encoder": ["CartA", "CartB"],
-        "pole encoder": ["PoleA", "PoleB"],
-        "end switches": ["SwitchA", "SwitchB"],
-        "stop button": ["Stop"],
-        "start button": ["Start"],
-        "bridge direction": ["Direction"],
-        "bridge PWM": ["Pwm"],
-        "bridge reverse PWM": ["ReversePwm"],
-        "cue": ["Cue"],
-        "board LED": ["Led"],
+        "cart encoder": ["cart_a", "cart_b"],
+        "pole encoder": ["pole_a", "pole_b"],
+        "end switches": ["switch_a", "switch_b"],
+        "stop button": ["stop"],
+        "start button": ["start"],
+        "bridge direction": ["dir"],
+        "bridge PWM": ["pwm"],
+        "bridge reverse PWM": ["in2"],
+        "cue": ["cue"],
     }
-    assert {part: [PINS[name] for name in names] for part, names in wired.items()} == TABLE
-    listed = set(PINS.values())
+    pins = Build().pins | Build(board=Board(driver="two-pwm")).pins
+    labels = {part: [Build().chip.label(pins[key]) for key in keys] for part, keys in wired.items()}
+    assert labels | {"board LED": ["D13"]} == TABLE
     drawn = re.findall(r">([AD]\d+)<", (ROOT / "docs" / "wiring.svg").read_text())
-    assert set(drawn) == listed - set(TABLE["board LED"])
+    assert set(drawn) == {label for each in labels.values() for label in each}
 
 
 @pytest.mark.parametrize(
@@ -49,7 +44,5 @@ def test_driving_backward_raises_the_pins_that_the_table_gives(bridge, parts):
     with emulated(f"bridge={bridge}") as cart:
         cart.board.send(Drive(cart.board.next_status().sequence, -100))
         cart.board.next_status()
-        outputs = cart.port.world.outputs
-    levels = {f"D{pin}": outputs.is_high(pin) for pin in range(8, 14)}
-    levels |= {"D9": outputs.d9, "D10": outputs.d10}
-    assert [pin for pin, level in levels.items() if level] == [TABLE[part][0] for part in parts]
+        shares = cart.port.world.outputs.shares
+    assert [f"D{pin}" for pin in sorted(shares) if shares[pin]] == [TABLE[at][0] for at in parts]

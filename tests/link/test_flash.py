@@ -11,6 +11,8 @@ from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.link import build
 from rlrobot.link.messages import VERSION, Hello
 from rlrobot.link.upload import upload
+from rlrobot.robots.pendulum.build import Board, Build
+from rlrobot.robots.pendulum.hardware.flashing import firmware_with
 from rlrobot.workflows import flash as flashing
 from tests.hil.bench import toolchain
 
@@ -34,7 +36,10 @@ def test_it_keeps_the_bridge_of_any_version_s_firmware(monkeypatch, version):
     monkeypatch.setattr(flashing, "install", lambda *_: ("uno", Hello(VERSION, 1)))
     with toolchain():
         done = rlrobot.flash("emu://?bridge=two-pwm", monitor=(notes := Notes()))
-    assert (done.firmware, notes.said) == (build.firmware_hex("two-pwm"), [])
+    assert (done.firmware, notes.said) == (
+        firmware_with(None, Build(board=Board(driver="two-pwm"))),
+        [],
+    )
 
 
 def test_it_says_what_it_chose_for_a_blank_board():
@@ -71,11 +76,11 @@ def test_without_debian_s_packages_it_calls_arduino_cli(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("RLROBOT_CACHE", str(tmp_path))
     record = ":10000000" + "00" * 16 + "F0\n"
-    firmware = build.firmware_hex("two-pwm", headers={"extra.h": record * 2000})
+    firmware = build.firmware_hex(headers={"extra.h": record * 2000})
     with pytest.raises(BadInput, match=r"32,000 bytes.*30,720"):
         upload(firmware, "COM3", "nano-old")
     with pytest.raises(DeviceFault, match=r"not in sync\n.*--board"):
         upload(firmware, "COM3", "uno")
     compiled, uploaded = calls.read_text().splitlines()
-    assert "extra_flags=-DBRIDGE=TwoPwm" in compiled
+    assert "--fqbn arduino:avr:uno" in compiled
     assert uploaded == f"upload --fqbn arduino:avr:uno --port COM3 --input-file {firmware} --verify"

@@ -38,7 +38,7 @@ def test_auto_takes_the_only_likely_board(plug):
     ("plugged", "port", "cause"),
     [
         ((UNO, CLONE), "auto", "tty0, /nowhere/tty1"),
-        ((MODEM,), "auto", "No Uno or Nano"),
+        ((MODEM,), "auto", "No Uno, Nano or Mega"),
         ((EVERY,), "auto", "Nano Every, which is not supported"),
         ((UNO, R4), "/nowhere/tty1", "Uno R4 Minima, which is not supported"),
     ],

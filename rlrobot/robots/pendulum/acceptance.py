@@ -116,7 +116,7 @@ def test_the_stop_button_latches(cart: SerialCart, person: Monitor) -> None:
 @a_switch
 def test_each_end_switch_latches(cart: SerialCart, person: Monitor) -> None:
     checks = SelfTest(cart, person.instruct)
-    for _ in range(cart.rig.build.board.switches):
+    for _ in range(cart.build.board.switches):
         checks.switch()
 
 

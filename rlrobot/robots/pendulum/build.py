@@ -1,7 +1,7 @@
 """A build: which parts a cart has, and the pins that they are wired to."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -76,12 +76,11 @@ class Board(Settings):
     def with_driver(self, driver: DriverName) -> "Board":
         """A driver with other terminals gets its default pins."""
         old, new = DRIVERS[self.driver].terminals, DRIVERS[driver].terminals
-        pins = (
-            self.pins
-            if old.keys() == new.keys()
-            else self.pins.model_copy(update=dict.fromkeys(old))
-        )
-        return self.model_copy(update={"driver": driver, "pins": pins})
+        board = self if old.keys() == new.keys() else self.without_pins(old)
+        return board.model_copy(update={"driver": driver})
+
+    def without_pins(self, keys: Iterable[str]) -> "Board":
+        return self.model_copy(update={"pins": self.pins.model_copy(update=dict.fromkeys(keys))})
 
 
 class Wire(NamedTuple):
@@ -127,6 +126,15 @@ class Build(Settings):
         """Such as "D2 and D3". Terminals that this build lacks are left out."""
         pins = self.pins
         return f" {joint} ".join(self.chip.label(pins[key]) for key in keys if key in pins)
+
+    @property
+    def pole_labels(self) -> str:
+        bus = " and ".join(map(self.chip.label, self._bus().values()))
+        return bus or self.labels(*SENSORS[self.sensor].terminals)
+
+    @property
+    def bridge_labels(self) -> str:
+        return self.labels(*DRIVERS[self.board.driver].terminals)
 
     def wiring(self) -> list[Wire]:
         """Every wire between a part and the board, part by part. The motor's supply has none."""

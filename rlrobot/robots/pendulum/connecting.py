@@ -10,7 +10,6 @@ import numpy as np
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.files.c_tables import Header
-from rlrobot.link.messages import BRIDGES
 from rlrobot.link.ports import Port, is_emulated, with_keys
 from rlrobot.link.upload import install
 from rlrobot.policy import Policy
@@ -34,6 +33,7 @@ def connect(task: CartTask[Any], connection: Connection) -> SerialCart:
         max_command=1.0 if commands is None else float(np.abs(commands).max()),
         driver="board" if onboard else "host",
         notify=monitor.instruct,
+        confirm=monitor.confirm,
     )
     if onboard:
         if policy is None:
@@ -52,18 +52,18 @@ def connect(task: CartTask[Any], connection: Connection) -> SerialCart:
 def _holding(
     policy: Header, opened: Callable[[str], SerialCart], port: str, note: Callable[[str], None]
 ) -> SerialCart:
-    """A board that holds another policy, or none, is flashed for the bridge that it had."""
+    """A board that holds another policy, or none, is flashed for the build that it had."""
     cart = opened(port)
     if cart.board.hello.policy == policy.fingerprint:
         return cart
     cart.close()
     note("Building the firmware with this policy, and uploading it.")
-    firmware, port = firmware_with(policy, BRIDGES[cart.board.hello.bridge]), cart.port.name
+    firmware, port = firmware_with(policy, cart.build), cart.port.name
     if is_emulated(port):  # Each opening makes a new board.
         port = with_keys(port, firmware=str(firmware))
     else:
         with closing(Port(port)) as line:
-            install(firmware, line)
+            install(firmware, line, cart.build.board.type)
     cart = opened(port)
     if cart.board.hello.policy != policy.fingerprint:
         cart.close()
@@ -88,7 +88,7 @@ def _check_delay(cart: SerialCart, designed_for: Any, policy: Policy | None) -> 
     from rlrobot.training.experiment import command_to_train
 
     # The rig is spelt out, since a policy knows its rig's parameters but not its file.
-    described = cart.rig.model_dump(exclude_defaults=True, exclude={"name"})
+    described = cart.rig.model_dump(exclude_defaults=True, exclude={"name", "board"})
     described["link"]["delay_s"] = round(delay_s, 4)
     command = command_to_train(policy, rig=described)
     raise BadInput(f"{found} Train for this link, then deploy the new policy:\n  {command}")

@@ -25,6 +25,7 @@ class Terminal(NamedTuple):
 
 class Driver(NamedTuple):
     title: str
+    code: str  # its class in the firmware
     terminals: dict[str, Terminal]  # by their keys in [board.pins]
     supply: str = ""  # The terminal, if any, that takes 5V for its logic.
     kind: DriverName | None = None  # The general name that means the same.
@@ -47,13 +48,16 @@ _BTS7960 = _two_inputs("RPWM", "LPWM", PULL_DOWN) | _enable("R_EN and L_EN")
 
 # In the order in which the firmware numbers them.
 DRIVERS: dict[DriverName, Driver] = {
-    "pwm-dir": Driver("bridge with PWM and direction", _PWM_DIR),
-    "two-pwm": Driver("bridge with two PWM inputs", _BTS7960, "VCC"),
-    "md10c": Driver("MD10C bridge", _PWM_DIR, kind="pwm-dir"),
-    "bts7960": Driver("BTS7960 bridge", _BTS7960, "VCC", kind="two-pwm"),
-    "l298n": Driver("L298N bridge", _two_inputs("IN1", "IN2", PULL_DOWN) | _enable("ENA")),
+    "pwm-dir": Driver("bridge with PWM and direction", "PwmDir", _PWM_DIR),
+    "two-pwm": Driver("bridge with two PWM inputs", "TwoPwm", _BTS7960, "VCC"),
+    "md10c": Driver("MD10C bridge", "PwmDir", _PWM_DIR, kind="pwm-dir"),
+    "bts7960": Driver("BTS7960 bridge", "TwoPwm", _BTS7960, "VCC", kind="two-pwm"),
+    "l298n": Driver(
+        "L298N bridge", "TwoPwm", _two_inputs("IN1", "IN2", PULL_DOWN) | _enable("ENA")
+    ),
     "tb6612": Driver(
         "TB6612 bridge",
+        "PwmTwoDir",
         {
             "pwm": Terminal("PWMA", "pwm", 9, PULL_DOWN),
             "in1": Terminal("AIN1", "digital", 7, PULL_UP),
@@ -62,7 +66,7 @@ DRIVERS: dict[DriverName, Driver] = {
         },
         "VCC",
     ),
-    "drv8871": Driver("DRV8871 bridge", _two_inputs("IN1", "IN2", PULL_UP)),
+    "drv8871": Driver("DRV8871 bridge", "TwoPwmInverted", _two_inputs("IN1", "IN2", PULL_UP)),
 }
 
 
@@ -70,6 +74,7 @@ class Sensor(NamedTuple):
     """A pole's sensor, as the firmware reports it."""
 
     title: str
+    code: str  # its class in the firmware
     terminals: dict[str, Terminal]
     counts_per_rev: int | None = None  # None if it differs from one to another.
     noise_deg: float = 0.0  # RMS
@@ -82,16 +87,18 @@ class Sensor(NamedTuple):
 SENSORS: dict[SensorName, Sensor] = {
     "quadrature": Sensor(
         "pole encoder",
+        "PoleEncoder",
         {
             "pole_a": Terminal("A", "edges", 4, OPEN_COLLECTOR),
             "pole_b": Terminal("B", "edges", 5, OPEN_COLLECTOR),
         },
     ),
     # With the filter that it has at power-up, which settles in 2.2 ms.
-    "as5600": Sensor("AS5600", {}, 4096, 0.015, 0.0011, 0.5, flicker=2),
+    "as5600": Sensor("AS5600", "As5600", {}, 4096, 0.015, 0.0011, 0.5, flicker=2),
     # 1,024 steps span 345 degrees. The firmware sums four readings, 1 ms apart.
     "potentiometer": Sensor(
         "potentiometer",
+        "PolePotentiometer",
         {"pole_analog": Terminal("wiper", "analog", "A4")},
         4272,
         0.1,

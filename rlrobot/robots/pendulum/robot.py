@@ -108,7 +108,14 @@ class Pendulum(Robot):
         rig = load_rig(rig or "reference")
 
         def opened(port: str, person: Monitor) -> Device:
-            return SerialCart(port, rig, TESTING_PERIOD_S, start="hanging", notify=person.instruct)
+            return SerialCart(
+                port,
+                rig,
+                TESTING_PERIOD_S,
+                start="hanging",
+                notify=person.instruct,
+                confirm=person.confirm,
+            )
 
         return HardwareTests(rig, opened, Path(__file__).with_name("acceptance.py"))
 

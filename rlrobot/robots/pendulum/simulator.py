@@ -17,6 +17,8 @@ from rlrobot.robots.pendulum.dynamics import (
     motor_load,
     wrap,
 )
+from rlrobot.robots.pendulum.parts import SENSORS
+from rlrobot.robots.pendulum.sensing import SensorFlaws
 from rlrobot.robots.pendulum.spec import (
     TAKEOVER_ANGLE_RAD,
     TAKEOVER_RATE_RAD_S,
@@ -61,6 +63,7 @@ class CartSimulator(NamedTuple):
     drawn: Floats
     duties: Floats  # Newest first; the delay decides which of them drive the motor.
     totals: Floats
+    flaws: SensorFlaws
     generator: RandomGenerator
 
     @classmethod
@@ -82,6 +85,7 @@ class CartSimulator(NamedTuple):
             drawn=cache_padded(np.zeros_like(low)),
             duties=cache_padded(np.zeros(int(high[DELAY] / period_s) + 2)),
             totals=cache_padded(np.zeros(2)),
+            flaws=SensorFlaws.of(SENSORS[rig.pole.sensor]),
             generator=generator,
         )
 
@@ -94,6 +98,8 @@ class CartSimulator(NamedTuple):
         for age in range(len(self.duties)):
             self.duties[age] = 0.0
         self.forget_load()
+        if self.flaws.noise_rad:
+            self.flaws.redraw(self.generator)
         return self.sense(self.true_state())
 
     @kernel
@@ -160,7 +166,10 @@ class CartSimulator(NamedTuple):
     @kernel
     def sense(self, state: State) -> Numbers:
         position = round(state.position_m * self.counts_per_m)
-        angle = round((state.angle_rad + self.drawn[ZERO_ERROR]) * self.counts_per_rad)
+        seen_rad = state.angle_rad
+        if self.flaws.noise_rad:  # An encoder has none of the flaws.
+            seen_rad = self.flaws.seen(seen_rad, state.rate_rad_s, self.period_s, self.generator)
+        angle = round((seen_rad + self.drawn[ZERO_ERROR]) * self.counts_per_rad)
         return position * (1 / self.counts_per_m), wrap(angle * (1 / self.counts_per_rad))
 
 

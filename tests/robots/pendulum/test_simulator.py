@@ -7,6 +7,8 @@ from rlrobot import load_rig
 from rlrobot.randomness import RandomGenerator
 from rlrobot.rig import Link, Uncertainty
 from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of
+from rlrobot.robots.pendulum.parts import SENSORS
+from rlrobot.robots.pendulum.sensing import GAP, SensorFlaws
 from rlrobot.robots.pendulum.simulator import (
     DELAY,
     ZERO_ERROR,
@@ -65,3 +67,20 @@ def test_episodes_fill_the_variation_and_the_rigs_uncertainty():
     for figure, (low, high) in ranges.items():
         found = draws[:, figure].min(), draws[:, figure].max()
         assert found == pytest.approx((low, high), abs=0.02 * (high - low))
+
+
+def test_a_potentiometer_is_noisy_late_out_of_true_and_blind_in_its_gap():
+    flaws, generator = SensorFlaws.of(SENSORS["potentiometer"]), RandomGenerator.seeded(0)
+
+    def errors_deg(angle_rad, rate_rad_s):
+        seen = [flaws.seen(angle_rad, rate_rad_s, 0.02, generator) for _ in range(400)]
+        return np.degrees(np.array(seen) - angle_rad)
+
+    upright_deg = []
+    for _ in range(20):
+        flaws.redraw(generator)
+        upright_deg.append(abs(errors_deg(0.0, 0.0).mean()))
+    assert 0.5 < max(upright_deg) < 1.02
+    assert errors_deg(math.pi, 0.0).std() == pytest.approx(0.1, rel=0.15)
+    assert errors_deg(math.pi, 10.0).mean() == pytest.approx(-math.degrees(0.015), abs=0.02)
+    assert errors_deg(flaws.drawn[GAP], 0.0)[-1] == pytest.approx(7.5)

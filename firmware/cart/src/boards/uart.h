@@ -1,10 +1,7 @@
 // The ATmega's UART 0. Arduino's Serial takes three times the cycles, and delays the encoders.
 #pragma once
 
-#include <Arduino.h>
-
-#include "../core/messages.h"
-#include "../core/numbers.h"
+#include "avr.h"
 
 namespace uart {
 
@@ -45,8 +42,8 @@ inline void transmit(const uint8_t* bytes, uint8_t size) {
 
 }  // namespace uart
 
-ISR(USART_RX_vect) { uart::incoming.push(UDR0); }
-ISR(USART_UDRE_vect) {
+ISR(BOARD_RECEIVED_vect) { uart::incoming.push(UDR0); }
+ISR(BOARD_SENT_vect) {
   if (!uart::outgoing.empty()) UDR0 = uart::outgoing.pop();
   if (uart::outgoing.empty()) UCSR0B = uart::kIdle;
 }

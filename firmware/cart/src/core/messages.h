@@ -3,14 +3,9 @@
 
 #include <stdint.h>
 
-constexpr uint8_t kVersion = 3;
+constexpr uint8_t kVersion = 4;
 constexpr uint32_t kBaud = 500000;
 constexpr int16_t kFullDuty = 800;
-
-enum class BridgeKind : uint8_t {
-  PwmDir = 0,
-  TwoPwm = 1,
-};
 
 namespace core {
 
@@ -32,6 +27,7 @@ enum Flag : uint8_t {
   kStopButton = 4,
   kHomed = 8,
   kHot = 16,
+  kLocated = 32,
 };
 
 struct __attribute__((packed)) Hello {
@@ -39,6 +35,7 @@ struct __attribute__((packed)) Hello {
   uint8_t version;
   uint8_t bridge;
   uint32_t policy;
+  uint8_t build[21];
 };
 
 struct __attribute__((packed)) Status {

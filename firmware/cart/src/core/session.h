@@ -45,8 +45,7 @@ class Session {
   static constexpr uint8_t kSilenceMs = 100;
 
   // Not a constructor: an object that starts as all zeros needs no image in flash.
-  void attach(BridgeKind bridge) {
-    bridge_ = bridge;
+  void attach() {
     // Both wrap within the first minute, so that every run tests the wrap.
     sequence_ = 0xFFFF - 1000;
     time_ms_ = 0xFFFFFFFF - 20000;
@@ -103,8 +102,8 @@ class Session {
   }
 
   // Each millisecond until the limits have come.
-  void greet(uint32_t policy) const {
-    if (uint8_t(time_ms_) % 32 == 0) send(Hello{kVersion, uint8_t(bridge_), policy});
+  void greet(const Hello& hello) const {
+    if (uint8_t(time_ms_) % 32 == 0) send(hello);
   }
 
   // Once the period is over. The robot has filled in its readings.
@@ -139,7 +138,6 @@ class Session {
     return age_ms;
   }
 
-  BridgeKind bridge_ = {};
   uint8_t fault_ = 0, acknowledged_ = 0, command_ms_ = 0, since_status_ms_ = 0;
   int16_t command_ = 0;
   uint16_t sequence_ = 0;

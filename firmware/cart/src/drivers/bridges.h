@@ -1,49 +1,82 @@
-// H-bridges. Each brakes while its PWM inputs are low. Include the board's header first.
+// H-bridges. Each brakes between pulses and after `stop`. Include the board's header first.
 //
-// To add one, write its class here and name it in BRIDGES, in rlrobot/link/messages.py.
+// To add one, write its class here, and name it in the robot's parts.py.
 #pragma once
 
 #include "../core/messages.h"
 #include "../core/numbers.h"
 
-// One PWM input and a direction input, such as the Cytron MD10C's.
-template <typename Pwm, typename ReversePwm, typename Direction>
+// One PWM input and a direction input: the MD10C.
+template <typename Pins>
 struct PwmDir {
-  static constexpr BridgeKind kKind = BridgeKind::PwmDir;
-  static void begin() { board::make_outputs<Pwm, ReversePwm, Direction>(); }
+  using Pwm = board::PwmPin<Pins::kPwm>;
+  using Direction = board::Pin<Pins::kDir>;
+  static constexpr uint8_t kPeriodUs = Pwm::kPeriodUs;
+
+  static void begin() { Pwm::begin(), Direction::make_output(); }
+  static void set_duty(uint16_t duty) { Pwm::set_duty(duty); }
   static void set_direction(bool reverse) { Direction::set(reverse); }
-  static void start(bool) { Pwm::start_pwm(); }
+  static void start(bool) { Pwm::start(); }
+  ALWAYS_INLINE static void stop() { Pwm::stop(); }
 };
 
-// A PWM input for each direction, such as the BTS7960's.
-template <typename Pwm, typename ReversePwm, typename Direction>
-struct TwoPwm {
-  static constexpr BridgeKind kKind = BridgeKind::TwoPwm;
-  static void begin() { board::make_outputs<Pwm, ReversePwm, Direction>(); }
-  static void set_direction(bool) {}
-  static void start(bool reverse) { reverse ? ReversePwm::start_pwm() : Pwm::start_pwm(); }
+// One PWM input and two direction inputs, which are never both low: the TB6612 would coast.
+template <typename Pins>
+struct PwmTwoDir {
+  using Pwm = board::PwmPin<Pins::kPwm>;
+  using In1 = board::Pin<Pins::kIn1>;
+  using In2 = board::Pin<Pins::kIn2>;
+  static constexpr uint8_t kPeriodUs = Pwm::kPeriodUs;
+
+  static void begin() { Pwm::begin(), In1::make_output(true), In2::make_output(); }
+  static void set_duty(uint16_t duty) { Pwm::set_duty(duty); }
+  static void set_direction(bool reverse) {
+    if (reverse) In2::set(true), In1::set(false);
+    else In1::set(true), In2::set(false);
+  }
+  static void start(bool) { Pwm::start(); }
+  ALWAYS_INLINE static void stop() { Pwm::stop(); }
 };
+
+// A PWM input for each direction. The BTS7960 and the L298N brake with both low.
+template <typename Pins, bool kBrakesHigh = false>
+struct TwoPwm {
+  using In1 = board::PwmPin<Pins::kIn1>;
+  using In2 = board::PwmPin<Pins::kIn2>;
+  static constexpr uint8_t kPeriodUs =
+      In1::kPeriodUs > In2::kPeriodUs ? In1::kPeriodUs : In2::kPeriodUs;
+
+  static void begin() { In1::begin(kBrakesHigh), In2::begin(kBrakesHigh); }
+  static void set_duty(uint16_t duty) { In1::set_duty(duty), In2::set_duty(duty); }
+  static void set_direction(bool) {}
+  static void start(bool reverse) {
+    reverse != kBrakesHigh ? In2::start(kBrakesHigh) : In1::start(kBrakesHigh);
+  }
+  ALWAYS_INLINE static void stop() { In1::stop(), In2::stop(); }
+};
+
+// The DRV8871 brakes with both high, and coasts with both low.
+template <typename Pins>
+using TwoPwmInverted = TwoPwm<Pins, true>;
 
 // A DC motor on one of the bridges above, with dead time at each reversal.
-template <typename Bridge>
+template <typename Bridge, typename Enable>
 class Motor {
  public:
-  static constexpr BridgeKind kKind = Bridge::kKind;
-
-  // The motor starts braked. Pins that only another bridge uses are held low, in case it is fitted.
+  // The motor starts braked.
   void begin() {
     Bridge::begin();
-    board::begin_pwm();
+    Enable::make_output(true);
   }
 
   void drive(int16_t duty) {
     if (duty == duty_) return;
     duty_ = duty;
-    if (duty == 0) return board::stop_pwm();
     const bool reverse = duty < 0, reversing = reverse != reverse_;
+    if (duty == 0 || reversing) stop();
+    if (duty == 0) return;
     reverse_ = reverse;
-    if (reversing) board::stop_pwm();
-    board::set_pwm(magnitude(duty));
+    Bridge::set_duty(magnitude(duty));
     if (reversing) {
       board::delay_us<kDeadTimeUs / 2>();
       Bridge::set_direction(reverse);
@@ -52,8 +85,10 @@ class Motor {
     Bridge::start(reverse);
   }
 
+  ALWAYS_INLINE static void stop() { Bridge::stop(); }
+
  private:
-  static constexpr uint8_t kDeadTimeUs = 60;  // over one PWM period, so the new duty is in effect
+  static constexpr uint8_t kDeadTimeUs = Bridge::kPeriodUs + 10;  // so the new duty is in effect
 
   int16_t duty_ = 0;
   bool reverse_ = false;

@@ -2,10 +2,15 @@
 #pragma once
 
 #include "../core/numbers.h"
+#include "sight.h"
 
 template <typename A, typename B>
 class Quadrature {
  public:
+  static constexpr bool listens_to(uint8_t interrupt) {
+    return interrupt == A::kInterrupt || interrupt == B::kInterrupt;
+  }
+
   void begin() {
     phase_ = read_phase();
     A::interrupt_on_edges();
@@ -23,7 +28,9 @@ class Quadrature {
     }
   }
 
+  void poll() {}
   uint16_t count() const { return count_; }
+  Sight sight() const { return Sight::Clear; }
 
  private:
   ALWAYS_INLINE static uint8_t read_phase() {

@@ -1,20 +1,24 @@
 // What the board knows of the cart: its sensors, and how homing found them to be wired.
 #pragma once
 
+#include "../../options.h"
 #include "../core/numbers.h"
 #include "../drivers/contacts.h"
+#include "../drivers/sight.h"
 #include "messages.h"
 
 namespace pendulum {
 
-// The encoders' wrapping counts, and the contacts that are open, as in Flag.
+// The sensors' wrapping counts, and the contacts that are pressed, as in Flag.
 struct Sample {
   uint16_t cart, pole;
   uint8_t contacts;
   bool start;  // the start button is down
+  Sight sight;  // of the pole's sensor
 };
 
 constexpr uint8_t kSwitches = core::kSwitchA | core::kSwitchB;
+constexpr uint8_t kOpenAtRest = kSwitchesRestOpen ? (1 << kSwitchCount) - 1 : 0;
 constexpr uint8_t kSlowTickMs = 10;  // floating-point work is done only this often
 
 // One encoder, widened to 32 bits, with its zero and its sign.

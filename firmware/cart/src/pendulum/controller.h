@@ -4,6 +4,7 @@
 #include "../core/session.h"
 #include "../drivers/start_button.h"
 #include "guards.h"
+#include "hello.h"
 #include "homing.h"
 #include "lift.h"
 #include "standalone.h"
@@ -13,10 +14,11 @@ namespace pendulum {
 
 class Controller : public core::Session<Controller, Configure> {
  public:
-  void attach(BridgeKind bridge, Heat& heat) {
-    Session::attach(bridge);
+  void attach(Heat& heat, Parking& parking) {
+    Session::attach();
     thermal_.attach(heat);
-    pilot_.attach(config_, cart_);
+    pilot_.attach(config_, cart_, landmark_);
+    if (kNeedsLandmark) landmark_.attach(parking);
   }
 
   int16_t duty() const { return duty_; }
@@ -26,6 +28,7 @@ class Controller : public core::Session<Controller, Configure> {
   // Each millisecond: all that the motor has to wait for.
   void tick(const Sample& sample) {
     cart_.update(sample);
+    if (kPoleIsAbsolute) sight_.update(sample.sight);
     sampled_duty_ = duty_;
     if (!advance_clock()) return;
     if (alone()) silent_ms_ = 0;
@@ -41,7 +44,7 @@ class Controller : public core::Session<Controller, Configure> {
   COMPACT void follow_up(const Sample& sample, uint16_t since_tick_us) {
     thermal_.add_millisecond(cart_.position.step, sampled_duty_);
     if (!configured_) {
-      greet(BuiltInPolicy::kFingerprint);
+      greet(kHello);
     } else if (period_is_over()) {
       if (playing()) delay_10us_ = since_tick_us / 10;
       if (asking_for_lift_) lift_.update(config_, cart_);
@@ -64,10 +67,13 @@ class Controller : public core::Session<Controller, Configure> {
   friend Session;
 
   static constexpr uint8_t kPilotSilenceMs = 70;  // with a slow link, still off within kSilenceMs
+  static constexpr bool kNeedsLandmark = kSwitchCount < 2;
+  static constexpr bool kPoleIsAbsolute = kSensor != Sensor::Quadrature;
 
   Mode mode() const { return pilot_.mode(); }
   bool creeping() const { return mode() > Mode::Running && mode() != Mode::Calming; }
   bool alone() const { return kHasPolicy && alone_; }
+  bool located() const { return !kNeedsLandmark || landmark_.locates(config_, cart_); }
   bool playing() const { return kHasPolicy && playing_; }
   // These faults alone may be followed by a restart that nobody has asked for.
   bool may_go_on() const { return Fault(fault()) == Fault::Fell || Fault(fault()) == Fault::Hot; }
@@ -108,7 +114,8 @@ class Controller : public core::Session<Controller, Configure> {
     stall_.begin(config_);
     pole_guard_.begin(config_);
     switch (action) {
-      case Action::Home: return pilot_.home();
+      case Action::Home: return located() ? pilot_.home() : raise(Fault::NotLocated);
+      case Action::Mark: return kNeedsLandmark ? landmark_.mark(config_, cart_) : void();
       case Action::Centre: return start_if_homed(Mode::Centring);
       case Action::Calm: return start_if_homed(Mode::Calming);
       case Action::Warn: return pilot_.enter(Mode::Warning);
@@ -139,7 +146,10 @@ class Controller : public core::Session<Controller, Configure> {
       alone_ = true;
       silent_ms_ = 0;
     }
+    // The first click only lights the LED. The next says that the cart has been shown its place.
+    const bool was_asked = kNeedsLandmark && Fault(fault()) == Fault::NotLocated;
     perform(Action::Clear);
+    if (was_asked) perform(Action::Mark);
     standalone_.start();
   }
 
@@ -165,8 +175,11 @@ class Controller : public core::Session<Controller, Configure> {
     // Lost counts void the homing even while another fault stands.
     if (cart_.homed || mode() > Mode::Settling) {
       if (magnitude(cart_.position.step) > config_.cart_jump) return lose_homing(Fault::CartJump);
-      if (magnitude(cart_.angle.step) > pole_jump_) return lose_homing(Fault::PoleJump);
+      const bool may_jump = kPoleIsAbsolute && !sight_.is_clear();
+      if (!may_jump && magnitude(cart_.angle.step) > pole_jump_) return lose_homing(Fault::PoleJump);
     }
+    const Fault blindness = sight_.fault(config_, mode() != Mode::Idle);
+    if (kPoleIsAbsolute && blindness != Fault::None) return lose_homing(blindness);
     if (cart_.contacts & core::kStopButton) return Fault::StopButton;
     if (const uint8_t pressed = cart_.contacts & kSwitches) {
       if (pressed & ~cart_.switch_in_reach(config_)) return lose_homing(Fault::EndSwitch);
@@ -197,15 +210,18 @@ class Controller : public core::Session<Controller, Configure> {
 
   COMPACT Fault lose_homing(Fault fault) {
     cart_.forget_homing();
+    if (kNeedsLandmark) landmark_.forget();
     return fault;
   }
 
   void slow_tick() {
     since_slow_tick_ms_ = 0;
     thermal_.slow_tick(config_, cart_.position.reversed);
+    if (kNeedsLandmark) landmark_.slow_tick(cart_, mode() == Mode::Idle);
     if (configured_) travel_.slow_tick(config_, cart_);
     if (mode() > Mode::Running) {
-      raise(pilot_.slow_tick());
+      const Fault found = pilot_.slow_tick();
+      raise(kNeedsLandmark && found == Fault::NoSwitch ? lose_homing(found) : found);
       choose_duty();
     }
     const uint16_t blink_ms = asking_for_lift_ ? 128 : pilot_.needs_steady_pole() ? 512 : 0;
@@ -234,6 +250,7 @@ class Controller : public core::Session<Controller, Configure> {
     status.mode = uint8_t(mode());
     status.flags =
         cart_.contacts | (cart_.homed ? core::kHomed : 0) | (thermal_.hot() ? core::kHot : 0);
+    if (kNeedsLandmark && located()) status.flags |= core::kLocated;
     status.lift = uint8_t(asking_for_lift_ ? lift_.state() : Lift::NotHeld);
     report(status);
   }
@@ -255,6 +272,8 @@ class Controller : public core::Session<Controller, Configure> {
   StartButton start_button_;
   Standalone standalone_;
   BuiltInPolicy policy_;
+  Landmark landmark_;
+  SightGuard sight_;
 };
 
 }  // namespace pendulum

@@ -143,12 +143,12 @@ class PoleGuard {
   void begin(const Configure& config) {
     *this = PoleGuard();
     // Above the pole encoder's resolution, and above any backlash.
-    threshold_ = between(0.4f * config.centimetre, 2 / config.swing_per_count, 1e6f);
+    threshold_ = between(0.4f * config.centimetre, (2 + kPoleFlicker) / config.swing_per_count, 1e6f);
     test_magnitude_ = within(config.creep_duty, config.max_command);
   }
 
   bool frozen(const Configure& config, const Cart& cart, bool pushing) {
-    if (cart.angle.step != 0) windows_ = window_ms_ = 0;
+    if (turned(cart)) windows_ = window_ms_ = 0;
     if (windows_ == 0 && window_ms_ == 0) {
       if (!pushing) return false;
       from_ = cart.position.raw;
@@ -173,6 +173,14 @@ class PoleGuard {
   // The silence is counted in windows, from the first push since the last edge.
   static constexpr uint8_t kWindowMs = 70, kWaitingWindows = 5, kTestingWindows = 2;
 
+  // A noisy sensor's edge is a move beyond its flicker.
+  bool turned(const Cart& cart) {
+    if (kPoleFlicker == 0) return cart.angle.step != 0;
+    if (magnitude(int16_t(cart.angle.last - edge_at_)) <= kPoleFlicker / 2 + 1) return false;
+    edge_at_ = cart.angle.last;
+    return true;
+  }
+
   // Against the cart's heading or, if it has hardly any or is at an end, toward mid-rail.
   void aim(const Configure& config, const Cart& cart, int32_t heading) {
     const int32_t at = cart.position.value();
@@ -185,6 +193,36 @@ class PoleGuard {
   int32_t from_ = 0, threshold_ = 0;
   int16_t test_magnitude_ = 0, test_duty_ = 0;
   uint8_t windows_ = 0, window_ms_ = 0;
+  uint16_t edge_at_ = 0;
+};
+
+// Detects an absolute sensor that has lost the pole.
+class SightGuard {
+ public:
+  // Each millisecond.
+  void update(Sight sight) {
+    sight_ = sight;
+    lost_ms_ = sight < Sight::InGap ? 0 : lost_ms_ + (lost_ms_ < 0xFFFF);
+  }
+
+  bool is_clear() const { return sight_ == Sight::Clear; }
+
+  // A hand may hold the pole in the gap, but gravity soon takes it out of there.
+  Fault fault(const Configure& config, bool moving) const {
+    if (sight_ == Sight::InGap) {
+      const bool stuck = lost_ms_ > kLongestGapMs && lost_ms_ > config.swing_ms / 3;
+      return moving && stuck ? Fault::NoWiper : Fault::None;
+    }
+    if (lost_ms_ < kBadSamples) return Fault::None;
+    if (sight_ == Sight::NoWiper) return Fault::NoWiper;
+    return sight_ == Sight::NoMagnet ? Fault::NoMagnet : Fault::NoAnswer;
+  }
+
+ private:
+  static constexpr uint16_t kBadSamples = 3, kLongestGapMs = 450;
+
+  Sight sight_ = Sight::Clear;
+  uint16_t lost_ms_ = 0;
 };
 
 }  // namespace pendulum

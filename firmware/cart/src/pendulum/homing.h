@@ -3,17 +3,21 @@
 // Homing takes the modes from Settling to Zeroing in turn. +x is where positive duty drives; the
 // encoders' signs and the switches' sides follow from what happens on the way. It also tests the
 // bridge: Backing shows that it reverses, and Sliding that it brakes. If not, Stopping halts the
-// cart by driving against it.
+// cart by driving against it. At an end with no switch, the search turns halfway there.
 #pragma once
 
 #include "cart.h"
+#include "landmark.h"
 #include "swing.h"
 
 namespace pendulum {
 
 class Autopilot {
  public:
-  void attach(const Configure& config, Cart& cart) { config_ = &config, cart_ = &cart; }
+  void attach(const Configure& config, Cart& cart, Landmark& landmark) {
+    config_ = &config, cart_ = &cart;
+    if (kSwitchCount < 2) landmark_ = &landmark;
+  }
 
   Mode mode() const { return mode_; }
   int16_t duty() const { return duty_; }
@@ -44,7 +48,9 @@ class Autopilot {
       response_.add(cart_->position.raw, cart_->angle.raw);
     }
     const uint8_t pressed = cart_->contacts & kSwitches;
-    if (mode_ <= Mode::SeekingHigh) {
+    if (kSwitchCount < 2 && mode_ <= Mode::SeekingLow) {
+      sweep(pressed);
+    } else if (mode_ <= Mode::SeekingHigh) {
       if (mode_ == Mode::Nudging) find_sign(pressed);
       if (pressed == core::kSwitchA || pressed == core::kSwitchB) found_high_end(pressed);
     } else if (mode_ == Mode::SeekingLow && pressed == (kSwitches ^ cart_->high_switch)) {
@@ -87,7 +93,7 @@ class Autopilot {
   COMPACT int32_t degrees_to_counts(int16_t angle) const {
     return config_->revolution * angle / 360;
   }
-  int16_t noise() const { return config_->revolution / 1500 + 2; }
+  int16_t noise() const { return config_->revolution / 1500 + 2 + kPoleFlicker; }
   COMPACT Fault after(uint32_t ms, Fault fault) const {
     return elapsed_ms_ > ms ? fault : Fault::None;
   }
@@ -129,7 +135,14 @@ class Autopilot {
   Fault settle() {
     if (!kept_within(degrees_to_counts(30))) return after(kSettleTimeoutMs, Fault::PoleRestless);
     cart_->angle.move_zero((window_.low + window_.high) / 2);
-    return done(Mode::Nudging);
+    return kSensor == Sensor::Potentiometer && !gap_is_aside() ? Fault::GapMisplaced
+                                                               : done(Mode::Nudging);
+  }
+
+  // Whether a potentiometer's gap, which ends at its zero, is 30 degrees from hanging and upright.
+  bool gap_is_aside() const {
+    const int32_t half = config_->revolution / 2, past_gap = (cart_->angle.zero % half + half) % half;
+    return past_gap > degrees_to_counts(30) && past_gap < degrees_to_counts(180 - 30 - 18);
   }
 
   void find_sign(uint8_t pressed) {
@@ -137,6 +150,27 @@ class Autopilot {
     if (!pressed && magnitude(moved) <= config_->centimetre) return;
     cart_->position.reversed = moved < 0;
     enter(Mode::Backing);
+  }
+
+  // The search with fewer than two switches, where the landmark says what lies at each end.
+  void sweep(uint8_t pressed) {
+    if (mode_ == Mode::Nudging) {
+      find_sign(0);
+      if (mode_ == Mode::Nudging) return;
+      landmark_->place_ends(*config_, *cart_);
+      return enter(Mode::Backing);
+    }
+    if (mode_ == Mode::Backing) return;
+    const bool high = mode_ == Mode::SeekingHigh;
+    const int32_t at = cart_->position.value(), outward = high ? at : -at;
+    if (high ? cart_->high_switch : cart_->low_switch) {
+      if (!pressed || !cart_->switch_in_reach(*config_)) return;
+      landmark_->found_switch(*cart_);
+      landmark_->place_ends(*config_, *cart_);
+    } else if (outward < config_->brake_line / 2) {
+      return;
+    }
+    enter(high ? Mode::SeekingLow : Mode::Launching);
   }
 
   // Only a little of the way back, since the cart may have started beside a switch.
@@ -198,7 +232,10 @@ class Autopilot {
     // On a bridge that coasts, the servo would overshoot far.
     const bool too_fast = moved - 1 > speed * (1.2f * kSlowTickMs / 1000);
     if (too_fast || duty_ * direction < 0) duty_ = 0;
-    return searched_too_long() ? Fault::NoSwitch : Fault::None;
+    const bool passed_its_switch =
+        kSwitchCount == 1 && mode_ > Mode::Backing &&
+        direction * cart_->position.value() > cart_->high_end + config_->centimetre / 4 * 3;
+    return passed_its_switch || searched_too_long() ? Fault::NoSwitch : Fault::None;
   }
 
   Fault centre() {
@@ -210,7 +247,7 @@ class Autopilot {
     if (cart_->homed) return done(Mode::Idle);
     if (!span_is_right()) return Fault::WrongTravel;
     const float response = response_.swing_per_count() / config_->swing_per_count;
-    const bool swings = window_.width() > 0 && response_.is_significant();
+    const bool swings = window_.width() > 0 && response_.is_significant(1 + kPoleFlicker / 2);
     if (!swings || magnitude(response) < 0.2f) return Fault::PoleStuck;
     cart_->angle.reversed = (response < 0) != cart_->position.reversed;
     cart_->angle.zero = response_.mean_angle();
@@ -242,7 +279,7 @@ class Autopilot {
     if (magnitude(angle) > turn / 2) angle -= angle > 0 ? turn : -turn;
     const bool hanging = magnitude(angle) < turn / 72;
     if (magnitude(angle) > turn / 4) angle = (angle > 0 ? turn : -turn) / 2 - angle;
-    if (kept_within(turn / 400 + 1)) {
+    if (kept_within(turn / 400 + 1 + kPoleFlicker / 2)) {
       if (hanging && magnitude(position) < 2L * config_->centimetre) return done(Mode::Idle);
       open_window();
     }
@@ -281,6 +318,7 @@ class Autopilot {
   uint8_t attempts_ = 0;
   SwingResponse response_;
   SwingMidpoint midpoint_;
+  Landmark* landmark_ = nullptr;
 };
 
 }  // namespace pendulum

@@ -3,6 +3,28 @@
 
 #include "../core/messages.h"
 
+enum class BoardType : uint8_t {
+  Uno = 0,
+  Nano = 1,
+  Mega = 2,
+};
+
+enum class Driver : uint8_t {
+  PwmDir = 0,
+  TwoPwm = 1,
+  Md10C = 2,
+  Bts7960 = 3,
+  L298N = 4,
+  Tb6612 = 5,
+  Drv8871 = 6,
+};
+
+enum class Sensor : uint8_t {
+  Quadrature = 0,
+  As5600 = 1,
+  Potentiometer = 2,
+};
+
 namespace pendulum {
 
 enum class Action : uint8_t {
@@ -16,6 +38,7 @@ enum class Action : uint8_t {
   AskForLift = 7,
   Report = 8,
   Warn = 9,
+  Mark = 10,
 };
 
 enum class Fault : uint8_t {
@@ -37,6 +60,11 @@ enum class Fault : uint8_t {
   GaveUp = 15,
   WrongWay = 16,
   Coasts = 17,
+  NotLocated = 18,
+  NoWiper = 19,
+  NoMagnet = 20,
+  NoAnswer = 21,
+  GapMisplaced = 22,
 };
 
 enum class Mode : uint8_t {

@@ -25,8 +25,10 @@ class SwingResponse {
   }
 
   float swing_per_count() const { return square_ > 0 ? product_ / square_ : 0; }
-  // Rounding to counts alone gives the filter's output a spread of about 1.
-  bool is_significant() const { return product_ * product_ > 3 * 3 * square_; }
+  // Rounding to counts alone gives the filter's output a spread of about 1. Noise adds to it.
+  bool is_significant(uint8_t spread) const {
+    return product_ * product_ > 9 * spread * spread * square_;
+  }
   int32_t mean_angle() const { return samples_ ? sum_ / samples_ : 0; }
 
  private:

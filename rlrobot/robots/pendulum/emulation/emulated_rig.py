@@ -5,17 +5,27 @@ from functools import partial
 
 from rlrobot.emulator.board import EmulatedBoard
 from rlrobot.emulator.chip import Inputs, Outputs
-from rlrobot.link.build import firmware_hex
+from rlrobot.emulator.pinout import Encoder, Pinout, Trouble
+from rlrobot.errors import BadInput
+from rlrobot.link.chips import LED_PIN
 from rlrobot.link.messages import Flag
 from rlrobot.rig import SWITCH_BEYOND_TRAVEL_M, load_rig
+from rlrobot.robots.pendulum.build import Build
 from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of
-from rlrobot.robots.pendulum.emulation.hand import Hand
+from rlrobot.robots.pendulum.emulation.bridges import mean_drive
+from rlrobot.robots.pendulum.emulation.hand import MOVE_S, Hand
 from rlrobot.robots.pendulum.emulation.loose_drive import TAUT_BELT_HZ, LooseDrive, Play
 from rlrobot.robots.pendulum.emulation.options import Options
+from rlrobot.robots.pendulum.emulation.pole_sensor import PoleSensor
+from rlrobot.robots.pendulum.hardware.flashing import firmware_with
+from rlrobot.robots.pendulum.parts import DRIVERS, PULL_UP
+from rlrobot.robots.pendulum.simulator import FIRM_POKE_RAD_S
 
-DIRECTION_PIN, CUE_PIN, LED_PIN = 8, 12, 13
 CONTACTS = {"stop": Flag.STOP_BUTTON, "switch-a": Flag.SWITCH_A, "switch-b": Flag.SWITCH_B}
-START_OPEN = 1 << 3  # A3
+INPUTS = ("switch_a", "switch_b", "stop", "start")  # in the order of `Flag`
+START_OPEN = 1 << 3
+TROUBLES = {"magnet": Trouble.DETACHED, "bus": Trouble.HUNG, "wiper": Trouble.DETACHED}
+CENTRING_ERROR_M, OVERTRAVEL_M = 0.01, 0.005
 LONGEST_RUN_S = 0.022
 LONGEST_LOOSE_RUN_S = 0.008  # The chip is given a cubic, which fits a ringing belt no longer.
 SWITCH_TIMING_S = 0.0005
@@ -32,9 +42,20 @@ class EmulatedRig(EmulatedBoard):
 
     def __init__(self, options: Options) -> None:
         self.rig = rig = load_rig(options.rig)
-        self.two_pwm_inputs = options.bridge == "two-pwm"
-        firmware = partial(firmware_hex, bridge=options.bridge)
-        super().__init__(options, firmware, rig.link.delay_s)
+        board = rig.build.board
+        self.build = build = rig.built_on(board.with_driver(options.bridge or board.driver))
+        for fault in (*options.injections(), *options.dead, *options.cut):
+            self._check_has_part_for(fault)
+        self._pole = PoleSensor(build, rig.pole.counts_per_rev, options.seed, options.gap_deg)
+        pinout = _pinout(build, self._pole)
+        super().__init__(options, pinout, partial(firmware_with, None, build), rig.link.delay_s)
+        pins, terminals = build.pins, DRIVERS[build.board.driver].terminals
+        self._bridge_pins = {key: pins[key] for key in terminals if key in pins}
+        self._cue_pin = pins["cue"]
+        self._loose_wires: dict[str, float] = {}  # to the bridge, each at its resistor's level
+        self.intended_duty = 0.0  # that the motor would get with none loose
+        self._coasting = float(options.coasts)  # as a share of the time
+        self._trouble = max((TROUBLES.get(name, 0) for name in options.dead), default=0)
         self.model = cart_pole_of(rig)._replace(
             friction_m_s2=rig.cart.friction_m_s2 + options.rub_m_s2,
             gain_m_s2=0.0 if "motor" in options.dead else rig.cart.gain_m_s2,
@@ -44,7 +65,7 @@ class EmulatedRig(EmulatedBoard):
         self.state = State(position_m, 0.0, math.pi + math.radians(options.pole_deg), 0.0)
         self.play = Play()
         self.hand = Hand(rig, self.random, options.late_s)
-        self.opened: int = sum(CONTACTS[name] for name in options.cut)  # pressed, or cut
+        self.opened = 0  # the contacts that are pressed
         self.tapped = 0  # the same, for a moment
         self.start_pressed = False
 
@@ -55,11 +76,15 @@ class EmulatedRig(EmulatedBoard):
             return 0 if encoder in options.dead else sign(encoder)
 
         self.counts_per_m = scale("cart") * rig.cart.counts_per_m
-        self.counts_per_rad = scale("pole") * rig.pole.counts_per_rev / math.tau
+        self.counts_per_rad = scale("pole") * self._pole.counts_per_rev / math.tau
         self.cart_offset, self.pole_offset = self.random.random(), self.random.random()
+        self.pole_offset += self._pole.offset(sign("pole") * self._pole.counts_per_rev / math.tau)
         self.switch_m = rig.cart.travel_m / 2 + SWITCH_BEYOND_TRAVEL_M
         self._motor_sign = sign("motor")
-        self._switches = (Flag.SWITCH_A.value, Flag.SWITCH_B.value)[:: sign("switches")]
+        fitted = [Flag.SWITCH_A.value, Flag.SWITCH_B.value][: build.board.switches]
+        self._switches = (*fitted, 0, 0)[:2][:: sign("switches")]  # at the high and the low end
+        self._resting_high = sum(fitted) if build.board.switch_contact == "open" else 0
+        self._cut = sum(CONTACTS[name] for name in options.cut)
         self._shorted = sum(CONTACTS.get(name, 0) for name in options.dead)
         self._zero_error_rad = math.radians(options.zero_deg)
         self._drive = None
@@ -78,9 +103,14 @@ class EmulatedRig(EmulatedBoard):
             seconds /= 2
             end = self._after(seconds)
         now, then = self._counts(self.state, self.play, seconds), self._counts(*end, seconds)
-        contacts = (pressed | self.opened | self.tapped) & ~self._shorted
-        contacts |= 0 if self.start_pressed else START_OPEN
-        return Inputs(seconds, (*now[:2], *then[:2], *now[2:], *then[2:]), contacts)
+        levels = (pressed | self.opened | self.tapped) ^ self._resting_high
+        levels = (levels | self._cut) & ~self._shorted | (0 if self.start_pressed else START_OPEN)
+        paths = (*now[:2], *then[:2], *now[2:], *then[2:])
+        return Inputs(seconds, paths, levels, self._trouble << 2)
+
+    @property
+    def cue(self) -> bool:
+        return self.outputs.is_high(self._cue_pin)
 
     def follow(self, time_s: float) -> None:
         seconds, options = time_s - self.time_s, self.options
@@ -91,11 +121,12 @@ class EmulatedRig(EmulatedBoard):
             self.pole_offset += drift_rad_s * self.counts_per_rad * seconds
 
     def respond(self, outputs: Outputs) -> None:
-        if self.two_pwm_inputs:
-            self.duty = self._motor_sign * (outputs.d9 - outputs.d10)
-        else:
-            self.duty = self._motor_sign * outputs.d9 * (1 - 2 * outputs.is_high(DIRECTION_PIN))
-        cue = outputs.is_high(CUE_PIN)
+        driver = self.build.board.driver
+        shares = {key: outputs.shares[pin] for key, pin in self._bridge_pins.items()}
+        self.intended_duty = self._motor_sign * mean_drive(driver, **shares)[0]
+        duty, coasting = mean_drive(driver, **shares | self._loose_wires)
+        self.duty, cue = self._motor_sign * duty, self.cue
+        self._coasting = 1 - abs(duty) if self.options.coasts else coasting
         has_begun = self.duty if self.options.clock == "homing" else cue
         if has_begun and self.clock_start_s == math.inf:
             self.start_clock()
@@ -105,22 +136,26 @@ class EmulatedRig(EmulatedBoard):
             self._zero_error_rad = 0.0
 
     def inject(self, fault: str) -> None:
+        self._check_has_part_for(fault)
         state, choice = self.state, self.random.choice
         match fault:
             case "stop":  # The button cuts the motor's supply, so nothing brakes the cart.
                 self.opened |= Flag.STOP_BUTTON
                 self.model = self.model._replace(gain_m_s2=0.0, drag_per_s=0.0)
             case "switch":
-                self.opened |= choice([Flag.SWITCH_A, Flag.SWITCH_B])
-            case "one_way":  # Without its wire from D8 or D10, each bridge acts like the other.
-                self.two_pwm_inputs = not self.two_pwm_inputs
+                self.opened |= choice(sorted(filter(None, self._switches)))
+            case "one_way":
+                key = "dir" if "dir" in self._bridge_pins else "in2"
+                self._loose_wires[key] = self.pinout.outputs[self._bridge_pins[key]]
+            case "magnet" | "bus" | "wiper":
+                self._trouble = TROUBLES[fault]
             case "jam":
                 self.model = self.model._replace(friction_m_s2=JAMMED_M_S2)
             case "cart_loose":
                 self.cart_offset += (state.position_m + self.play.lead_m) * self.counts_per_m
                 self.counts_per_m = 0.0
             case "pole_loose":
-                self.pole_offset += state.angle_rad * self.counts_per_rad
+                self.pole_offset += self._pole.seen_rad(*state[2:]) * self.counts_per_rad
                 self.counts_per_rad = 0.0
             case "cart_jump":
                 self.cart_offset += choice([-JUMP_M, JUMP_M]) * self.counts_per_m
@@ -135,11 +170,14 @@ class EmulatedRig(EmulatedBoard):
                 super().inject(fault)
 
     def operate(self, action: str) -> None:
-        """Tap one of the `CONTACTS`, `slide` the cart past mid-rail, or `turn` the pole."""
+        """Tap one of the `CONTACTS`, `turn` the pole, or `slide` or `centre` the cart."""
 
         def act() -> None:
             if action in CONTACTS:
                 self._tap(CONTACTS[action], REACTION_S)
+                return
+            if action == "centre":
+                self._centre()
                 return
             to = self.state._replace(angle_rad=math.pi + math.tau)
             if action == "slide":
@@ -151,6 +189,38 @@ class EmulatedRig(EmulatedBoard):
     def click_start(self, seconds: float = REACTION_S) -> None:
         self.start_pressed = True
         self.later(seconds, partial(setattr, self, "start_pressed", False))
+
+    def poke(self, strength: float) -> None:
+        """For someone who watches, from -1 to 1."""
+        rate_rad_s = self.state.rate_rad_s + strength * FIRM_POKE_RAD_S
+        self.state = self.state._replace(rate_rad_s=rate_rad_s)
+
+    def _centre(self) -> None:
+        """By eye, and by way of the switch if there is one."""
+
+        def slide(position_m: float) -> None:
+            self.hand.move(self.time_s, self.state, self.state._replace(position_m=position_m))
+
+        if any(self._switches):
+            slide((self.switch_m + OVERTRAVEL_M) * (1 if self._switches[0] else -1))
+        middle_m = self.random.uniform(-CENTRING_ERROR_M, CENTRING_ERROR_M)
+        self.later(MOVE_S + 0.1, partial(slide, middle_m))
+
+    def can_have(self, fault: str) -> bool:
+        """Whether the build has the part that this fault is about."""
+        board, sensor = self.build.board, self.build.sensor
+        fitted = {
+            "stop": board.stop_button,
+            **dict.fromkeys(["switch", "switch-a"], board.switches > 0),
+            "switch-b": board.switches > 1,
+            **dict.fromkeys(["magnet", "bus"], sensor == "as5600"),
+            "wiper": sensor == "potentiometer",
+        }
+        return fitted.get(fault, True)
+
+    def _check_has_part_for(self, fault: str) -> None:
+        if not self.can_have(fault):
+            raise BadInput(f"The emulated rig ({self.build}) has no '{fault}' to go wrong.")
 
     def _tap(self, contact: int, seconds: float) -> None:
         self.tapped = contact
@@ -167,14 +237,14 @@ class EmulatedRig(EmulatedBoard):
         return (
             (state.position_m + play.lead_m) * self.counts_per_m + self.cart_offset,
             (state.velocity_m_s + play.lead_m_s) * self.counts_per_m * seconds,
-            state.angle_rad * self.counts_per_rad + self.pole_offset,
+            self._pole.seen_rad(*state[2:]) * self.counts_per_rad + self.pole_offset,
             state.rate_rad_s * self.counts_per_rad * seconds,
         )
 
     def _after(self, seconds: float) -> tuple[State, Play]:
         model = self.model
-        if self.options.coasts:  # The back-EMF drives a current only while the PWM is high.
-            model = model._replace(drag_per_s=model.drag_per_s * abs(self.duty))
+        if self._coasting:  # The back-EMF then drives no current.
+            model = model._replace(drag_per_s=model.drag_per_s * (1 - self._coasting))
         if self.hand.holding:
             cart = advance(model._replace(coupling_m=0.0), self.state, self.duty, seconds)
             return self.hand.held(self.time_s + seconds, cart), Play(self.play.lead_m)
@@ -186,3 +256,14 @@ class EmulatedRig(EmulatedBoard):
         if abs(state.position_m) < self.switch_m:
             return 0
         return self._switches[state.position_m < 0]
+
+
+def _pinout(build: Build, pole: PoleSensor) -> Pinout:
+    pins, bridge = build.pins, DRIVERS[build.board.driver].terminals
+    outputs = {pins[key]: each.resistor == PULL_UP for key, each in bridge.items() if key in pins}
+    return Pinout(
+        board=build.board.type,
+        outputs=outputs | {pins["cue"]: False, LED_PIN: False},
+        inputs=[pins.get(key) for key in INPUTS],
+        sensors=[Encoder(pins["cart_a"], pins["cart_b"]), pole.part],
+    )

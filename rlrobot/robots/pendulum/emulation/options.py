@@ -6,6 +6,7 @@ from pydantic import Field, field_validator
 
 from rlrobot.emulator.options import BoardOptions, Injection
 from rlrobot.link.ports import keys_of
+from rlrobot.robots.pendulum.parts import DriverName
 
 Contact: TypeAlias = Literal["stop", "switch-a", "switch-b"]
 
@@ -14,10 +15,12 @@ class Options(BoardOptions):
     rig: str = "reference"
 
     # The wiring
-    bridge: Literal["pwm-dir", "two-pwm"] = "pwm-dir"
+    bridge: DriverName | None = None  # in place of the rig's
     coasts: bool = False
     flip: frozenset[Literal["motor", "cart", "pole", "switches"]] = frozenset()
-    dead: frozenset[Literal["motor", "cart", "pole", Contact]] = frozenset()
+    dead: frozenset[Literal["motor", "cart", "pole", "magnet", "bus", "wiper", Contact]] = (
+        frozenset()
+    )
     cut: frozenset[Contact] = frozenset()
     glitches_per_s: float = Field(default=0.0, ge=0, le=100)
 
@@ -27,6 +30,7 @@ class Options(BoardOptions):
     pivot_deg: float = Field(default=0.0, ge=0, le=90)
     rub_m_s2: float = Field(default=0.0, ge=0, le=1000)
     pole_deg: float = Field(default=0.0, ge=-180, le=180)
+    gap_deg: float | None = Field(default=None, ge=-180, le=180)
     zero_deg: float = Field(default=0.0, ge=-2, le=2)
     late_s: float = Field(default=0.0, ge=0, le=10)
     start_s: float | None = Field(default=None, ge=0)  # after power-up
@@ -43,6 +47,9 @@ class Options(BoardOptions):
     pole_loose_s: Injection = None
     cart_jump_s: Injection = None
     pole_jump_s: Injection = None
+    magnet_s: Injection = None
+    bus_s: Injection = None
+    wiper_s: Injection = None
     knock_s: Injection = None
     knock_every_s: float | None = Field(default=None, ge=0.1)
     knock_rad_s: float = Field(default=2.0, ge=0, le=30)

@@ -6,13 +6,21 @@ from pathlib import Path
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.files.outputs import check_output
-from rlrobot.rig import SWITCH_BEYOND_TRAVEL_M, Rig, RigLike, load_rig
+from rlrobot.rig import (
+    BUMPER_BEYOND_TRAVEL_M,
+    SWITCH_BEYOND_TRAVEL_M,
+    Rig,
+    RigLike,
+    guessed,
+    load_parts,
+    load_rig,
+)
 from rlrobot.robot import Bench, Measured
 from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.hardware.faults import BoardFault
 from rlrobot.robots.pendulum.hardware.limits import limits_of
 from rlrobot.robots.pendulum.hardware.messages import Fault
-from rlrobot.robots.pendulum.hardware.step_test import PERIOD_S, StepTest, run_step_test
+from rlrobot.robots.pendulum.hardware.step_test import PERIOD_S, run_step_test
 from rlrobot.robots.pendulum.rig_files import save_rig
 
 SHORTEST_SPAN_M, LONGEST_SPAN_M = 0.11, 10.0
@@ -41,26 +49,52 @@ def calibrate(bench: Bench, travel_m: float | None, out: Path, force: bool) -> M
         )
     check_output(out, force)
 
-    with SerialCart(bench.port, given, PERIOD_S, notify=monitor.instruct) as cart:
+    unstated, notes = guessed(bench.rig) if bench.rig else set[str](), NOTES
+    with SerialCart(
+        bench.port, given, PERIOD_S, notify=monitor.instruct, confirm=monitor.confirm
+    ) as cart:
+        if not (surveys := cart.build.board.switches == 2):
+            cart.rig = _with_stated_travel(cart, guessed(bench.rig), travel_m)
+            cart.configure(limits_of(cart.rig, PERIOD_S))
+            cart.locate()
         bench.confirm(
             cart,
-            advice="It will step to and fro, then creep to both ends. Slide it to mid-rail, let "
+            advice="It will step to and fro, then creep along the rail. Put it at mid-rail, let "
             "the pole hang still, and clear the space that they sweep.",
         )
         began_s = cart.port.clock_s()
         monitor.note("Running a step test, to measure the motor and the delay.")
-        found = _rough_rig(given, run_step_test(cart), rescale=travel_m is not None)
+        found = _rough_rig(cart, surveys and (travel_m is not None or "counts_per_m" in unstated))
         span = _span(cart, found, max(SEARCHED_SPAN_M, 1.2 * (travel_m or given.cart.travel_m)))
         seconds = cart.port.clock_s() - began_s
 
-    notes = NOTES
-    if travel_m is not None:
-        found = _rescaled(found, span / travel_m)
-        notes = NOTES | {"counts_per_m": f"from a tape's {travel_m:g} m between the switches"}
-    usable_m = span / found.cart.counts_per_m - 2 * SWITCH_BEYOND_TRAVEL_M
-    found = _changed(found, travel_m=usable_m).model_copy(update={"name": out.stem[:200]})
+    if not surveys:
+        notes = NOTES | {"travel_m": "not measured: that takes two end switches"}
+    else:
+        if travel_m is not None:
+            found = _rescaled(found, span / travel_m)
+            notes = NOTES | {"counts_per_m": f"from a tape's {travel_m:g} m between the switches"}
+        elif "counts_per_m" in unstated:
+            notes = NOTES | {"counts_per_m": "measured roughly, by gravity; --travel-m does better"}
+        usable_m = span / found.cart.counts_per_m - 2 * SWITCH_BEYOND_TRAVEL_M
+        found = _changed(found, travel_m=usable_m)
+    found = found.model_copy(update={"name": out.stem[:200]})
     save_rig(found, out, notes)
     return _summarized(found, seconds)
+
+
+def _with_stated_travel(cart: SerialCart, unstated: set[str], tape_m: float | None) -> Rig:
+    """With fewer than two switches, nothing can measure the rail."""
+    if tape_m is not None:
+        switches = cart.build.board.switches
+        beyond_m = switches * SWITCH_BEYOND_TRAVEL_M + (2 - switches) * BUMPER_BEYOND_TRAVEL_M
+        unstated = unstated - {"travel_m"}
+    if missing := sorted(unstated & {"travel_m", "counts_per_m"}):
+        raise BadInput(
+            f"With fewer than two end switches, give {' and '.join(missing)} under [cart] in "
+            "--rig. travel_m is how far the cart can go from end to end, less 0.1 m."
+        )
+    return cart.rig if tape_m is None else _changed(cart.rig, travel_m=tape_m - beyond_m)
 
 
 def _summarized(rig: Rig, seconds: float) -> Measured:
@@ -78,16 +112,17 @@ def _summarized(rig: Rig, seconds: float) -> Measured:
 
 def _starting_rig(rig: RigLike | None) -> Rig:
     """The reference motor's limit is no choice of the user's, even in a copy of its file."""
-    reference, given = load_rig(), load_rig(rig or "reference")
+    reference, given = load_rig(), load_parts(rig)
     is_inherited = (given.name, given.cart.max_load) == (reference.name, reference.cart.max_load)
     if not is_inherited or rig == "reference":
         return given
     return given.model_copy(update={"cart": given.cart.model_copy(update={"max_load": None})})
 
 
-def _rough_rig(given: Rig, step_test: StepTest, rescale: bool) -> Rig:
+def _rough_rig(cart: SerialCart, rescale: bool) -> Rig:
+    given, step_test = cart.rig, run_step_test(cart)
     if step_test.coasts():
-        raise BoardFault(Fault.COASTS)
+        raise BoardFault(Fault.COASTS, cart.build)
     motor, swing = step_test.motor(), step_test.swing()
     if motor is None:
         raise DeviceFault(
@@ -95,7 +130,7 @@ def _rough_rig(given: Rig, step_test: StepTest, rescale: bool) -> Rig:
             "the bridge's wires with `rlrobot doctor`, then run again."
         )
     if swing is None:
-        raise BoardFault(Fault.POLE_STUCK)
+        raise BoardFault(Fault.POLE_STUCK, cart.build)
     # Gravity gives the scale: it fixes how far the pole swings for each metre that the cart moves.
     scale = abs(swing.response)
     is_scaled = 1 / SCALE_TOLERANCE < scale < SCALE_TOLERANCE
@@ -115,14 +150,16 @@ def _rough_rig(given: Rig, step_test: StepTest, rescale: bool) -> Rig:
         coupling_m=coupling_m,
         delay_s=step_test.delay_s,
     )
-    return rough if is_scaled else _rescaled(rough, given.cart.counts_per_m / scale)
+    return rough if is_scaled and not rescale else _rescaled(rough, given.cart.counts_per_m / scale)
 
 
 def _span(cart: SerialCart, rig: Rig, longest_m: float) -> int:
     """Home, on a rail of any length, and give the counts from switch to switch."""
     longest = round(longest_m * rig.cart.counts_per_m)
     limits = limits_of(rig, HOMING_PERIOD_S)
-    cart.configure(replace(limits, shortest_span=0, longest_span=longest))
+    if cart.build.board.switches == 2:
+        limits = replace(limits, shortest_span=0, longest_span=longest)
+    cart.configure(limits)
     cart.home()
     return cart.survey().span
 

@@ -1,6 +1,7 @@
 """What each of the firmware's faults means to the person at the rig."""
 
 from rlrobot.errors import DeviceFault
+from rlrobot.robots.pendulum.build import Build
 from rlrobot.robots.pendulum.hardware.messages import Fault
 
 _EXPLANATIONS = {
@@ -9,16 +10,16 @@ _EXPLANATIONS = {
         "Close busy programs and check the USB cable, then run again."
     ),
     Fault.STOP_BUTTON: (
-        "The stop button was pressed, or its sense wire on A2 is open. "
+        "The stop button was pressed, or its sense wire on {stop} is open. "
         "Release it once the rail is clear, then run again."
     ),
     Fault.END_SWITCH: (
-        "An end switch was pressed, or its wire on A0 or A1 is open. "
-        "Slide the cart to mid-rail by hand and check both switches, then run again."
+        "An end switch was pressed, or its wire on {switches} is broken. "
+        "Slide the cart to mid-rail by hand and check each switch, then run again."
     ),
     Fault.STALL: (
         "The motor is driven but the cart's encoder does not follow. Check the motor's supply, "
-        "the bridge's wires, the belt, the encoder on D2 and D3, and the rig's friction_m_s2, "
+        "the bridge's wires, the belt, the encoder on {cart}, and the rig's friction_m_s2, "
         "then run again."
     ),
     Fault.CART_JUMP: (
@@ -34,7 +35,7 @@ _EXPLANATIONS = {
         "Let it cool for a few minutes, and use a lower duty."
     ),
     Fault.NO_SWITCH: (
-        "Homing went far beyond the rig's travel and met no end switch. "
+        "Homing went beyond the rig's travel and met no end switch. "
         "Check the belt and the switches, then measure the rig with `rlrobot calibrate`."
     ),
     Fault.WRONG_TRAVEL: (
@@ -43,14 +44,14 @@ _EXPLANATIONS = {
     ),
     Fault.POLE_STUCK: (
         "The pole hardly swung as the cart moved. Let it hang freely, check its encoder on "
-        "D4 and D5, and raise max_duty if the cart barely crept, then run again."
+        "{pole}, and raise max_duty if the cart barely crept, then run again."
     ),
     Fault.POLE_RESTLESS: (
         "The pole did not settle. Steady it and let it hang freely, then run again."
     ),
     Fault.POLE_FROZEN: (
         "The pole's encoder stalled: it gave no count as the cart pushed. Check its shaft's "
-        "coupling and its lines on D4 and D5, and hold the pole only by its tip. Then run again."
+        "coupling and its lines on {pole}, and hold the pole only by its tip. Then run again."
     ),
     Fault.NOT_HOMED: "The board has lost its homing. Run again to home it.",
     Fault.FELL: (
@@ -63,15 +64,35 @@ _EXPLANATIONS = {
     ),
     Fault.WRONG_WAY: (
         "The cart does not go back when its motor is reversed, so the firmware is most likely "
-        "built for the other kind of bridge. Run `rlrobot flash` with --bridge two-pwm for two "
-        "PWM inputs (BTS7960), or --bridge pwm-dir for PWM and direction (MD10C). If that was "
-        "right, check the bridge's wire from D8 or D10, and that nothing holds the cart."
+        "built for another bridge than yours: {driver}. Run `rlrobot flash` with your --bridge, "
+        "or with a --rig that names it. If that was right, check the bridge's wires from "
+        "{bridge}, and that nothing holds the cart."
     ),
     Fault.COASTS: (
         "The cart coasts with its motor off, where the guards count on braking, so the board "
-        "will not run it. A TB6612 or DRV8871 coasts with both inputs low: put an inverter "
-        "before each, or fit a bridge that brakes (see hardware.md). If this one does brake, the "
+        "will not run it. A TB6612, DRV8871 or L298N coasts unless it is wired as hardware.md "
+        "says, and flashed under its own name. If this one does brake, the "
         "rig's drag_per_s or friction_m_s2 is too high: run `rlrobot calibrate`."
+    ),
+    Fault.NOT_LOCATED: (
+        "The board does not know where the cart is, and has too few end switches to search "
+        "safely. Run again, and move the cart by hand just as you are asked to."
+    ),
+    Fault.NO_WIPER: (
+        "The pole's potentiometer gives no reading. Check its wiper's wire to {pole}, and that "
+        "its blind gap faces sideways, away from hanging and upright. Then run again."
+    ),
+    Fault.NO_MAGNET: (
+        "The AS5600 finds no magnet. Fix a diametric magnet to the pole's shaft, centred and "
+        "0.5 to 3 mm from the chip, then run again."
+    ),
+    Fault.NO_ANSWER: (
+        "The AS5600 does not answer. Check its supply, its ground, and SDA and SCL on {pole} with "
+        "their pull-ups. Keep that cable short and away from the motor's, then run again."
+    ),
+    Fault.GAP_MISPLACED: (
+        "The potentiometer's blind gap lies within 30 degrees of hanging or upright. Turn its "
+        "body or its shaft's coupling by a quarter of a turn, then run again."
     ),
 }
 
@@ -79,6 +100,14 @@ _EXPLANATIONS = {
 class BoardFault(DeviceFault):
     """The firmware has turned the motor off, and keeps it off until the fault is cleared."""
 
-    def __init__(self, fault: Fault, detail: str = "") -> None:
-        super().__init__(f"{_EXPLANATIONS[fault]} {detail}".strip())
+    def __init__(self, fault: Fault, build: Build, detail: str = "") -> None:
+        explanation = _EXPLANATIONS[fault].format(
+            stop=build.labels("stop"),
+            switches=build.labels("switch_a", "switch_b", joint="or"),
+            cart=build.labels("cart_a", "cart_b"),
+            pole=build.pole_labels,
+            driver=build.board.driver,
+            bridge=build.bridge_labels,
+        )
+        super().__init__(f"{explanation} {detail}".strip())
         self.fault, self.is_overheating = fault, fault == Fault.HOT

@@ -1,54 +1,92 @@
-"""The cart's firmware: for which bridge it is built, and with which policy in it."""
+"""The cart's firmware: for which build it is compiled, and with which policy in it."""
 
 from contextlib import suppress
 from pathlib import Path
 
 from rlrobot.errors import BadInput, DeviceFault, suggest
 from rlrobot.files.c_tables import Header, save_header
-from rlrobot.link.board import Board
+from rlrobot.link.board import Board as Link
 from rlrobot.link.build import firmware_hex
-from rlrobot.link.messages import BRIDGES, Hello, Status
+from rlrobot.link.chips import BoardName
+from rlrobot.link.messages import Hello, Status
 from rlrobot.link.ports import Port
 from rlrobot.monitor import Monitor
 from rlrobot.policy import Policy
-from rlrobot.rig import RigLike, load_rig
-from rlrobot.robots.pendulum.hardware.c_export import header_of
+from rlrobot.rig import RigLike, load_parts, load_rig
+from rlrobot.robots.pendulum.build import Board, Build
+from rlrobot.robots.pendulum.hardware.c_export import header_of, task_on_board
+from rlrobot.robots.pendulum.hardware.options import build_of, options_header
+from rlrobot.robots.pendulum.parts import DRIVERS, SENSORS
 
 
 class CartFirmware:
+    """What neither `rig` nor `bridge` says stays as the board has it."""
+
     def __init__(self, policy: Policy | None, rig: RigLike | None, bridge: str | None) -> None:
-        self._bridge = bridge and bridge.lower()
-        if self._bridge is not None and self._bridge not in BRIDGES:
-            raise BadInput(f"There is no --bridge '{bridge}'. {suggest(self._bridge, BRIDGES)}")
-        self._header = header_of(policy, load_rig(rig) if rig else None) if policy else None
+        self._driver = next((name for name in DRIVERS if name == str(bridge).lower()), None)
+        if bridge is not None and self._driver is None:
+            raise BadInput(f"There is no --bridge '{bridge}'. {suggest(bridge.lower(), DRIVERS)}")
+        self._rig = None if rig is None else load_rig(rig) if policy else load_parts(rig)
+        self._header = header_of(policy, self._rig) if policy else None
+        self._policy_sensor = task_on_board(policy, self._rig).rig.pole.sensor if policy else None
         self.table_bytes = self._header.table_bytes if self._header else None
 
     def save_header(self, path: Path, force: bool) -> None:
         assert self._header
         save_header(self._header, path, force)
 
-    def build(self, port: Port, monitor: Monitor) -> Path:
-        bridge = self._bridge or _present_bridge(port, monitor)
-        monitor.note("Building the firmware.")
-        return firmware_with(self._header, bridge)
+    def build(self, port: Port, monitor: Monitor, known: BoardName | None) -> tuple[Path, str]:
+        """The firmware, and the type of board that it is for. `known` is the board on the port."""
+        if self._rig and self._rig.board:
+            build = self._as_the_rig_says(self._rig.build)
+        else:
+            build = self._changed(_present_build(port) or self._first_build(monitor, known))
+        if self._policy_sensor not in (None, build.sensor):
+            raise BadInput(
+                f"The policy's rig has a {self._policy_sensor} sensor on its pole, and the board "
+                f"is built for {build.sensor}. Give this cart's own rig with --rig."
+            )
+        monitor.note(f"Building the firmware for: {build}.")
+        return firmware_with(self._header, build), build.board.type
 
-    def bridge_of(self, hello: Hello) -> str:
-        return BRIDGES[hello.bridge]
+    def describe(self, hello: Hello) -> tuple[str, str]:
+        """Its motor's driver, and its whole build."""
+        return list(DRIVERS)[hello.bridge], str(build_of(hello))
+
+    def _as_the_rig_says(self, build: Build) -> Build:
+        if self._driver and build.differences(self._changed(build)):
+            raise BadInput(
+                f"--bridge is {self._driver}, and the rig's driver is {build.board.driver}. "
+                "Leave --bridge out, or change the rig."
+            )
+        return build
+
+    def _changed(self, build: Build) -> Build:
+        board, sensor = build.board, self._rig.pole.sensor if self._rig else build.sensor
+        if self._driver:
+            board = board.with_driver(self._driver)
+        if sensor != build.sensor:
+            board = board.without_pins(SENSORS[build.sensor].terminals)
+        return Build.checked({"board": board, "sensor": sensor}, "the board's pins for these parts")
+
+    def _first_build(self, monitor: Monitor, known: BoardName | None) -> Build:
+        if not self._driver:
+            monitor.instruct(
+                "The board does not say what it was built for, so this builds for the reference "
+                "wiring and a pwm-dir bridge (Cytron MD10C). For a BTS7960, run again with "
+                "--bridge two-pwm. For other parts or pins, give a --rig that has a [board] table."
+            )
+        return Build(board=Board(type=known or "uno"), sensor=self._policy_sensor or "quadrature")
 
 
-def firmware_with(policy: Header | None, bridge: str = BRIDGES[0]) -> Path:
-    headers = {"policy.h": policy.text} if policy else {}
-    return firmware_hex(bridge, headers)
+def firmware_with(policy: Header | None, build: Build | None = None) -> Path:
+    build = build or Build()
+    headers = {"options.h": options_header(build)} | ({"policy.h": policy.text} if policy else {})
+    return firmware_hex(headers, build.board.type)
 
 
-def _present_bridge(line: Port, monitor: Monitor) -> str:
-    board = Board(line, Status)
+def _present_build(line: Port) -> Build | None:
+    link = Link(line, Status)
     with suppress(DeviceFault):  # Firmware of another version names its bridge all the same.
-        board.greet()
-    if hasattr(board, "hello"):
-        return BRIDGES[board.hello.bridge]
-    monitor.instruct(
-        f"The board does not say which bridge it drives, so this builds for {BRIDGES[0]} "
-        "(Cytron MD10C). For one with two PWM inputs (BTS7960), run again with --bridge two-pwm."
-    )
-    return BRIDGES[0]
+        link.greet()
+    return build_of(link.hello) if hasattr(link, "hello") else None

@@ -7,10 +7,13 @@ from rlrobot.link.messages import FULL_DUTY
 from rlrobot.rig import SWITCH_BEYOND_TRAVEL_M, Rig
 from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum import spec
+from rlrobot.robots.pendulum.build import Build
 from rlrobot.robots.pendulum.hardware.messages import Configure
+from rlrobot.robots.pendulum.parts import SENSORS
 
 PERIODS_MS = range(10, 51)
-MAX_EDGES_PER_S = 100_000
+# By whether the encoders share an interrupt. `python -m benchmarks builds` measures them.
+MAX_EDGES_PER_S = {False: 100_000, True: 70_000}
 FASTEST_CREEP_M_S = 0.15
 CREEP_SLIDE_M = 0.01  # half the way from a switch to its bumper
 CREEP_SWING_RAD = 0.08  # the swing that starting at creep speed gives a hanging pole
@@ -54,6 +57,27 @@ def longest_slide_m(rig: Rig, speed_m_s: float) -> float:
     return min(math.sqrt(braked * coasted), 3 * braked)
 
 
+def max_edges_per_s(build: Build) -> int:
+    """Of both encoders together."""
+    interrupts = {key: build.chip.edges.get(pin) for key, pin in build.pins.items()}
+    cart, pole = ({interrupts.get(f"{name}_{line}") for line in "ab"} for name in ("cart", "pole"))
+    return MAX_EDGES_PER_S[bool(cart & pole)]
+
+
+def check_edges(rig: Rig, build: Build, max_duty: float) -> None:
+    edges_per_s = rig.cart.speed_m_s(max_duty) * rig.cart.counts_per_m
+    if build.sensor == "quadrature":
+        falling_turns_per_s = 2 * rig.pole.frequency_rad_s / math.tau
+        edges_per_s += falling_turns_per_s * rig.pole.counts_per_rev
+    if edges_per_s > (most := max_edges_per_s(build)):
+        remedy = "" if most == max_edges_per_s(Build()) else " The reference build counts more."
+        raise BadInput(
+            f"At top speed and with the pole falling, this rig's encoders give {edges_per_s:,.0f} "
+            f"edges a second, and the board counts {most:,}. "
+            f"Check counts_per_m and counts_per_rev, or fit coarser encoders.{remedy}"
+        )
+
+
 def limits_of(
     rig: Rig, period_s: float, max_duty: float = 1.0, max_command: float = 1.0
 ) -> Configure:
@@ -68,16 +92,7 @@ def limits_of(
             f"max_duty is {max_duty}. It must be at most 1, and over the {sticking:.3f} "
             "below which this rig's cart sticks."
         )
-    falling_turns_per_s = 2 * rig.pole.frequency_rad_s / math.tau
-    edges_per_s = (
-        cart.speed_m_s(max_duty) * cart.counts_per_m + falling_turns_per_s * rig.pole.counts_per_rev
-    )
-    if edges_per_s > MAX_EDGES_PER_S:
-        raise BadInput(
-            f"At top speed and with the pole falling, this rig's encoders give {edges_per_s:,.0f} "
-            f"edges a second, and the board counts {MAX_EDGES_PER_S:,}. "
-            "Check counts_per_m and counts_per_rev, or fit coarser encoders."
-        )
+    check_edges(rig, rig.build, max_duty)
 
     def counts(metres: float) -> int:
         return round(metres * cart.counts_per_m)
@@ -86,6 +101,8 @@ def limits_of(
         return round(min(share, max_duty) * FULL_DUTY)
 
     counts_per_rad = rig.pole.counts_per_rev / math.tau
+    sensor = SENSORS[rig.pole.sensor]
+    upright_error_rad = math.radians(2 * sensor.form_deg + 2 * sensor.noise_deg)
     top_m_s = cart.gain_m_s2 / cart.drag_per_s
     time_constant_s = 1 / cart.drag_per_s
     creep = creep_m_s(rig, max_duty)
@@ -115,8 +132,9 @@ def limits_of(
         longest_slide=counts(longest_slide_m(rig, LAUNCH_OVERSHOOT * launch)) + 1,
         revolution=rig.pole.counts_per_rev,
         swing_ms=round(math.tau / rig.pole.frequency_rad_s * 1000),
-        held_tilt=int(spec.TAKEOVER_ANGLE_RAD * counts_per_rad),
-        held_wobble=max(1, int(spec.TAKEOVER_RATE_RAD_S * STILL_S * counts_per_rad - 1)),
+        held_tilt=int((spec.TAKEOVER_ANGLE_RAD + upright_error_rad) * counts_per_rad),
+        held_wobble=max(1, int(spec.TAKEOVER_RATE_RAD_S * STILL_S * counts_per_rad - 1))
+        + sensor.flicker // 2,
         held_readings=math.ceil(STILL_S / period_s) + 1,
         held_reach=int(spec.TAKEOVER_SHARE_OF_TRAVEL * cart.travel_m * cart.counts_per_m),
         creep_speed=creep * cart.counts_per_m,

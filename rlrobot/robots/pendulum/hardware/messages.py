@@ -7,12 +7,13 @@ from rlrobot.link.messages import F32, I16, I32, U8, U16
 
 # These two begin with the core's members.
 Action = IntEnum(
-    "Action", "RESTART STOP CLEAR PLAY HOME CENTRE CALM ASK_FOR_LIFT REPORT WARN", start=0
+    "Action", "RESTART STOP CLEAR PLAY HOME CENTRE CALM ASK_FOR_LIFT REPORT WARN MARK", start=0
 )
 Fault = IntEnum(
     "Fault",
     "NONE SILENCE STOP_BUTTON END_SWITCH STALL CART_JUMP POLE_JUMP HOT NO_SWITCH WRONG_TRAVEL "
-    "POLE_STUCK POLE_RESTLESS NOT_HOMED POLE_FROZEN FELL GAVE_UP WRONG_WAY COASTS",
+    "POLE_STUCK POLE_RESTLESS NOT_HOMED POLE_FROZEN FELL GAVE_UP WRONG_WAY COASTS "
+    "NOT_LOCATED NO_WIPER NO_MAGNET NO_ANSWER GAP_MISPLACED",
     start=0,
 )
 # From SETTLING on, the board moves the cart by itself, or warns that it is about to move.

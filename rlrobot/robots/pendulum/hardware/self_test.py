@@ -5,16 +5,15 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from statistics import median_low
 
-from rlrobot.devices.serial_cart import SerialCart
+from rlrobot.devices.serial_cart import OtherBuild, SerialCart
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.link.latency import latency_advice
-from rlrobot.link.messages import BRIDGES, Flag
-from rlrobot.rig import load_rig
+from rlrobot.link.messages import Flag
+from rlrobot.rig import load_parts
 from rlrobot.robot import Bench, Check
 from rlrobot.robots.pendulum.hardware.limits import limits_of
 from rlrobot.robots.pendulum.hardware.messages import Action, Fault, Status
 from rlrobot.robots.pendulum.hardware.step_test import (
-    BRIDGE_ADVICE,
     DUTIES,
     MOVED_M,
     PERIOD_S,
@@ -32,8 +31,9 @@ TURN_TOLERANCE = 0.02
 REST_S = 2.0
 PULSE_TICKS = 15
 
-PINS = {Flag.SWITCH_A: "A0", Flag.SWITCH_B: "A1", Flag.STOP_BUTTON: "A2"}
-SWITCHES = Flag.SWITCH_A | Flag.SWITCH_B
+KEYS = {Flag.SWITCH_A: "switch_a", Flag.SWITCH_B: "switch_b", Flag.STOP_BUTTON: "stop"}
+CONTACTS = Flag.SWITCH_A | Flag.SWITCH_B | Flag.STOP_BUTTON
+BLINDNESS = (Fault.NO_WIPER, Fault.NO_MAGNET, Fault.NO_ANSWER)
 
 
 class SelfTest:
@@ -41,12 +41,12 @@ class SelfTest:
 
     def __init__(self, cart: SerialCart, instruct: Callable[[str], None]) -> None:
         self.cart, self.board, self._instruct = cart, cart.board, instruct
+        self.build = cart.build
         self._tested_switches = Flag(0)
         self.is_held_back = False  # Then later checks could blame the wrong part.
 
     def firmware(self) -> str:
-        hello = self.board.hello
-        return f"version {hello.version}, for a {BRIDGES[hello.bridge]} bridge"
+        return f"version {self.board.hello.version}, for: {self.build}"
 
     def link(self) -> str:
         before = self.board.bad_frames
@@ -78,15 +78,17 @@ class SelfTest:
 
     def stop_button(self) -> str:
         self._tap(Flag.STOP_BUTTON, "the stop button", "stop")
-        return "it opens A2, and the board latches the stop"
+        return f"it opens {self._pins(Flag.STOP_BUTTON)}, and the board latches the stop"
 
     def switch(self) -> str:
         """Either switch, and at the second call the other."""
-        untested = SWITCHES & ~self._tested_switches
+        fitted = Flag.SWITCH_A | (Flag.SWITCH_B if self.build.board.switches == 2 else 0)
+        untested = fitted & ~self._tested_switches
         name = "the switch at the other end" if self._tested_switches else "one end switch"
         flag = self._tap(untested, name, "switch-a" if Flag.SWITCH_A in untested else "switch-b")
         self._tested_switches |= flag
-        return f"it opens {PINS[flag]}"
+        verb = "opens" if self.build.board.switch_contact == "closed" else "closes"
+        return f"it {verb} {self._pins(flag)}"
 
     def cart_encoder(self) -> str:
         self._ask("Slide the cart 10 cm by hand, and leave it near mid-rail.", "slide")
@@ -95,10 +97,15 @@ class SelfTest:
             widest = max(widest, abs(status.position - start))
             if widest >= SLIDE_M * self.cart.rig.cart.counts_per_m:
                 return f"it counted {abs(self._rest(lambda now: now.position, 2) - start):,}"
-        raise DeviceFault(_silent_encoder("D2 and D3", widest, "counts_per_m"))
+        raise DeviceFault(
+            _silent_encoder(self.build.labels("cart_a", "cart_b"), widest, "counts_per_m")
+        )
 
     def pole_encoder(self) -> str:
         turn = self.cart.rig.pole.counts_per_rev
+        self.board.request(Action.CLEAR)
+        if (status := self.board.watch()).fault in BLINDNESS:
+            self.cart.checked(status)
         self._instruct("Let the pole hang still.")
         start, widest = self._rest(lambda now: now.angle, turn / 100), 0
         self._ask("Turn the pole once right round by hand, and steady it hanging.", "turn")
@@ -106,28 +113,33 @@ class SelfTest:
             if (widest := max(widest, abs(status.angle - start))) > turn / 12:
                 break
         else:
-            raise DeviceFault(_silent_encoder("D4 and D5", widest, "counts_per_rev"))
+            raise DeviceFault(_silent_encoder(self.build.pole_labels, widest, "counts_per_rev"))
         counted = abs(self._rest(lambda now: now.angle, turn / 100) - start)
         if abs(counted - turn) > TURN_TOLERANCE * turn:
             raise DeviceFault(
                 f"One turn gave {counted:,} counts, and the rig's counts_per_rev is {turn:,}. "
                 "Set that to four times the encoder's lines. If the count differs from turn to "
-                "turn, check the shaft's coupling and the pull-ups on D4 and D5."
+                f"turn, check the shaft's coupling and the pull-ups on {self.build.pole_labels}."
             )
         return f"one turn gave {counted:,} counts"
 
     def motor(self) -> str:
         self.cart.configure(step_test_limits(self.cart.rig))
         forward, backward = self._breakaway(1), self._breakaway(-1)
+        inputs = self.build.bridge_labels
+        advice = (
+            f"Check the bridge's inputs from {inputs}, and that `rlrobot flash` was given this "
+            "bridge, with --bridge or --rig."
+        )
         if forward is None or backward is None:
             raise DeviceFault(
                 "The cart does not move. Check the motor's supply and fuse, the stop button's "
-                "power contact, the bridge's ground and its input from D9, and the belt."
+                f"power contact, the bridge's ground and its inputs from {inputs}, and the belt."
                 if forward is backward
-                else f"The cart moves one way only. {BRIDGE_ADVICE}"
+                else f"The cart moves one way only. {advice}"
             )
         if forward * backward > 0:
-            raise DeviceFault(f"The cart goes the same way at either duty. {BRIDGE_ADVICE}")
+            raise DeviceFault(f"The cart goes the same way at either duty. {advice}")
         return f"it moves the cart both ways from a duty of {max(abs(forward), abs(backward)):.2f}"
 
     def _breakaway(self, direction: int) -> float | None:
@@ -145,32 +157,42 @@ class SelfTest:
 
     def _tap(self, expected: Flag, name: str, action: str) -> Flag:
         """Have a person press and release a contact. Returns the one that opened."""
-        already = Flag(self.board.request(Action.CLEAR).flags) & ~(Flag.HOMED | Flag.HOT)
+        already = Flag(self.board.request(Action.CLEAR).flags) & CONTACTS
+        is_closed = expected == Flag.STOP_BUTTON or self.build.board.switch_contact == "closed"
+        pressed, verb = ("open", "opened") if is_closed else ("closed", "closed")
+        broken, shorted = "broken", "shorted to ground"
+        stuck, dead = (broken, shorted) if is_closed else (shorted, broken)
         if already & expected:
             raise DeviceFault(
-                f"{_pins(already & expected)} is open with nothing pressed. Release it, or move "
-                "the cart off it. Otherwise a wire is broken or on the normally open contact."
+                f"{self._pins(already & expected)} is {pressed} with nothing pressed. Release it, "
+                f"or move the cart off it. Otherwise a wire is {stuck} or on the normally "
+                f"{pressed} contact."
             )
         self._ask(f"Press {name} for a moment, and release it.", action)
         opened, latched = Flag(0), False
         for status in self._statuses():
-            now = Flag(status.flags) & ~(already | Flag.HOMED | Flag.HOT)
+            now = Flag(status.flags) & CONTACTS & ~already
             opened, latched = opened | now, bool(status.fault)
             if opened and not now:
                 break
         if not opened:
             raise DeviceFault(
-                f"{_pins(expected, 'or')} never opened. Its wire is shorted to ground, or the "
+                f"{self._pins(expected, 'or')} never {verb}. Its wire is {dead}, or the "
                 "contact is not the one that was pressed."
             )
         if now:
-            raise DeviceFault(f"{_pins(now)} stayed open. Release it, and check that it closes.")
+            raise DeviceFault(
+                f"{self._pins(now)} stayed {pressed}. Release it, and check that it resets."
+            )
         if len(opened) > 1 or opened not in expected or not latched:
             raise DeviceFault(
-                f"It opened {_pins(opened)}, where {_pins(expected, 'or')} alone was due. "
-                "Each contact needs its own pin: A0 and A1 for the switches, A2 for the stop."
+                f"It {verb} {self._pins(opened)}, where {self._pins(expected, 'or')} alone was "
+                "due. Each contact needs its own pin, as the wiring table gives."
             )
         return opened
+
+    def _pins(self, flags: Flag, joint: str = "and") -> str:
+        return self.build.labels(*(KEYS[flag] for flag in flags), joint=joint)
 
     def _rest(self, count_of: Callable[[Status], int], wobble: float) -> int:
         """The count at which an encoder comes to rest."""
@@ -209,12 +231,14 @@ CHECKS: dict[str, Callable[[SelfTest], str]] = {
 
 
 def run_self_test(bench: Bench) -> list[Check]:
-    rig = load_rig(bench.rig or "reference")
+    rig = load_parts(bench.rig)
     limits_of(rig, PERIOD_S)  # A rig that no board can serve is not the port's fault.
     try:
         cart = SerialCart(
             bench.port, rig, PERIOD_S, notify=bench.monitor.instruct, check_link=False
         )
+    except OtherBuild as error:
+        made = [Check("port", "ok", bench.port), Check("firmware", "failed", str(error))]
     except BadInput as error:
         made = [Check("port", "failed", str(error))]
     except DeviceFault as fault:
@@ -228,7 +252,16 @@ def run_self_test(bench: Bench) -> list[Check]:
 
 def _examine(cart: SerialCart, bench: Bench) -> Iterator[Check]:
     test, failed = SelfTest(cart, bench.monitor.instruct), list[str]()
+    board = cart.build.board
+    fitted = {
+        "stop button": board.stop_button,
+        "first switch": board.switches > 0,
+        "second switch": board.switches > 1,
+    }
     for name, check in CHECKS.items():
+        if not fitted.get(name, True):
+            yield Check(name, "skipped", "this build has none")
+            continue
         if (name == "motor" and failed) or (name == "second switch" and "first switch" in failed):
             continue
         if name == "motor":
@@ -241,10 +274,6 @@ def _examine(cart: SerialCart, bench: Bench) -> Iterator[Check]:
         bench.monitor.note(f"{name}: {'failed' if name in failed else 'ok'}")
         if not cart.board.connected or test.is_held_back:
             return
-
-
-def _pins(flags: Flag, joint: str = "and") -> str:
-    return f" {joint} ".join(PINS[flag] for flag in flags)
 
 
 def _silent_encoder(pins: str, widest: int, parameter: str) -> str:

@@ -29,10 +29,6 @@ FRICTION_RULES_M_S = 0.35  # With a bridge that brakes, drag outweighs friction 
 KICKS, KICK_M_S = 4, 0.2
 SLIDE_TICKS, SLIDING_M_S = 8, 0.03
 SWING_TICKS = 150
-BRIDGE_ADVICE = (
-    "Check the bridge's input from D8, or from D10 if it has two PWM inputs, "
-    "and that `rlrobot flash` was given this bridge's --bridge."
-)
 
 
 class Swing(NamedTuple):
@@ -126,7 +122,7 @@ def run_step_test(cart: SerialCart) -> StepTest:
             break
     if first is None:
         cart.board.request(Action.STOP)
-        raise BoardFault(Fault.STALL)
+        raise BoardFault(Fault.STALL, cart.build)
     for _ in range(KICKS):
         pusher.kick(-math.copysign(min(1.5 * duty, DUTIES[-1]), pusher.sense * pusher.position_m))
     last = len(pusher.log)
@@ -170,13 +166,14 @@ class _Pusher:
                 if runs_on or (back_m < 0 and tick > PUSH_TICKS // 2):
                     break
         except BoardFault as error:
-            raise BoardFault(Fault.WRONG_WAY) if error.fault == Fault.STALL else error from None
+            wrong_way = BoardFault(Fault.WRONG_WAY, self._cart.build)
+            raise wrong_way if error.fault == Fault.STALL else error from None
         # A cart on a tilted rail may well stay out under a gentle push.
         is_conclusive = speed_m_s >= ENOUGH_M_S or back_m > 2 * OVERRUN_M
         stayed_out = back_m > turn_m + (-MOVED_M if is_conclusive else 5 * MOVED_M)
         if stayed_out and self._outward_m_s > -SLIDING_M_S:
             self._cart.board.request(Action.STOP)
-            raise BoardFault(Fault.WRONG_WAY)
+            raise BoardFault(Fault.WRONG_WAY, self._cart.build)
         return speed_m_s
 
     def kick(self, duty: float) -> None:

@@ -71,6 +71,7 @@ def hanging_cart(rig: Rig, connection: Connection, motor_off: bool = False) -> D
         PERIOD_S,
         start="hanging",
         notify=connection.monitor.instruct,
+        confirm=connection.monitor.confirm,
         driver="none" if motor_off else "host",
     )
 
