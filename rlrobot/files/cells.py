@@ -14,7 +14,7 @@ INVALID_SHARE = 0.1  # of a column's cells, beyond which it is text and not numb
 
 NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*|,\d+)?|[.,]\d+)(?:[eE][-+]?\d+)?")
 CLOCK = re.compile(
-    r"(?:\d+[-/.]\d+[-/.]\d+[T ]+)?(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)"
+    r"(?:\w+[-/. ]\w+,?[-/. ]\d+[T ]+)?(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)"
     r"(?: ?(?:Z|[AP]M|[-+]\d\d:?\d\d))?"
 )
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")

@@ -145,8 +145,11 @@ def read_log(path: Path, columns: Columns | None = None, period_s: float | None 
         )
     elif not taken.keys().isdisjoint(sheet.clocks):
         signals["time_s"] = _evened(signals["time_s"])
-    del read
-    return _in_order(Log(signals.pop("time_s"), signals, about, path=path))
+    log = Log(signals.pop("time_s"), signals, about, path=path)
+    del read, signals  # So that a large log is never in memory three times.
+    filled = np.logical_or.reduce([*map(np.isfinite, log.signals.values())])
+    log = log.only(filled & np.isfinite(log.time_s))
+    return _in_order(log)
 
 
 def _key(name: str) -> str:
@@ -254,8 +257,6 @@ def _evened(time_s: Floats) -> Floats:
 
 def _in_order(log: Log) -> Log:
     """Drop rows that do not advance the clock. After a clock starts again, a new run follows."""
-    filled = np.logical_or.reduce([np.isfinite(values) for values in log.signals.values()])
-    log = log.only(filled & np.isfinite(log.time_s))
     if len(log.time_s) and (log.time_s[1:] > log.time_s[:-1]).all():
         return log
     steps = np.diff(log.time_s)

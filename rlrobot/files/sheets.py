@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,6 +37,7 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _COMMENT = re.compile(r'^[ \t]*"?(#(?![A-Z/0]+[!?]?[,;\t])|//|%).*', re.MULTILINE)
 _UNIT = re.compile(r"[(\[]?(s|ms|[uµμ]s|m|cm|mm|rad|deg|°|v|%|-|\w+/s\S*|)[)\]]?", re.IGNORECASE)
 _STAMP = re.compile(r"^(\d\d:\d\d:\d\d[.:]\d+) -> ?", re.MULTILINE)
+_TORN = re.compile(r"[-+\d.,;\s]*\d[-+\d.,;\s]*$|\w+:[-\d]")
 _LABELLED = r"(?<![^\s,;|])({}) *[:=] *([^\s,;|]*)"
 _LABEL = re.compile(_LABELLED.format(r"[^\W\d][^\s:=,;|]*"))
 
@@ -94,6 +96,10 @@ def _read(
     readers = {
         at: ColumnReader(layout.names[at], layout.decimal, layout.clocks.get(at)) for at in wanted
     }
+    torn = takewhile(lambda text: _TORN.match(text), reversed(above))
+    lost = np.full(len([*torn]), np.nan)  # Broken rows just above the first whole one count too.
+    for reader in readers.values():
+        reader.parts.append(lost)
     line, skipped = layout.first + 1, layout.first
     for block in _blocks(path):
         block, skipped = block.split("\n", skipped)[-1].replace("\0", "?"), 0

@@ -16,6 +16,9 @@ SPACE_S = 0.2
 def predictions_figure(title: str, signals: Sequence[Prediction]) -> Figure:
     """Each signal above its error. Grey marks the lead, from which a prediction takes its start."""
     figure = new_figure(11, 0.8 + 3.2 * len(signals), title)
+    figure.set_layout_engine("none")  # Measuring the labels would take longer than the fit.
+    margin = 0.55 / figure.get_figheight()
+    figure.subplots_adjust(left=0.09, right=0.99, bottom=margin, top=1 - margin, hspace=0.1)
     rows = figure.subplots(2 * len(signals), sharex=True, height_ratios=(2, 1) * len(signals))
     for signal, top, bottom in zip(signals, rows[::2], rows[1::2], strict=True):
         stretches, (unit, scale), offset_s = signal.stretches(), signal.shown_unit, 0.0
@@ -31,6 +34,12 @@ def predictions_figure(title: str, signals: Sequence[Prediction]) -> Figure:
         bottom.set_ylabel(f"error\nRMS {signal.rms * scale:.2g}")
         for axes in (top, bottom):
             axes.grid(alpha=0.3)
-    rows[0].legend(["measured", "predicted"], loc="best", ncols=2)
+    rows[0].legend(
+        ["measured", "predicted"],
+        loc="lower right",
+        bbox_to_anchor=(1, 0.98),
+        frameon=False,
+        ncols=2,
+    )
     rows[-1].set_xlabel("time (s), stretches side by side")
     return figure

@@ -85,6 +85,7 @@ def test_every_form_gives_the_same_log(tmp_path, form):
         ("2020-12-31T23:59:59.500+01:00", "2020-12-31T23:00:00.000Z"),
         ("31/12/2020 23:59:59,5", "01/01/2021 00:00:00,0"),
         ("12:59:59.5 PM", "1:00:00.0 PM"),
+        ("02-Feb-2020 10:00:00", "02-Feb-2020 10:00:00.5"),
         ("59:59.5", "00:00.0"),
     ],
 )
@@ -147,6 +148,10 @@ def test_a_name_can_give_the_role_and_the_unit(tmp_path):
 def test_rows_that_are_of_no_use_are_counted(tmp_path):
     log = read(tmp_path, text() + "\n1050,1,1,1\nn/a,1,1,1\n1060,ovf,1,1\n1070,1,1,1\n")
     assert (log.left_out, log.complete().left_out) == (2, 3)
+
+
+def test_a_broken_first_row_is_counted(tmp_path):
+    assert read(tmp_path, "time_s,x\n0,\n1,5\n2,6\n", None).left_out == 1
 
 
 def test_gaps_and_a_restarted_clock_divide_runs(tmp_path):
