@@ -16,7 +16,7 @@ SPACE_S = 0.2
 def predictions_figure(title: str, signals: Sequence[Prediction]) -> Figure:
     """Each signal above its error. Grey marks the lead, from which a prediction takes its start."""
     figure = new_figure(11, 0.8 + 3.2 * len(signals), title)
-    figure.set_layout_engine("none")  # Measuring the labels would take longer than the fit.
+    figure.set_layout_engine(None)  # Measuring the labels would take longer than the fit.
     margin = 0.55 / figure.get_figheight()
     figure.subplots_adjust(left=0.09, right=0.99, bottom=margin, top=1 - margin, hspace=0.1)
     rows = figure.subplots(2 * len(signals), sharex=True, height_ratios=(2, 1) * len(signals))
