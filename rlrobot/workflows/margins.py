@@ -102,4 +102,6 @@ def limits_of(pairing: Pairing, episodes: int = EPISODES, seed: int = 0) -> dict
     baseline = robot_of(task).baseline("lqr", task.options.rig) if calm else None
     varied = {key: value for key, value in task.options if key.startswith(("vary_", "eval_"))}
     lqr = baseline and Pairing(baseline, baseline.task().changed(varied))
-    return {key: Limit(limit=limit(pairing, key), lqr=lqr and limit(lqr, key)) for key in calm}
+    return {
+        key: Limit(limit=limit(pairing, key), lqr=limit(lqr, key) if lqr else None) for key in calm
+    }

@@ -6,7 +6,7 @@ steady return to the target.
 """
 
 import math
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from pydantic import AfterValidator, Field
@@ -85,7 +85,7 @@ Options = TypeVar("Options", bound=TableOptions)
 
 
 class Balancing(CartTask[Options]):
-    options_model = TableOptions
+    options_model: ClassVar[type[Settings]] = TableOptions
     start = "upright"
     validation = Trial(episodes=300, seconds=3.0)
     steps = 2_500_000

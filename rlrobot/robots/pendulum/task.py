@@ -121,7 +121,7 @@ class CartTask(RobotTask[Options]):
             )
         if isinstance(law, ControllerLaw):
             law.aim(target)
-        elif target and isinstance(law, TableLaw) and not law.player.stages[-1].reach:  # type: ignore[attr-defined]
+        elif target and isinstance(law, TableLaw) and not law.player.stages[-1].reach:
             raise BadInput(
                 "This policy holds no position, so it takes no target. Train one that does with "
                 f"`rlrobot train {self.name}`, in the simulator and with three actions."
