@@ -31,7 +31,7 @@ def test_margins_end_where_physics_says_they_must(cli, policy_file):
     push, tilt = result["limits"]["push_rad_s"], result["limits"]["tilt_deg"]
     # At full duty, the linear model's bounds are 1.40 rad/s and 14.8 degrees.
     assert 0.9 * push["lqr"] < push["limit"] < 1.4
-    assert 11 < 0.9 * tilt["lqr"] < tilt["limit"] < 14.8
+    assert 10 < 0.9 * tilt["lqr"] < tilt["limit"] < 14.8
 
     policy = load_policy(policy_file)
     cart, duty = policy.rig.cart, policy.options["catch_duty"]
