@@ -9,7 +9,8 @@ import rlrobot
 from benchmarks._common import header, row, run_command
 from benchmarks._traces import TRACES
 
-LENGTHS_S = (8, 80, 800, 8000)
+LENGTHS_S = (8, 80, 800)
+MOST_ROWS = 19_000_000  # With a time and one digit each, they make 198 MB.
 
 
 def identify(path, folder, **columns):
@@ -42,6 +43,7 @@ def real_logs(folder):
         time_constant_s = top_m_s = None
         if cart:
             time_constant_s = 1 / cart["drag_per_s"]
+        if "friction_m_s2" in cart:
             top_m_s = (cart["gain_m_s2"] - cart["friction_m_s2"]) * time_constant_s
         position_m, angle_rad = result["holdout_rms_position_m"], result["holdout_rms_angle_rad"]
         row(
@@ -62,6 +64,13 @@ def scaling(folder):
         row(f"{seconds:,}", f"{recording.rows:,}", *identify(recording.path, folder)[1:])
 
 
+def largest(folder):
+    with (folder / "large.csv").open("w") as file:
+        file.write("time_s,angle_rad\n0,1\n")  # A repeated time, so that rows must be dropped.
+        file.writelines(map("{},1\n".format, range(MOST_ROWS)))
+    print(f"`show` of the largest log: {run_command('show', file.name).megabytes:.0f} MB")
+
+
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -69,3 +78,5 @@ def main():
         real_logs(folder)
         print()
         scaling(folder)
+        print()
+        largest(folder)

@@ -18,7 +18,7 @@ def predictions_figure(title: str, signals: Sequence[Prediction]) -> Figure:
     figure = new_figure(11, 0.8 + 3.2 * len(signals), title)
     figure.set_layout_engine(None)  # Measuring the labels would take longer than the fit.
     margin = 0.55 / figure.get_figheight()
-    figure.subplots_adjust(left=0.09, right=0.99, bottom=margin, top=1 - margin, hspace=0.1)
+    figure.subplots_adjust(left=0.11, right=0.99, bottom=margin, top=1 - margin, hspace=0.1)
     rows = figure.subplots(2 * len(signals), sharex=True, height_ratios=(2, 1) * len(signals))
     for signal, top, bottom in zip(signals, rows[::2], rows[1::2], strict=True):
         stretches, (unit, scale), offset_s = signal.stretches(), signal.shown_unit, 0.0
