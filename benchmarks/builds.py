@@ -18,7 +18,8 @@ from rlrobot.robots.pendulum.hardware.flashing import firmware_with
 from rlrobot.robots.pendulum.hardware.limits import max_edges_per_s
 from rlrobot.robots.pendulum.rig_files import save_rig
 
-RATES = range(200_000, 0, -10_000)
+TASKS = ("balance", "swing-up")
+RATES = range(160_000, 0, -20_000)
 WIRINGS = {
     "Reference": ({}, "quadrature"),
     "Uno, lines on different ports": ({"pins": {"cart_b": "A5", "pole_b": 11}}, "quadrature"),
@@ -80,14 +81,17 @@ def keeps_up(rig: Path, edges_per_s: float, pole_share: float) -> bool:
 
 def room(folder: Path) -> None:
     """Every combination of parts, each on random pins, with the larger default policy."""
-    policies = [
-        rlrobot.train(task, out=folder / f"{task}.npz").policy for task in ("balance", "swing-up")
-    ]
-    policy = max(policies, key=lambda each: header_of(each).table_bytes)
+    headers = {}
+    for sensor in CHOICES["sensor"]:
+        rig = built(rlrobot.load_rig(), Build(sensor=sensor))
+        runs = (rlrobot.train(task, rig=rig, out=folder / f"{sensor}-{task}.npz") for task in TASKS)
+        headers[sensor] = max(
+            (header_of(run.policy) for run in runs), key=lambda at: at.table_bytes
+        )
     random, sizes = Random(0), {name: [] for name in CHOICES["type"]}
     for choice in product(*CHOICES.values()):
         build = random_build(random, **dict(zip(CHOICES, choice, strict=True)))
-        firmware = firmware_with(header_of(policy, built(rlrobot.load_rig(), build)), build)
+        firmware = firmware_with(headers[build.sensor], build)
         sizes[build.board.type].append(program_bytes(firmware))
     header("Board", "Builds", "Largest", "Room")
     for name, found in sizes.items():

@@ -22,6 +22,7 @@ BOOTLOADERS = {
 }
 DEBIAN_FIX = "-DDECIMAL_DIG=__DECIMAL_DIG__"  # its Arduino core does not compile without
 SMALL = "-mcall-prologues -mrelax -mstrict-X -fno-gcse -fno-move-loop-invariants -fno-tree-sink"
+MAKE_ROOM = "Train the policy with fewer bins, run it from the computer, or use a Mega."
 INSTALL = """On Debian or Ubuntu, install the toolchain with:
   sudo apt-get install gcc libc6-dev gcc-avr avr-libc arduino-core-avr arduino-builder avrdude \\
     libsimavr-dev libelf-dev
@@ -137,4 +138,6 @@ def run_tool(tool: str, *arguments: str | Path) -> str | None:
 
 def _run(tool: str, *arguments: str | Path) -> None:
     if (complaint := run_tool(tool, *arguments)) is not None:
+        if "will not fit in region" in complaint or "Sketch too big" in complaint:
+            raise BadInput(f"The firmware does not fit the board's flash memory. {MAKE_ROOM}")
         raise MissingToolchain(f"{tool} failed:\n{complaint}")

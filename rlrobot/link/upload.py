@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.link.board import Board
-from rlrobot.link.build import program_bytes, run_tool, uses_arduino_cli
+from rlrobot.link.build import MAKE_ROOM, program_bytes, run_tool, uses_arduino_cli
 from rlrobot.link.chips import BoardName
 from rlrobot.link.messages import Hello, Status
 from rlrobot.link.ports import Port, is_emulated
@@ -67,7 +67,9 @@ def upload(firmware: Path, port: str, board: str) -> None:
     """Write the firmware and read it back."""
     bootloader, fqbn, room = BOARDS[board]
     if (size := program_bytes(firmware)) > room:
-        raise BadInput(f"The firmware takes {size:,} bytes, and this board holds {room:,}.")
+        raise BadInput(
+            f"The firmware takes {size:,} bytes, and this board holds {room:,}. {MAKE_ROOM}"
+        )
     if uses_arduino_cli():
         complaint = run_tool(
             *("arduino-cli", "upload", "--fqbn", fqbn, "--port", port),

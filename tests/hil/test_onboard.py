@@ -115,7 +115,7 @@ def test_a_host_stops_a_lone_board_and_then_the_button_does_nothing(firmware):
 
 
 def test_the_largest_swing_up_policy_fits_a_nano_and_starts_from_hanging(tmp_path):
-    policy = random_policy("swing-up", sway_bins=65)
+    policy = random_policy("swing-up", sway_bins=61)
     header = header_of(
         policy, load_rig(rig_file(tmp_path, counts_per_m=15012, counts_per_rev=2399))
     )

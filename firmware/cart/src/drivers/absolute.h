@@ -7,7 +7,7 @@
 
 // The shortest way from one place on a circle of `kTurn` to another.
 template <int16_t kTurn>
-int16_t shortest_way(int16_t from, int16_t to) {
+COMPACT int16_t shortest_way(int16_t from, int16_t to) {
   const int16_t way = to - from;
   return way > kTurn / 2 ? way - kTurn : way < -kTurn / 2 ? way + kTurn : way;
 }
@@ -56,7 +56,7 @@ class Potentiometer : public AbsoluteSensor {
  public:
   void begin() {}
 
-  void poll() {
+  COMPACT void poll() {
     const int16_t reading = board::AnalogPin<kWiper>::read();
     const int16_t place = reading < kFloating ? see(reading) : guess();
     steps_ += shortest_way<kTurn>(place_, place);
@@ -72,7 +72,7 @@ class Potentiometer : public AbsoluteSensor {
 
   int16_t see(int16_t reading) {
     const int16_t way = sight_ > Sight::Regained ? 0 : shortest_way<kTurn>(place_, reading);
-    speed_ += (within(way, kNearGap) * 128 - speed_) / 8;
+    speed_ += (within(way, kNearGap) * 128 - speed_) >> 3;
     if (catching_up_) --catching_up_;
     sight_ = catching_up_ ? Sight::Regained : Sight::Clear;
     return reading;
@@ -88,7 +88,7 @@ class Potentiometer : public AbsoluteSensor {
     catching_up_ = kSummed + 1;
     if (sight_ == Sight::NoWiper) return place_;
     guessed_ = between<int16_t>((kFloating - kTurn) * 128, guessed_ + speed_, -128);
-    return kTurn + guessed_ / 128;
+    return kTurn + (guessed_ >> 7);
   }
 
   uint16_t steps_ = 0, history_[kSummed] = {};

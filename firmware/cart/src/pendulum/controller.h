@@ -178,8 +178,10 @@ class Controller : public core::Session<Controller, Configure> {
       const bool may_jump = kPoleIsAbsolute && !sight_.is_clear();
       if (!may_jump && magnitude(cart_.angle.step) > pole_jump_) return lose_homing(Fault::PoleJump);
     }
-    const Fault blindness = sight_.fault(config_, mode() != Mode::Idle);
-    if (kPoleIsAbsolute && blindness != Fault::None) return lose_homing(blindness);
+    if (kPoleIsAbsolute) {
+      const Fault blindness = sight_.fault(config_, mode() != Mode::Idle);
+      if (blindness != Fault::None) return lose_homing(blindness);
+    }
     if (cart_.contacts & core::kStopButton) return Fault::StopButton;
     if (const uint8_t pressed = cart_.contacts & kSwitches) {
       if (pressed & ~cart_.switch_in_reach(config_)) return lose_homing(Fault::EndSwitch);

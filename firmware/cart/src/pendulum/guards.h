@@ -200,7 +200,7 @@ class PoleGuard {
 class SightGuard {
  public:
   // Each millisecond.
-  void update(Sight sight) {
+  COMPACT void update(Sight sight) {
     sight_ = sight;
     lost_ms_ = sight < Sight::InGap ? 0 : lost_ms_ + (lost_ms_ < 0xFFFF);
   }
@@ -208,7 +208,7 @@ class SightGuard {
   bool is_clear() const { return sight_ == Sight::Clear; }
 
   // A hand may hold the pole in the gap, but gravity soon takes it out of there.
-  Fault fault(const Configure& config, bool moving) const {
+  COMPACT Fault fault(const Configure& config, bool moving) const {
     if (sight_ == Sight::InGap) {
       const bool stuck = lost_ms_ > kLongestGapMs && lost_ms_ > config.swing_ms / 3;
       return moving && stuck ? Fault::NoWiper : Fault::None;

@@ -140,9 +140,12 @@ class Autopilot {
   }
 
   // Whether a potentiometer's gap, which ends at its zero, is 30 degrees from hanging and upright.
+  // As the firmware sees it, the gap is 18 degrees wide.
   bool gap_is_aside() const {
-    const int32_t half = config_->revolution / 2, past_gap = (cart_->angle.zero % half + half) % half;
-    return past_gap > degrees_to_counts(30) && past_gap < degrees_to_counts(180 - 30 - 18);
+    const int16_t half = config_->revolution >> 1;
+    int16_t past_gap = cart_->angle.zero % half;
+    if (past_gap < 0) past_gap += half;
+    return past_gap > half / 6 && past_gap < half / 15 * 11;
   }
 
   void find_sign(uint8_t pressed) {
@@ -167,7 +170,7 @@ class Autopilot {
       if (!pressed || !cart_->switch_in_reach(*config_)) return;
       landmark_->found_switch(*cart_);
       landmark_->place_ends(*config_, *cart_);
-    } else if (outward < config_->brake_line / 2) {
+    } else if (outward < config_->brake_line >> 1) {
       return;
     }
     enter(high ? Mode::SeekingLow : Mode::Launching);

@@ -14,7 +14,7 @@ struct Parking {
   int8_t side;
   uint32_t checksum;
 
-  uint32_t due() const { return uint32_t(offset) * 31 + slack * 7u + side + 0x5A17C0DE; }
+  COMPACT uint32_t due() const { return (offset ^ 0x5A17C0DE) + uint16_t(slack + side); }
 };
 
 // The place of mid-rail, or of the one switch, in the encoder's raw counts.
@@ -27,7 +27,7 @@ class Landmark {
   }
 
   // A person says that the cart has been centred, or has been to its switch.
-  void mark(const Configure& config, const Cart& cart) {
+  COMPACT void mark(const Configure& config, const Cart& cart) {
     const bool shown = kSwitchCount == 0 || touched_;
     at_ = kSwitchCount == 0 ? cart.position.raw : touched_at_;
     side_ = !shown ? 0 : at_ < cart.position.raw ? -1 : 1;
@@ -39,12 +39,12 @@ class Landmark {
   void found_switch(const Cart& cart) { at_ = cart.position.raw; }
 
   // Near enough to mid-rail for homing's first moves, which go either way.
-  bool locates(const Configure& config, const Cart& cart) const {
-    return side_ && magnitude(cart.position.raw - middle(config)) < config.brake_line / 4 * 3;
+  COMPACT bool locates(const Configure& config, const Cart& cart) const {
+    return side_ && magnitude(cart.position.raw - middle(config)) < config.brake_line - (config.brake_line >> 2);
   }
 
   // Once the encoder's sign is known.
-  void place_ends(const Configure& config, Cart& cart) const {
+  COMPACT void place_ends(const Configure& config, Cart& cart) const {
     cart.position.zero = middle(config);
     cart.high_end = half_span(config);
     cart.low_end = -cart.high_end;
@@ -54,7 +54,7 @@ class Landmark {
 
   // The encoder is not watched during a reset, so only a cart at rest is remembered. With no switch
   // to check that memory by, it must also be parked at mid-rail.
-  void slow_tick(const Cart& cart, bool idle) {
+  COMPACT void slow_tick(const Cart& cart, bool idle) {
     if (idle && (cart.contacts & kSwitches)) touched_ = true, touched_at_ = cart.position.raw;
     const int32_t offset = at_ - cart.position.raw;
     const bool parked =
@@ -64,11 +64,11 @@ class Landmark {
   }
 
  private:
-  static int32_t half_span(const Configure& config) {
-    return (config.shortest_span + config.longest_span) / 4;
+  COMPACT static int32_t half_span(const Configure& config) {
+    return (config.shortest_span + config.longest_span) >> 2;
   }
-  int32_t middle(const Configure& config) const {
-    return kSwitchCount == 0 ? at_ : at_ - side_ * half_span(config);
+  COMPACT int32_t middle(const Configure& config) const {
+    return kSwitchCount == 0 ? at_ : side_ > 0 ? at_ - half_span(config) : at_ + half_span(config);
   }
 
   Parking* parking_ = nullptr;
