@@ -3,7 +3,7 @@
 import math
 import operator
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from rlrobot.control.operation import confirm_motion, is_simulated, open_device
 from rlrobot.devices.protocol import Device
 from rlrobot.devices.simulated import DevicePlant
 from rlrobot.errors import BadInput
-from rlrobot.kernels import Floats, Numbers
+from rlrobot.kernels import Floats, Numbers, is_kernel, kernel
 from rlrobot.learning.protocol import Environment
 from rlrobot.monitor import Monitor
 from rlrobot.randomness import RandomGenerator
@@ -23,6 +23,9 @@ from rlrobot.tasks.environment import Observer, Scenario
 from rlrobot.tasks.task import RobotTask
 from rlrobot.worlds.gym_bridge import gymnasium, spaces
 
+Observations: TypeAlias = NDArray[np.float32]
+
+OWN_ID = "rlrobot/Own-v0"  # It takes task=.
 IDS = {
     task.name: f"rlrobot/{task.name.title().replace('-', '')}-v0"
     for robot in robots()
@@ -47,11 +50,36 @@ class RecordingObserver:
         return self.observer.observe(sensors, ticks, command)
 
 
-class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
+@kernel
+def step_in_si(
+    environment: Environment, action: int, scales: Floats, seen: Observations, measures: Floats
+) -> tuple[float, bool, bool, bool, bool]:
+    """Write the observation. Return the rest of the `Outcome`, and whether it ends in success."""
+    outcome = environment.step(action)
+    observation, reward, terminated, truncated, intact = outcome
+    write_in_si(observation, scales, seen)
+    success = (terminated or truncated) and environment.conclude(outcome, measures)
+    return float(reward), bool(terminated), bool(truncated), bool(intact), bool(success)
+
+
+@kernel
+def write_in_si(observation: Numbers, scales: Floats, seen: Observations) -> None:
+    for feature in range(len(observation)):
+        if feature < len(scales):
+            seen[feature] = scales[feature] * observation[feature]
+
+
+@kernel
+def reset_in_si(environment: Environment, scales: Floats, seen: Observations) -> None:
+    write_in_si(environment.reset(), scales, seen)
+
+
+class RobotEnv(gymnasium.Env[Observations, int]):
     """A robot's task as a Gymnasium environment. Observations are its features, in SI units.
 
     `task` is a name, `FILE.py:NAME` or a task of your own. Any of its settings is a keyword.
     A `port` is opened by the first `reset`, which on a real robot waits for Enter, unless `yes`.
+    A simulator is `compiled`, unless it is to be drawn. Its episodes are the same either way.
     """
 
     metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012
@@ -65,6 +93,7 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
         yes: bool = False,
         monitor: Monitor | None = None,
         render_mode: str | None = None,
+        compiled: bool = True,
         **settings: Any,
     ) -> None:
         made, settings = own_task(task), given_settings(settings)
@@ -79,7 +108,7 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
             made = made.changed(settings)
         if not isinstance(made, RobotTask):
             raise BadInput(f"'{made.name}' is no robot's task.")
-        self.task, self.render_mode = made, render_mode
+        self.task, self.render_mode, self.compiled = made, render_mode, compiled
         self.seconds = made.evaluation.seconds if seconds is None else seconds
         if not 0 < self.seconds < math.inf:
             raise BadInput(f"seconds must be above 0, not {seconds}.")
@@ -91,11 +120,15 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
         self._device: Device | None = None
         self._environment: Environment | None = None
         self._running = False
-        self._to_si = made.scales
+        self._code: tuple[Any, Any] | None = None
+        self._to_si, self._measures = made.scales, np.zeros(len(made.measures))
         most = np.finfo(np.float32).max
         self.observation_space = spaces.Box(-most, most, self._to_si.shape, np.float32)
         self._actions = range(len(made.actions))
         self.action_space = spaces.Discrete(len(self._actions))  # type: ignore[assignment]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_code": None}
 
     @property
     def spec(self) -> Any:
@@ -110,7 +143,7 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[NDArray[np.float32], dict[str, Any]]:
+    ) -> tuple[Observations, dict[str, Any]]:
         super().reset(seed=seed)
         self._running = False
         if not is_simulated(self._port):
@@ -118,25 +151,29 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
             plant = DevicePlant(self._device)
             self._environment = self._observed(self.task.scenario(plant, self.seconds))
         elif seed is not None or self._environment is None:
-            generator = RandomGenerator.seeded(int(self.np_random.integers(2**63)))
-            self._environment = self._observed(self.task.trial(generator, self.seconds))
-        observation = self._environment.reset()
+            self._environment, self._code = self.simulated(self.np_random), None
+        seen = np.empty(len(self._to_si), np.float32)
+        (self._code or self._load())[0](self._environment, self._to_si, seen)
         self._running = True
-        return self._in_si(observation), {}
+        return seen, {}
 
-    def step(self, action: int) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
+    def simulated(self, random: np.random.Generator) -> Environment:
+        generator = RandomGenerator.seeded(int(random.integers(2**63)))
+        return self._observed(self.task.trial(generator, self.seconds))
+
+    def step(self, action: int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         if not (self._running and self._environment):
             raise gymnasium.error.ResetNeeded("The episode is over. Call reset() first.")
         if operator.index(action) not in self._actions:
             raise BadInput(f"The action should be from 0 to {self._actions[-1]}, not {action}.")
-        outcome = self._environment.step(int(action))
-        terminated, truncated = bool(outcome.terminated), bool(outcome.truncated)
-        info = {"missed_tick": not outcome.intact}
+        seen = np.empty(len(self._to_si), np.float32)
+        reward, terminated, truncated, intact, success = (self._code or self._load())[1](
+            self._environment, int(action), self._to_si, seen, self._measures
+        )
+        info = {"missed_tick": not intact}
         if terminated or truncated:
-            self._running = False
-            measures = np.zeros(len(self.task.measures))
-            info["is_success"] = bool(self._environment.conclude(outcome, measures))
-        return self._in_si(outcome.observation), float(outcome.reward), terminated, truncated, info
+            self._running, info["is_success"] = False, success
+        return seen, reward, terminated, truncated, info
 
     def render(self) -> Any:
         """In the mode "rgb_array", the robot as its sensors last read."""
@@ -168,13 +205,29 @@ class RobotEnv(gymnasium.Env[NDArray[np.float32], int]):
 
     def _observed(self, scenario: Scenario) -> Environment:
         environment = self.task.environment(scenario)
-        self._observer = RecordingObserver(environment.observer)
-        return self.task.rewarded(environment._replace(observer=self._observer))
+        if self.render_mode:
+            self._observer = RecordingObserver(environment.observer)
+            environment = environment._replace(observer=self._observer)
+        return self.task.rewarded(environment)
 
-    def _in_si(self, observation: Numbers) -> NDArray[np.float32]:
-        return np.asarray(self._to_si * observation[: len(self._to_si)], dtype=np.float32)
+    def _load(self) -> tuple[Any, Any]:
+        """`reset_in_si` and `step_in_si`, as machine code if they can be."""
+        self._code = reset_in_si, step_in_si
+        if self.compiled and is_kernel(environment := self._environment):
+            from rlrobot.learning.compiler import machine_code
+
+            arrays = self._to_si, np.empty(len(self._to_si), np.float32)
+            self._code = (
+                machine_code(reset_in_si, environment, *arrays),
+                machine_code(step_in_si, environment, 0, *arrays, self._measures),
+            )
+        return self._code
 
 
-gymnasium.register("rlrobot/Own-v0", f"{__name__}:RobotEnv")  # It takes task=.
+_ENTRIES: Any = {
+    "entry_point": f"{__name__}:RobotEnv",
+    "vector_entry_point": f"{__name__}.vector:make",
+}
+gymnasium.register(OWN_ID, **_ENTRIES)
 for _name, _id in IDS.items():
-    gymnasium.register(_id, f"{__name__}:RobotEnv", kwargs={"task": _name})
+    gymnasium.register(_id, **_ENTRIES, kwargs={"task": _name})
