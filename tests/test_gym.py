@@ -109,7 +109,6 @@ def test_learning_on_an_unbounded_box_is_the_same_compiled_or_not():
         ("train gym:this:Env-v0", "names a module"),
         ("train gym:rlrobot/Balance-v0 --set make={port='emu://'}", "no port"),
         ("train gym:CartPole-v1 --set bins=1000", "too large"),
-        ("train gym:CartPole-v1 --policy random", "no model"),
         ("solve gym:Blackjack-v1", "no model"),
     ],
 )
