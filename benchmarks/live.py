@@ -28,7 +28,7 @@ from rlrobot.live.subject import Subject
 
 SECONDS = 600.0
 SETTLED = 0.2  # The share of a run after which its memory is first measured.
-LEARNING_STEPS, LEARNING_RUNS = 20_000_000, 5
+LEARNING_STEPS, LEARNING_RUNS = 10_000_000, 3
 # At each of the browser's own frames that shows a new row: the time, and that row's clock.
 NOTE_FRAMES = """window.drawn = [];
 (function note() {
@@ -48,11 +48,15 @@ def main(seconds: float = SECONDS) -> None:
     for browser in ("no --live", "open", "stalled", "killed"):
         row(browser, *real_time(policy, seconds, browser))
     print()
-    header("Page", "Learning, million steps a second", "Of the usual")
+    learning()
+
+
+def learning() -> None:
+    header("Page", "Million steps learned a second", "A second of the trainer's CPU time")
     kinds = "no --live", "unwatched", "open at full speed"
     rates = np.median([[learning_rate(kind) for kind in kinds] for _ in range(LEARNING_RUNS)], 0)
     for kind, rate in zip(kinds, rates, strict=True):
-        row(kind, f"{rate / 1e6:.1f}", f"{rate / rates[0]:.0%}")
+        row(kind, *map("{:.1f} ({:.0%})".format, rate / 1e6, rate / rates[0]))
 
 
 class Meter(rlrobot.Monitor):
@@ -115,11 +119,12 @@ def real_time(policy: rlrobot.Policy, seconds: float, browser: str) -> list[obje
     return [*results, f"{(len(times) - 1) / np.ptp(times):.1f}", behind]
 
 
-def learning_rate(kind: str) -> float:
+def learning_rate(kind: str) -> tuple[float, float]:
     live, opened = kind != "no --live", kind.startswith("open")
     with _watched(rlrobot.Monitor(), live, opened, TO_FULL_SPEED) as (monitor, *_):
-        result = rlrobot.train("balance", steps=LEARNING_STEPS, monitor=monitor)
-    return result.steps / result.learn_seconds
+        began_s = time.thread_time()
+        result = rlrobot.train("balance", actions=2, steps=LEARNING_STEPS, monitor=monitor)
+        return result.steps / result.learn_seconds, result.steps / (time.thread_time() - began_s)
 
 
 @contextmanager
@@ -146,7 +151,7 @@ def _child(work: Callable[..., None], *arguments: str) -> Iterator[Any]:
     try:
         yield near, process
     finally:
-        for each in [*process.children(recursive=True), process]:
+        for each in [process, *process.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 each.kill()
         child.join()
