@@ -24,7 +24,7 @@ from rlrobot.robots.pendulum.swing_rules import SWING_LIMIT_S, ComeToStart
 from rlrobot.robots.pendulum.task import CartTask, usual_period_s
 from rlrobot.settings import Scope, Settings
 from rlrobot.tasks.environment import Scenario
-from rlrobot.tasks.task import Feature, Handover, Summary, Task, Trial
+from rlrobot.tasks.task import FIT_SUCCESS_RATE, Feature, Handover, Summary, Task, Trial
 
 AIMED_SUCCESS_RATE = 0.99
 TWO_PUSHES = {"fallen_deg": 12.0}
@@ -179,6 +179,9 @@ class Balance(Hold[BalanceOptions]):
         is_hot, bearable = self.overheats(summary), bearable_duty(self.rig)
         if self.is_disturbed:
             return {}
+        if self.rest and summary["success_rate"] < FIT_SUCCESS_RATE:  # No hold would mend that.
+            plain = BalanceOptions.model_validate({"rig": self.rig, "actions": 2})
+            return plain.model_dump(include={"actions", "duty", "position_range", "fallen_deg"})
         if summary["success_rate"] < AIMED_SUCCESS_RATE or (is_hot and self.rest):
             more = duty_to_recover(self.rig, self.options.period_s, 1.35 * self.recoverable_rad)
             if self.rest:

@@ -36,7 +36,7 @@ def test_a_higher_duty_is_tried_only_after_failure():
     balance = task(rig="ini")
     summary = {"success_rate": 1.0, "highest_motor_load": 0.4}
     assert balance.retry_settings(summary) == {}
-    assert balance.retry_settings(summary | {"success_rate": 0.9})["duty"] > balance.options.duty
+    assert balance.retry_settings(summary | {"success_rate": 0.97})["duty"] > balance.options.duty
 
 
 def test_classic_has_the_162_boxes():
@@ -162,3 +162,9 @@ def test_a_learner_on_the_cart_fails_at_an_end_before_the_board_cuts_its_command
     assert cut_from_m < balance.rules().end_m
     end_m = balance.on_device(None).scenario.rules.end_m
     assert end_m + pushing[0] * balance.period_s < cut_from_m
+
+
+def test_stages_that_are_unfit_give_way_to_the_two_push_table():
+    staged = task(rig="ini")
+    changes = staged.retry_settings({"success_rate": 0.8, "highest_motor_load": 0.2})
+    assert staged.changed(changes).options == task(rig="ini", actions=2).options
