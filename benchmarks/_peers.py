@@ -37,7 +37,7 @@ def gymnasium_loop(steps, seed=0):
         return cell
 
     environment, table, ends = gymnasium.make("CartPole-v1"), np.zeros((BOXES, 2)), [0]
-    started = time.perf_counter()
+    started = time.process_time()
     draws = np.random.default_rng(seed).random(steps).tolist()
     cell = box(environment.reset(seed=seed)[0])
     for step, draw in enumerate(draws):
@@ -51,7 +51,7 @@ def gymnasium_loop(steps, seed=0):
         if fell or out_of_time:
             cell = box(environment.reset()[0])
             ends.append(step)
-    return {"seconds": time.perf_counter() - started, "late_length": np.diff(ends)[-20:].mean()}
+    return {"seconds": time.process_time() - started, "late_length": np.diff(ends)[-20:].mean()}
 
 
 def jax_sweep(steps, seeds):
@@ -92,10 +92,10 @@ def jax_sweep(steps, seeds):
 
     keys = jax.random.split(jax.random.key(0), seeds)
     sweep = jax.jit(jax.vmap(learn)).lower(keys).compile()
-    started = time.perf_counter()
+    started = time.process_time()
     _, late_ends = jax.block_until_ready(sweep(keys))
     return {
-        "seconds": time.perf_counter() - started,
+        "seconds": time.process_time() - started,
         "late_length": 0.1 * steps * seeds / int(late_ends.sum()),
     }
 

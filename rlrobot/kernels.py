@@ -66,6 +66,11 @@ def tuple_like(like: Numbers, numbers: Floats) -> Numbers:
     return tuple(numbers[: len(like)].tolist())
 
 
+def count_of_four(numbers: Floats, start: int, value: float) -> int:
+    """How many of four numbers are at or below `value`. Compiled code compares them at once."""
+    return sum([value >= number for number in numbers[start : start + 4].tolist()])
+
+
 def calls_python(part: object) -> bool:
     """If so, it needs the interpreter's lock, and gains nothing from threads."""
     if isinstance(part, tuple):

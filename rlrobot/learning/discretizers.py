@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from rlrobot.errors import BadInput
-from rlrobot.kernels import Floats, Ints, Numbers, kernel
+from rlrobot.kernels import Floats, Ints, Numbers, count_of_four, kernel
 
 Cells: TypeAlias = tuple[int, ...] | Ints
 
@@ -84,12 +84,16 @@ class Grid(NamedTuple):
             raise ValueError("the observation does not fit the grid")
         cell = 0
         for axis in range(len(observation)):
-            value = observation[axis]
-            if value != value:
+            if observation[axis] != observation[axis]:
                 raise ValueError("an observation is NaN")
+        if self.edges.shape[1] == COUNTED:  # No axis needs a search.
+            for axis in range(len(observation)):
+                cell = cell * self.bins[axis] + _counted(self.edges[axis], 0, observation[axis])
+            return (cell & NO_SIGN,)
+        for axis in range(len(observation)):
             bins = self.bins[axis]
             if bins > 1:
-                cell = cell * bins + _edges_reached(self.edges[axis], bins - 1, value)
+                cell = cell * bins + _edges_reached(self.edges[axis], bins - 1, observation[axis])
         return (cell & NO_SIGN,)
 
 
@@ -114,14 +118,18 @@ def _lowered(edges: Floats) -> Floats:
 @kernel
 def _edges_reached(edges: Floats, count: int, value: float) -> int:
     """How many edges are at or below `value`: a binary search, then a count with no branch."""
-    passed = reached = 0
+    passed = 0
     while count > COUNTED:
         half = min(count >> 1, count - COUNTED)
         passed = (passed + half * (value >= edges[(passed + half - 1) & NO_SIGN])) & NO_SIGN
         count -= half
-    for edge in range(COUNTED):
-        reached += value >= edges[passed + edge]
-    return passed + reached
+    return passed + _counted(edges, passed, value)
+
+
+@kernel
+def _counted(edges: Floats, start: int, value: float) -> int:
+    """The same among `COUNTED` edges."""
+    return count_of_four(edges, start, value) + int(value >= edges[start + 4])
 
 
 def check_table_size(cells: int, actions: int) -> None:

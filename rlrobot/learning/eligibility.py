@@ -16,8 +16,8 @@ class Eligibility(NamedTuple):
     decay: float  # gamma lambda
     kept: float  # The share of a trace that a new visit keeps: 0 replaces it, 1 accumulates.
     traces: Floats  # [cell, action]
-    alive: Ints  # Rows of (cell, action).
-    length: Ints  # One number: the rows of `alive` in use.
+    alive: Ints  # Flat indices of the traces that are not 0.
+    length: Ints  # One number: how many of `alive` are in use.
 
     @classmethod
     def create(cls, cells: int, actions: int, decay: float, accumulating: bool) -> "Eligibility":
@@ -25,7 +25,7 @@ class Eligibility(NamedTuple):
             decay=float(decay),
             kept=float(accumulating),
             traces=np.zeros((cells, actions)),
-            alive=np.zeros((cells * actions, 2), dtype=np.int64),
+            alive=np.zeros(cells * actions + 1, dtype=np.int64),
             length=cache_padded(np.zeros(1, dtype=np.int64)),
         )
 
@@ -33,10 +33,8 @@ class Eligibility(NamedTuple):
     def mark(self, cells: Cells, action: int) -> None:
         for cell in cells:
             old = self.traces[cell, action]
-            if old == 0.0:
-                row = self.length[0]
-                self.alive[row, 0], self.alive[row, 1] = cell, action
-                self.length[0] = row + 1
+            self.alive[np.uint64(self.length[0])] = cell * self.traces.shape[1] + action
+            self.length[0] += old == 0.0  # A branch here would often be mispredicted.
             self.traces[cell, action] = self.kept * old + 1.0
 
     @kernel
@@ -44,14 +42,13 @@ class Eligibility(NamedTuple):
         """Add `change` to each weight in proportion to its trace, then let the traces fade."""
         length = 0
         for row in range(self.length[0]):
-            # Unsigned indices spare the compiled loop its checks for negative ones.
-            cell, action = np.uint64(self.alive[row, 0]), np.uint64(self.alive[row, 1])
-            trace = self.traces[cell, action]
-            weights[cell, action] += change * trace
+            entry = self.alive[row]
+            trace = self.traces.flat[entry]
+            weights.flat[entry] += change * trace
             trace *= self.decay
             lives = trace >= FADED
-            self.traces[cell, action] = trace if lives else 0.0
-            self.alive[length, 0], self.alive[length, 1] = cell, action
+            self.traces.flat[entry] = trace if lives else 0.0
+            self.alive[np.uint64(length)] = entry  # Unsigned, it needs no check for a negative one.
             length += lives
         self.length[0] = length
 
@@ -62,13 +59,13 @@ class Eligibility(NamedTuple):
         With one step size for all, a rare action's large steps would swamp a common one's value.
         """
         for row in range(self.length[0]):
-            cell, action = self.alive[row, 0], self.alive[row, 1]
-            step_size = alpha.at(table.clock[0], table.visits[cell, action] - 1.0)
-            table.weights[cell, action] += step_size * error * self.traces[cell, action]
+            entry = self.alive[row]
+            step_size = alpha.at(table.clock[0], table.visits.flat[entry] - 1.0)
+            table.weights.flat[entry] += step_size * error * self.traces.flat[entry]
         self.credit(table.weights, 0.0)
 
     @kernel
     def cut(self) -> None:
         for row in range(self.length[0]):
-            self.traces[self.alive[row, 0], self.alive[row, 1]] = 0.0
+            self.traces.flat[self.alive[row]] = 0.0
         self.length[0] = 0

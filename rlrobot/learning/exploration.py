@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple, Protocol
 
 from rlrobot.kernels import Floats, kernel
-from rlrobot.learning.discretizers import Cells
+from rlrobot.learning.discretizers import NO_SIGN, Cells
 from rlrobot.learning.schedules import INVERSE, Schedule
 from rlrobot.learning.table import Table, greedy
 from rlrobot.randomness import RandomGenerator
@@ -34,7 +34,7 @@ class EpsilonGreedy(NamedTuple):
     @kernel
     def choose(self, table: Table, cells: Cells) -> int:
         if self.generator.fraction() < _in_state(self.epsilon, table, cells):
-            return self.generator.below(table.weights.shape[1])
+            return self.generator.below(table.weights.shape[1]) & NO_SIGN
         return best_action(self, table, cells, self.generator)
 
     @kernel
@@ -204,7 +204,7 @@ def best_action(judge: Judge, table: Table, cells: Cells, generator: RandomGener
                 best = action
         elif worth > most:
             best, most, tied = action, worth, 1
-    return best
+    return best & NO_SIGN
 
 
 @kernel

@@ -7,7 +7,7 @@ from numba.core import cgutils
 from numba.core.cgutils import ir
 from numba.extending import intrinsic, overload
 
-from rlrobot.kernels import call_native, call_python, tuple_like
+from rlrobot.kernels import call_native, call_python, count_of_four, tuple_like
 
 
 def _boxed(context: Any, builder: Any, kind: Any, value: Any) -> Any:
@@ -74,7 +74,28 @@ def _as_floats(_: Any, members: Any) -> Any:
     return floats(members), generate
 
 
-call, call_at, filled, as_floats = map(intrinsic, (_call, _call_at, _filled, _as_floats))
+def _counted(_: Any, numbers: Any, start: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array = context.make_array(numbers)(context, builder, values[0])
+        four = repeated = ir.Constant(ir.VectorType(ir.DoubleType(), 4), None)
+        if numbers.layout == "C":
+            first = builder.gep(array.data, [values[1]])
+            four = builder.load(builder.bitcast(first, four.type.as_pointer()), align=1)
+        for place in map(cgutils.intp_t, range(4)):
+            repeated = builder.insert_element(repeated, values[2], place)
+            if numbers.layout != "C":
+                index = [builder.add(values[1], place)]
+                at = cgutils.get_item_pointer(context, builder, numbers, array, index)
+                four = builder.insert_element(four, builder.load(at), place)
+        bits = builder.bitcast(builder.fcmp_ordered(">=", repeated, four), ir.IntType(4))
+        return builder.ctpop(builder.zext(bits, ir.IntType(64)))
+
+    return types.int64(numbers, types.int64, types.float64), generate
+
+
+call, call_at, filled, as_floats, counted = map(
+    intrinsic, (_call, _call_at, _filled, _as_floats, _counted)
+)
 
 
 def loaded(like: Any, numbers: Any) -> Any:
@@ -114,6 +135,7 @@ _implement(
     call_python, lambda f, given, like: lambda f, given, like: call(f, given, like), _nrt=False
 )
 _implement(call_native, lambda at, n, a, b: lambda at, n, a, b: call_at(at, n, a, b), _nrt=False)
+_implement(count_of_four, lambda a, at, x: lambda a, at, x: counted(a, at, x), _nrt=False)
 _implement(tuple_like, _loaded, _nrt=False)
 _implement(loaded, _loaded)
 _implement(store, _store)
