@@ -41,6 +41,7 @@ class Bench(NamedTuple):
     rig: Any  # Its parameters, their name or their file. With None, the robot's default.
     monitor: Monitor
     confirm: Callable[..., None]
+    may_move: bool = True  # If not, a self-test leaves out the motor.
 
 
 @dataclass(frozen=True)

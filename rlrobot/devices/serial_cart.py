@@ -66,7 +66,7 @@ class SerialCart(SerialDevice[Status]):
         self._raised, self._max_duty, self._confirm = Fault.NONE, max_duty, confirm
         spec = cart_spec(rig, period_s)
         super().__init__(port, spec, limits, rig.link.delay_s, driver, notify, check_link)
-        if driver != "none" and (lacking := self.build.lacks()):
+        if driver != "none" and not self.port.is_resumed and (lacking := self.build.lacks()):
             notify(f"This build has {'; and '.join(lacking)}.")
 
     def configure(self, limits: Configure) -> None:

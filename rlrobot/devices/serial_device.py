@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from threading import Thread
 from typing import Generic, Literal, TypeAlias
 
@@ -14,7 +15,7 @@ from rlrobot.errors import BadInput, DeviceFault
 from rlrobot.kernels import Numbers
 from rlrobot.link.board import Board
 from rlrobot.link.messages import FULL_DUTY, Action, Configure, Drive, RobotStatus
-from rlrobot.link.ports import Port, is_emulated
+from rlrobot.link.ports import HeldPort, Port, is_emulated
 
 NOTIFY_WAIT_S = 0.001
 LATE_COMMANDS = 10  # in a row
@@ -53,14 +54,15 @@ class SerialDevice(Device, Generic[RobotStatus]):
         self._closed = False
         # It gets the sensors and the command at each tick of `reset`, and must be quick.
         self.while_preparing: Callable[[Numbers, Numbers], None] | None = None
-        self.port = Port(port)
+        self._owns_port = not isinstance(port, HeldPort)
+        self.port = port.borrow() if isinstance(port, HeldPort) else Port(port)
         self.board = Board(self.port, self.status_type)
         try:
-            self.configure(limits)
+            self.configure(replace(limits, resumes=self.port.is_resumed))
             if check_link and driver != "board" and (why := self.board.why_held_back()):
                 raise BadInput(why)
         except BaseException:
-            self.port.close()
+            self._leave_port()
             raise
 
     @abstractmethod
@@ -76,8 +78,8 @@ class SerialDevice(Device, Generic[RobotStatus]):
         """`status`, unless it has a fault to raise."""
 
     def configure(self, limits: Configure) -> None:
-        """Give the board these limits. It forgets its homing and its fault."""
-        self.limits = limits
+        """Give the board these limits. Unless they resume, it forgets its homing and its fault."""
+        self.limits = replace(limits, resumes=0)
         self._last: RobotStatus | None = None  # the status that the next command answers
         self.board.connect(limits)
         self._time_ms = self.board.status.time_ms
@@ -122,7 +124,7 @@ class SerialDevice(Device, Generic[RobotStatus]):
             self.stop()
         finally:
             self._closed = True
-            self.port.close()
+            self._leave_port()
         if self._notifier:
             self._notifier.join()
 
@@ -170,6 +172,10 @@ class SerialDevice(Device, Generic[RobotStatus]):
         except BaseException:
             self.stop()
             raise
+
+    def _leave_port(self) -> None:
+        if self._owns_port:
+            self.port.close()
 
     def _report_preparation(self, status: RobotStatus) -> None:
         if self.while_preparing:

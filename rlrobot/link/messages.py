@@ -68,6 +68,7 @@ class Configure(Message, kind=4):
     period_ms: U8
     late_ms: U8  # A command this long after its reading is ignored.
     max_command: I16
+    resumes: U8  # With 1, only the limits are new: the board keeps its homing and its fault.
 
 
 class Request(Message, kind=5):

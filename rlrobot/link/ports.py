@@ -4,7 +4,7 @@ import errno
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, Self
 from urllib.parse import quote, unquote
 
 import serial
@@ -56,6 +56,8 @@ def with_keys(address: str, **changed: str) -> str:
 
 class Port:
     """Opens a device's name, `auto` or an emu:// address."""
+
+    is_resumed = False  # An earlier device has left this connection open.
 
     def __init__(self, name: str, baud: int = BAUD) -> None:
         if is_emulated(name):
@@ -125,6 +127,29 @@ class Port:
         except (OSError, ValueError) as error:
             raise BadInput(f"Cannot open the port '{self.name}': {_explain(error)}") from error
         ask_for_low_latency(self.serial)
+
+
+class HeldPort(str):
+    """A port's name, on which one device after another shares a connection.
+
+    Opening a port resets its board. So, within a `with` block, the board keeps its homing.
+    """
+
+    _port: Port | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._port:
+            self._port.close()
+
+    def borrow(self) -> Port:
+        if self._port:
+            self._port.is_resumed = True
+        else:
+            self._port = Port(str(self))
+        return self._port
 
 
 def _explain(error: Exception) -> str:

@@ -55,6 +55,7 @@ struct __attribute__((packed)) Configure {
   uint8_t period_ms;
   uint8_t late_ms;
   int16_t max_command;
+  uint8_t resumes;
 };
 
 struct __attribute__((packed)) Request {

@@ -53,7 +53,8 @@ class Session {
 
   void begin_session() {
     configured_ = true;
-    fault_ = acknowledged_ = since_status_ms_ = 0;
+    acknowledged_ = since_status_ms_ = 0;
+    if (!config_.resumes) fault_ = 0;
     robot().on_configure();
   }
 

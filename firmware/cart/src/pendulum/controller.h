@@ -84,7 +84,7 @@ class Controller : public core::Session<Controller, Configure> {
     stall_.begin(config_);
     pole_guard_.begin(config_);
     thermal_.check(config_);
-    cart_.forget_homing();
+    if (!config_.resumes || !pilot_.span_is_right()) cart_.forget_homing();
   }
 
   void on_drive(int16_t duty) {

@@ -26,6 +26,11 @@ class Autopilot {
   }
   bool beeping() const { return mode_ == Mode::Warning && (elapsed_ms_ & kBeepMs); }
 
+  COMPACT bool span_is_right() const {
+    const int32_t span = cart_->high_end - cart_->low_end;
+    return span >= config_->shortest_span && span <= config_->longest_span;
+  }
+
   void enter(Mode mode) {
     mode_ = mode;
     duty_ = 0;
@@ -196,11 +201,6 @@ class Autopilot {
     cart_->high_end = span / 2;
     cart_->low_end = span / 2 - span;
     enter(span_is_right() ? Mode::Launching : Mode::Centring);
-  }
-
-  bool span_is_right() const {
-    const int32_t span = cart_->high_end - cart_->low_end;
-    return span >= config_->shortest_span && span <= config_->longest_span;
   }
 
   // Five time constants of the motor, and more for a quick one.

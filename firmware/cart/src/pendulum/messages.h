@@ -124,6 +124,7 @@ struct __attribute__((packed)) Configure {
   uint8_t period_ms;
   uint8_t late_ms;
   int16_t max_command;
+  uint8_t resumes;
   int16_t creep_duty;
   int16_t stall_duty;
   int16_t dead_band;

@@ -114,6 +114,7 @@ def limits_of(
         period_ms=period_ms,
         late_ms=period_ms + round(rig.link.delay_s * 1000) + 20,
         max_command=duty(max_command),
+        resumes=0,
         creep_duty=duty(creep_duty),
         stall_duty=duty(min(1.5 * sticking + 0.05, (sticking + gentlest) / 2)),
         dead_band=duty(cart.dead_band),

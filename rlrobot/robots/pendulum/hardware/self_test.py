@@ -262,7 +262,9 @@ def _examine(cart: SerialCart, bench: Bench) -> Iterator[Check]:
         if not fitted.get(name, True):
             yield Check(name, "skipped", "this build has none")
             continue
-        if (name == "motor" and failed) or (name == "second switch" and "first switch" in failed):
+        if name == "motor" and (failed or not bench.may_move):
+            continue
+        if name == "second switch" and "first switch" in failed:
             continue
         if name == "motor":
             bench.confirm(cart, advice="It will only twitch. Put it mid-rail and stand clear.")
