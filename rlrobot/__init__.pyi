@@ -33,6 +33,7 @@ from .workflows.identify import identify as identify
 from .workflows.margins import margins as margins
 from .workflows.ports import ports as ports
 from .workflows.record import record as record
+from .workflows.setup import setup as setup
 from .workflows.show import show as show
 from .workflows.solve import solve as solve
 from .workflows.test import test as test

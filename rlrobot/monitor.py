@@ -13,6 +13,11 @@ from rlrobot.errors import BadInput
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
+NOBODY_TO_ASK = (
+    "There is no terminal to ask which parts the robot has. Give a parts file with --rig, "
+    "or --rig reference for the reference build."
+)
+
 _deferred: list[threading.Event] = []
 
 
@@ -41,6 +46,13 @@ class Monitor:
     def watching(self, practice: Any) -> Any:
         """The practice for a trainer to learn from: this one, or one that also shows it."""
         return practice
+
+    def ask(self, question: str) -> str:
+        """The user's answer to a question about the robot's parts."""
+        try:
+            return input(f"{question} ")
+        except (EOFError, OSError):
+            raise BadInput(NOBODY_TO_ASK) from None
 
     def confirm(self, message: str) -> None:
         """Return once the user agrees."""

@@ -22,6 +22,7 @@ from rlrobot.usercode import defined_beside, is_reference, made_by, referent
 if TYPE_CHECKING:
     from rlrobot.identification.findings import Findings
     from rlrobot.identification.holdout import Prediction
+    from rlrobot.plots.wiring import Wiring
 
 
 class Connection(NamedTuple):
@@ -90,6 +91,14 @@ class ExcitationPlan(NamedTuple):
     measures: tuple[str, ...]  # Those that its simulator writes.
     options: Mapping[str, Any]  # For the sidecar.
     advice: str  # Before it moves.
+
+
+class Kit(NamedTuple):
+    """A robot of which only the parts are known."""
+
+    guess: Settings  # Its parameters, with guesses for what has yet to be measured.
+    wiring: "Wiring"
+    powering_up: str  # What the person at it is to do before its very first motion.
 
 
 class HardwareTests(NamedTuple):
@@ -188,6 +197,13 @@ class Robot:
             f"The {self.name} has no firmware, and only a {default_robot().name}'s policy runs on "
             f"the board. Train one with `rlrobot train {default_robot().tasks[0].name}`."
         )
+
+    def parts_file(self, rig: Any, monitor: Monitor) -> str:
+        """The text of the parts file `rig`, checked. With None, the monitor asks for the parts."""
+        raise BadInput(f"The {self.name} has no hardware to set up. Use `rlrobot train`.")
+
+    def kit(self, parts: Path) -> Kit:
+        raise BadInput(f"The {self.name} has no hardware to set up. Use `rlrobot train`.")
 
     def self_test(self, bench: Bench) -> list[Check]:
         raise BadInput(f"The {self.name} has no self-test.")

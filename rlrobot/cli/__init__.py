@@ -14,7 +14,17 @@ from typing import Annotated
 
 import typer
 
-from rlrobot.cli import board, comparing, identifying, running, solving, testing, training, viewing
+from rlrobot.cli import (
+    board,
+    comparing,
+    identifying,
+    running,
+    setting_up,
+    solving,
+    testing,
+    training,
+    viewing,
+)
 from rlrobot.cli.terminal import Closable
 from rlrobot.errors import DeviceFault, RlrobotError
 from rlrobot.monitor import handle_interrupts
@@ -27,7 +37,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (running, training, viewing, board, testing, identifying, solving, comparing):
+GROUPS = running, training, viewing, setting_up, board, testing, identifying, solving, comparing
+for group in GROUPS:
     app.add_typer(group.commands)
 
 

@@ -53,7 +53,7 @@ def demo(
             port, out=out, rig=rig, seconds=seconds, yes=yes, live=live, monitor=terminal
         )
     files = f"Wrote {', '.join(map(str, result.files))}."
-    lines = *describe(result.training.evaluation), *_describe_run(result.deployment), files
+    lines = *describe(result.training.evaluation), *describe_run(result.deployment), files
     report(result, as_json, *lines)
     _exit_for(result.deployment, seconds)
 
@@ -112,11 +112,11 @@ def deploy(
             **settings,
         )
     recorded = [f"Recorded {run.recording}."] if run.recording else []
-    report(run, as_json, *_describe_run(run), *recorded)
+    report(run, as_json, *describe_run(run), *recorded)
     _exit_for(run, seconds)
 
 
-def _describe_run(run: "Deployment") -> list[str]:
+def describe_run(run: "Deployment") -> list[str]:
     ending = {"completed": "Completed", "fell": "Fell after", "fault": "Faulted after"}[run.outcome]
     results: dict[str, float] = {"missed_ticks": run.missed_ticks, "bad_frames": run.bad_frames}
     results |= dict(starmap(_in_handy_units, run.diagnostics.items()))

@@ -8,7 +8,8 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, Self, TextIO
 
-from rlrobot.monitor import Monitor
+from rlrobot.errors import BadInput
+from rlrobot.monitor import NOBODY_TO_ASK, Monitor
 
 REDRAW_EVERY_S = 0.1
 LOG_EVERY_S = 2.0
@@ -62,12 +63,12 @@ class Terminal(Monitor):
     def __init__(self) -> None:
         self._messages: SimpleQueue[str | None] = SimpleQueue()
         self._progress: tuple[float, float, str] | None = None
-        draw = self._draw_bar if sys.stderr.isatty() else self._draw_lines
-        self._drawer = threading.Thread(target=draw, daemon=True)
 
     def __enter__(self) -> Self:
         self._switch_interval_s = sys.getswitchinterval()
         sys.setswitchinterval(SWITCH_INTERVAL_S)
+        draw = self._draw_bar if sys.stderr.isatty() else self._draw_lines
+        self._drawer = threading.Thread(target=draw, daemon=True)
         self._drawer.start()
         return self
 
@@ -81,6 +82,18 @@ class Terminal(Monitor):
         self._messages.put(message)
 
     instruct = note
+
+    def ask(self, question: str) -> str:
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise BadInput(NOBODY_TO_ASK)
+        self.__exit__()  # A redraw would wipe out what is being typed.
+        try:
+            print(question, end=" ", file=sys.stderr, flush=True)
+            if not (answer := sys.stdin.readline()):
+                raise KeyboardInterrupt  # Ctrl-D
+            return answer
+        finally:
+            self.__enter__()
 
     def progress(self, done: float, total: float, status: str) -> None:
         self._progress = (done, total, status)

@@ -18,6 +18,7 @@ from rlrobot.robot import (
     Connection,
     ExcitationPlan,
     HardwareTests,
+    Kit,
     Measured,
     Robot,
     Sensitivity,
@@ -96,6 +97,17 @@ class Pendulum(Robot):
         from rlrobot.robots.pendulum.hardware.flashing import CartFirmware
 
         return CartFirmware(policy, rig, bridge)
+
+    def parts_file(self, rig: Any, monitor: Monitor) -> str:
+        from rlrobot.robots.pendulum.kit import parts_text
+        from rlrobot.robots.pendulum.questions import ask_parts
+
+        return ask_parts(monitor) if rig is None else parts_text(rig)
+
+    def kit(self, parts: Path) -> Kit:
+        from rlrobot.robots.pendulum.kit import kit_of
+
+        return kit_of(parts)
 
     def self_test(self, bench: Bench) -> list[Check]:
         from rlrobot.robots.pendulum.hardware.self_test import run_self_test

@@ -1,0 +1,62 @@
+"""A cart that has yet to be measured: its parts file and its wiring."""
+
+from pathlib import Path
+
+import tomlkit
+
+from rlrobot.errors import BadInput
+from rlrobot.plots.wiring import Wiring
+from rlrobot.rig import Rig, RigLike, guessed, load_parts
+from rlrobot.robot import Kit
+from rlrobot.robots.pendulum.build import Board, Build
+from rlrobot.settings import find_toml
+
+SENSOR_NOTES = {
+    "as5600": "Centre the AS5600's diametric magnet on the shaft, 0.5 to 3 mm from the chip.",
+    "potentiometer": "Turn the potentiometer so that its blind gap faces sideways.",
+}
+
+
+def parts_text(parts: RigLike) -> str:
+    """With a [board] table, so that the wiring that is shown is the one that is flashed."""
+    rig = load_parts(parts)
+    unstated = sorted(guessed(parts) & {"travel_m", "counts_per_m"})
+    if unstated and rig.build.board.switches < 2:
+        raise BadInput(
+            f"With fewer than two end switches, give {' and '.join(unstated)} under [cart] in "
+            f"{parts}. travel_m is how far the cart can go from end to end, less 0.1 m."
+        )
+    if isinstance(parts, Rig):
+        wired = rig.model_copy(update={"board": rig.board or Board()})
+        return tomlkit.dumps(wired.model_dump(exclude_none=True))
+    text = find_toml(parts, "rigs", "rig").read_bytes().decode("utf-8-sig")
+    if parts == "reference":  # Calibration drops the heat limit of a mere copy, known by its name.
+        text = text.replace('name = "reference"\n', "")
+    return text if rig.board else f"{text}\n[board]  # the reference wiring\n"
+
+
+def kit_of(parts: Path) -> Kit:
+    guess = load_parts(parts)
+    build = guess.build
+    test = " Press the stop button: the bridge's lamp must go out. Release it."
+    return Kit(
+        guess, wiring_of(build), f"Turn the motor's supply on.{test * build.board.stop_button}"
+    )
+
+
+def wiring_of(build: Build) -> Wiring:
+    supply = "fused supply" + ", via stop button" * build.board.stop_button
+    notes = [
+        "The motor's wires, and an encoder's A and B, may go either way round.",
+        "Join the board's ground to the supply's at one point. Leave D0, D1 and D13 free.",
+        "Each resistor goes from its wire to 5V or GND. An LED needs one in series, of 330 ohms.",
+        SENSOR_NOTES.get(build.sensor),
+    ]
+    if build.board.stop_button:
+        notes.append("The stop button has a second contact, in the supply's plus wire.")
+    return Wiring(
+        build.chip.title,
+        [wire[:4] for wire in build.wiring()],
+        [("The bridge's power input", supply), ("Its output", "motor")],
+        list(filter(None, notes)),
+    )
