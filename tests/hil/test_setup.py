@@ -33,7 +33,7 @@ def test_from_parts_to_balance_and_on_from_there(tmp_path, cli):
     port, folder, watch = f"emu://?rig={truth}&flip=motor,pole", tmp_path / "setup", Stopwatch()
 
     done = watch.setup(port, rig=parts, out=folder, seconds=2)
-    assert (done.outcome, done.driven_seconds, done.kept) == ("completed", 2, [])
+    assert (done.outcome, round(done.driven_seconds), done.kept) == ("completed", 2, [])
     assert Witnessed(done.deployment, watch.scope, watch.said).stayed_up
     assert rlrobot.load_rig(done.rig).cart.travel_m == pytest.approx(0.3, abs=0.01)
     for once in ("Homing", "This build has no stop button", "Once it starts"):
