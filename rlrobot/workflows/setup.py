@@ -19,6 +19,7 @@ from rlrobot.monitor import Monitor
 from rlrobot.paths import PathLike, replacing
 from rlrobot.plots.canvas import save_picture
 from rlrobot.plots.wiring import wiring_figure, wiring_table
+from rlrobot.registry import task_class
 from rlrobot.results import Result
 from rlrobot.robot import Bench, Robot, robot_for
 from rlrobot.settings import ParametersLike
@@ -194,7 +195,10 @@ class _BringUp:
             log, guess = Path(scratch, "log.csv"), self._kit.guess
             _unless_interrupted(record("sim", rig=guess, seconds=REHEARSAL_S, out=log).interrupted)
             identify(log)
-            _unless_interrupted(train(self._task, rig=guess, steps=REHEARSAL_STEPS).interrupted)
+            # Training may fall back on the task's plain form, which is other machine code.
+            for settings in {}, task_class(self._task).plain_settings:
+                learned = train(self._task, rig=guess, steps=REHEARSAL_STEPS, **settings)
+                _unless_interrupted(learned.interrupted)
 
     def _check(self, port: HeldPort) -> None:
         """The motor is left to calibration, which begins with the same gentle pushes."""

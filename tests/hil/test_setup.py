@@ -46,22 +46,26 @@ def test_from_parts_to_balance_and_on_from_there(tmp_path, cli):
     (folder / "progress.json").write_text(json.dumps(index))
     done.policy.write_bytes(b"half")
     again = cli("setup", "--port", f"{port}&stop_s=1", "--json")
-    assert again.status == 2 and "no 'stop' to go wrong" in again.err
+    assert again.status == 2
+    assert "no 'stop' to go wrong" in again.err
     assert (folder / "earlier-1" / "balance.npz").read_bytes() == b"half"
 
     again = cli("setup", "--port", f"{port}&clock=homing&jam_s=0.5", "--json")
     assert (again.status, again.json["outcome"], again.json["step"]) == (1, "fault", "balance")
     assert again.json["kept"] == ["doctor", "calibrate", "record", "identify", "train"]
     assert Path(again.json["policy"]).samefile(done.policy)
-    assert "does not follow" in again.err and "Run the same command" in again.err
+    assert "does not follow" in again.err
+    assert "Run the same command" in again.err
 
-    real = cli("setup", "--port", "auto")
-    assert real.status == 2 and "results of an emulated cart" in real.err
+    real = cli("setup", "--port", tmp_path / "board")
+    assert real.status == 2
+    assert "results of an emulated cart" in real.err
 
 
 def test_with_no_terminal_and_no_parts_nothing_is_made(cli):
     finished = cli("setup", "--port", "emu://")
-    assert finished.status == 2 and "Give a parts file with --rig" in finished.err
+    assert finished.status == 2
+    assert "Give a parts file with --rig" in finished.err
     assert not Path("setup").exists()
 
 
@@ -81,7 +85,8 @@ def test_answers_make_a_parts_file_and_bad_ones_are_asked_again(tmp_path):
     wires = wiring_of(rig.build).wires
     assert ("TB6612 bridge", "PWMA", "D6", "10 k to GND") in wires
     assert ("end switch A", "NO", "A4", "") in wires
-    assert not person.answers and "gives no PWM" in person.said[-1]
+    assert not person.answers
+    assert "gives no PWM" in person.said[-1]
 
 
 def test_a_rail_that_nothing_can_measure_must_be_stated(tmp_path):
