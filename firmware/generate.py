@@ -5,7 +5,8 @@ from dataclasses import fields, is_dataclass
 from enum import EnumType, IntFlag
 
 from rlrobot.link import messages as core
-from rlrobot.link.build import SKETCH
+from rlrobot.link import sketch_messages
+from rlrobot.link.build import OWN_SKETCH, SKETCH
 from rlrobot.link.chips import BOARD_TYPES
 from rlrobot.robots.pendulum.build import Build
 from rlrobot.robots.pendulum.hardware import messages as pendulum
@@ -69,6 +70,9 @@ def headers():
     ]
     return {
         SKETCH / "src/core/messages.h": header(core, "core", CORE_PREAMBLE),
+        OWN_SKETCH / "messages.h": header(
+            sketch_messages, "sketch", '#include "../cart/src/core/messages.h"'
+        ),
         SKETCH / "options.h": options_header(Build()),
         SKETCH / "src/pendulum/messages.h": header(
             pendulum, "pendulum", '#include "../core/messages.h"', *parts

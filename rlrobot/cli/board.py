@@ -33,6 +33,9 @@ def flash(
         Option("--policy", metavar="POLICY", help="Build this in, for the start button to run."),
     ] = None,
     rig: RigName = None,
+    sketch: Annotated[
+        Path | None, Option(metavar="DIR", help="Upload this sketch, for a robot of your own.")
+    ] = None,
     header: Annotated[
         Path | None,
         Option(metavar="FILE.h", help="Write the policy as C for your own sketch. Needs no port."),
@@ -57,6 +60,7 @@ def flash(
             port,
             policy=policy,
             rig=rig,
+            sketch=sketch,
             header=header,
             bridge=bridge,
             board=board,
@@ -66,10 +70,10 @@ def flash(
         )
     lines = [f"Wrote {done.header}, with {done.table_bytes:,} bytes of tables."] if header else []
     if done.port:
+        step = "click the start button to run the policy" if policy else "run `rlrobot doctor`"
         lines.append(
             f"Uploaded {done.program_bytes:,} bytes, and the firmware answers: {done.build}. "
-            "Next, "
-            + ("click the start button to run the policy." if policy else "run `rlrobot doctor`.")
+            f"Next, {'run `rlrobot deploy` with your --task' if sketch else step}."
         )
     report(done, as_json, *lines)
 

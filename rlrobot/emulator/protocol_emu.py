@@ -10,8 +10,10 @@ from serial import SerialBase, SerialException
 from rlrobot.emulator.board import EmulatedBoard
 from rlrobot.emulator.ftdi import Ftdi
 from rlrobot.emulator.terminal import bootloader_port
+from rlrobot.emulator.wiring import WiredBoard
 from rlrobot.link.ports import keys_of, with_keys
 from rlrobot.robot import robot_for
+from rlrobot.usercode import is_reference
 
 # Of a rig's delay, what the firmware and the two frames' bytes take. USB takes the rest.
 BOARD_DELAY_S = 0.0011
@@ -24,7 +26,8 @@ class Serial(SerialBase):
 
     def open(self) -> None:
         address = str(self.port)
-        self.world = robot_for(keys_of(address).get("rig")).emulated_rig(address)
+        rig = keys_of(address).get("rig")
+        self.world = (WiredBoard if is_reference(rig) else robot_for(rig).emulated_rig)(address)
         options = self.world.options
         # Only the round trip matters to either end, so the way to the board carries all of it.
         self.usb_delay_s = max(self.world.delay_s - BOARD_DELAY_S, 0.0)

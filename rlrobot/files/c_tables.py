@@ -49,7 +49,7 @@ def table_header(
         raise _too_large(tabled, features, table_bytes, room_bytes)
     tables = f"enum {{ RLROBOT_FEATURES = {len(features)}, RLROBOT_STAGES = {len(stages)} }};\n\n"
     tables += f"{RUNTIME.read_text(encoding='utf-8')}\n{_tables(stages, grids, no_fallbacks)}"
-    defines = "".join(_define(name, value) for name, value in constants.items())
+    defines = "".join(c_define(name, value) for name, value in constants.items())
     fingerprint = zlib.crc32((template + defines + tables).encode()) or 1
     defines += f"#define RLROBOT_FINGERPRINT 0x{fingerprint:08X}UL"
     text = Template(template).substitute(constants=defines, tables=tables)
@@ -129,8 +129,8 @@ def _tables(stages: Sequence[Stage], grids: list[Grid], no_fallbacks: Collection
         edges = _integers(np.ceil(np.concatenate(grid.axes))) or [0]
         bits = stage.weights.argmax(axis=1)[:, None] >> np.arange(_bits(stage)) & 1
         actions = np.packbits(bits, bitorder="little").tolist()
-        arrays += _array("int32_t", f"rlrobot_edges_{index}", edges)
-        arrays += _array("uint8_t", f"rlrobot_actions_{index}", actions)
+        arrays += c_array("int32_t", f"rlrobot_edges_{index}", edges)
+        arrays += c_array("uint8_t", f"rlrobot_actions_{index}", actions)
         enter, stay = (_bounds(bounds, len(grid.bins)) for bounds in (stage.enter, stage.stay))
         duties = braced(round(duty * FULL_DUTY) for duty in stage.actions[:, 0])
         table = f"{braced(grid.bins)}, rlrobot_edges_{index}, rlrobot_actions_{index}"
@@ -147,11 +147,11 @@ def _integers(numbers: Floats) -> list[int]:
     return [int(n) for n in np.nan_to_num(numbers, nan=-1).clip(-INT32_MAX, INT32_MAX)]
 
 
-def _define(name: str, value: object) -> str:
+def c_define(name: str, value: object) -> str:
     """An AVR's int has 16 bits, so whole numbers are long."""
     return f"#define RLROBOT_{name} {f'({value}L)' if isinstance(value, int) else value}\n"
 
 
-def _array(kind: str, name: str, numbers: list[int]) -> str:
+def c_array(kind: str, name: str, numbers: list[int]) -> str:
     lines = textwrap.indent(textwrap.fill(", ".join(map(str, numbers)), 98), "  ")
     return f"static const {kind} {name}[] RLROBOT_IN_FLASH = {{\n{lines}\n}};\n\n"

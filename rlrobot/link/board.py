@@ -5,6 +5,7 @@ from statistics import median
 from typing import Generic, TypeVar, cast
 
 from rlrobot.errors import DeviceFault
+from rlrobot.link import sketch_messages
 from rlrobot.link.frames import FrameReader, frame
 from rlrobot.link.latency import latency_advice
 from rlrobot.link.messages import (
@@ -72,7 +73,12 @@ class Board(Generic[RobotStatus]):
 
     def connect(self, configure: Configure) -> None:
         """The board forgets its homing and its fault, and takes these limits."""
-        self.greet()
+        is_sketch = self.greet().bridge == sketch_messages.Constant.BRIDGE
+        if is_sketch and self._status_type is not sketch_messages.Status:
+            raise DeviceFault(
+                f"The board on {self.port.name} runs a sketch of your own. Give its --task, or "
+                "upload this robot's firmware with `rlrobot flash`."
+            )
         self.send(configure)
         for message in self._newest_messages():
             if isinstance(message, self._status_type):

@@ -13,6 +13,8 @@ from rlrobot.link.chips import BOARD_TYPES, BoardName
 from rlrobot.paths import FIRMWARE, SIM, cache_folder, check_writable
 
 SKETCH = FIRMWARE / "cart"
+OWN_SKETCH = FIRMWARE / "sketch"  # what a user's sketch is built on
+SOURCE_SUFFIXES = (".ino", ".h", ".hpp", ".c", ".cpp", ".S")
 HARNESS = SIM / "emulator" / "harness.c"
 ARDUINO_HARDWARE = Path("/usr/share/arduino/hardware")
 BOOTLOADERS = {
@@ -54,26 +56,68 @@ def firmware_hex(headers: Mapping[str, str] = {}, board: BoardName = "uno") -> P
         shutil.copytree(SKETCH, sketch, copy_function=shutil.copyfile)
         for name, text in headers.items():
             (sketch / name).write_text(text, encoding="utf-8")
-        products.mkdir()
-        if uses_arduino_cli():
-            _run(
-                *("arduino-cli", "compile", "--fqbn", fqbn, "--build-path", products),
-                *("--build-property", f"compiler.cpp.extra_flags={SMALL}"),
-                *("--build-property", f"compiler.c.elf.extra_flags={SMALL}", sketch),
-            )
-        else:
-            _run(
-                *("arduino-builder", "-compile", "-fqbn", fqbn),
-                *("-hardware", ARDUINO_HARDWARE, "-hardware", "/usr/share/arduino-builder"),
-                *("-tools", "/usr/bin", "-build-path", products),
-                *("-prefs", f"compiler.cpp.extra_flags={SMALL} {DEBIAN_FIX}"),
-                *("-prefs", f"compiler.c.elf.extra_flags={SMALL}"),
-                sketch / "cart.ino",
-            )
+        if (complaint := _compile(sketch, fqbn, products, SMALL)) is not None:
+            raise MissingToolchain(f"The firmware does not build:\n{complaint}")
         return products / "cart.ino.hex"
 
     sources = [SKETCH / "cart.ino", *sorted(SKETCH.rglob("*.h"))]
     return _cached("cart.hex", sources, repr((fqbn, dict(headers))), build)
+
+
+def sketch_hex(given: Path, board: BoardName = "uno") -> Path:
+    """A user's sketch, with rlrobot.h at hand. `given` is its folder, or its .ino file."""
+    main, fqbn = _main_file(given.expanduser().resolve()), BOARD_TYPES[board].fqbn
+    home = main.parent
+    found = sorted([*home.iterdir(), *home.glob("src/**/*")])
+    own = [path for path in found if path.suffix in SOURCE_SUFFIXES and path.is_file()]
+    folders = (OWN_SKETCH, SKETCH / "src" / "core", SKETCH / "src" / "boards")
+    ours = sorted(path for each in folders for path in each.glob("*.h"))
+
+    def build(folder: Path) -> Path:
+        sketch, products = folder / "source" / main.stem, folder / "build"
+        copies = {path: sketch / path.relative_to(home) for path in own}
+        copies |= {path: sketch / "src/rlrobot" / path.relative_to(FIRMWARE) for path in ours}
+        for path, copy in copies.items():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+        (sketch / "rlrobot.h").write_text('#include "src/rlrobot/sketch/rlrobot.h"\n')
+        if (complaint := _compile(sketch, fqbn, products, "-Wfatal-errors")) is not None:
+            for copy in (sketch, products / "sketch"):
+                complaint = complaint.replace(str(copy), str(home))
+            raise BadInput(f"{main.name} does not build:\n{complaint}")
+        return products / f"{main.name}.hex"
+
+    names = [str(path.relative_to(home)) for path in own]
+    return _cached("sketch.hex", own + ours, repr((fqbn, main.name, names)), build)
+
+
+def _main_file(given: Path) -> Path:
+    if given.suffix == ".ino" and given.is_file():
+        return given
+    files = list(given.glob("*.ino"))
+    mains = [path for path in files if len(files) == 1 or path.stem == given.name]
+    if not mains:
+        raise BadInput(f"{given} is no sketch: a folder with {given.stem}.ino in it.")
+    return mains[0]
+
+
+def _compile(sketch: Path, fqbn: str, products: Path, flags: str) -> str | None:
+    """None if it succeeds, and otherwise the compiler's complaint."""
+    products.mkdir()
+    if uses_arduino_cli():
+        return run_tool(
+            *("arduino-cli", "compile", "--fqbn", fqbn, "--build-path", products),
+            *("--build-property", f"compiler.cpp.extra_flags={flags}"),
+            *("--build-property", f"compiler.c.elf.extra_flags={flags}", sketch),
+        )
+    return run_tool(
+        *("arduino-builder", "-compile", "-fqbn", fqbn),
+        *("-hardware", ARDUINO_HARDWARE, "-hardware", "/usr/share/arduino-builder"),
+        *("-tools", "/usr/bin", "-build-path", products),
+        *("-prefs", f"compiler.cpp.extra_flags={flags} {DEBIAN_FIX}"),
+        *("-prefs", f"compiler.c.elf.extra_flags={flags}"),
+        sketch / f"{sketch.name}.ino",
+    )
 
 
 def program_bytes(hex_file: Path) -> int:

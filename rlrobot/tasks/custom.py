@@ -14,6 +14,7 @@ import numpy as np
 from pydantic import Field, InstanceOf, model_validator
 
 from rlrobot.devices.protocol import Device, DeviceSpec
+from rlrobot.devices.serial_sketch import SerialSketch
 from rlrobot.devices.simulated import SeededPlant
 from rlrobot.errors import BadInput, suggest
 from rlrobot.kernels import Floats, Numbers
@@ -154,10 +155,7 @@ class CustomTask(RobotTask[CustomOptions]):
     def own_device(self, port: str) -> Device:
         expected = self.spec
         if self.options.robot is None:
-            raise BadInput(
-                f"The task '{self.options.label}' has no robot for the port '{port}'. "
-                "Give it robot=, a function from a port to a Device, or use the port 'sim'."
-            )
+            return SerialSketch(port, expected)
         device = self.options.robot(port)
         if (found := _layout(device.spec)) != _layout(expected):
             device.close()
@@ -196,6 +194,7 @@ def DeviceTask(  # noqa: N802
     """A task that `train`, `evaluate` and `deploy` take. See docs/new-robot.md.
 
     `simulator()` makes the device to learn on, and `robot(port)` opens the real one.
+    With no `robot`, a port leads to a board that runs your sketch: see docs/own-sketch.md.
     `actions` are commands. `edges` cut sensors into bins; a sensor with none is ignored.
     `failed(sensors)` ends an episode with -1, and `goal(sensors)` with +1. Any other step earns
     `reward(sensors)`, `reward(sensors, command)` or 0.

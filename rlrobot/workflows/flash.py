@@ -3,16 +3,20 @@
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from rlrobot.errors import BadInput, suggest
 from rlrobot.files.policies import PolicyLike, load_policy
+from rlrobot.files.sketches import OwnFirmware
 from rlrobot.link.build import program_bytes
 from rlrobot.link.ports import Port
 from rlrobot.link.upload import BOARDS, install, known_type
 from rlrobot.monitor import Monitor
 from rlrobot.paths import PathLike
+from rlrobot.policy import Policy
 from rlrobot.robot import robot_for, robot_of
 from rlrobot.settings import ParametersLike
+from rlrobot.tasks.task import CUSTOM_PREFIX
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ def flash(
     *,
     policy: PolicyLike | None = None,
     rig: ParametersLike | None = None,
+    sketch: PathLike | None = None,
     header: PathLike | None = None,
     bridge: str | None = None,
     board: str = "auto",
@@ -45,6 +50,7 @@ def flash(
     It is built for the [board] of `rig`, which may be a parts file. With none, the board's build is
     kept, but for a `bridge` that is named. A `policy` is built in, with the limits of `rig` or else
     its own rig's. `header` gets the policy as C, and needs no port.
+    `sketch` is the folder of a robot of your own, which is built in place of our firmware.
     """
     if (board := board.lower()) not in (known := ("auto", *BOARDS)):
         raise BadInput(f"There is no --board '{board}'. {suggest(board, known)}")
@@ -54,8 +60,12 @@ def flash(
         raise BadInput("Name the board with --port, or a file for the policy's C with --header.")
 
     policy = None if policy is None else load_policy(policy)
-    robot = robot_of(policy.task()) if policy else robot_for(rig)
-    firmware = robot.firmware(policy, rig, bridge)
+    if sketch is not None or (policy and policy.task_name.startswith(CUSTOM_PREFIX)):
+        _check_own(port, policy, sketch, header, rig or bridge)
+        firmware: Any = OwnFirmware(None if sketch is None else Path(sketch), policy)
+    else:
+        robot = robot_of(policy.task()) if policy else robot_for(rig)
+        firmware = robot.firmware(policy, rig, bridge)
     if policy and not allow_unfit:
         policy.check_fit_to_deploy()
     if header is not None:
@@ -80,3 +90,19 @@ def flash(
         program_bytes=program_bytes(built),
         firmware=built,
     )
+
+
+def _check_own(
+    port: str | None, policy: Policy | None, sketch: object, header: object, parts: object
+) -> None:
+    if parts:
+        raise BadInput("Your own sketch knows its parts. Leave out --rig and --bridge.")
+    if policy and not policy.task_name.startswith(CUSTOM_PREFIX):
+        raise BadInput(f"A policy for '{policy.task_name}' does not go with --sketch.")
+    if policy and header is None:
+        raise BadInput(
+            "Your own robot's policy runs from the computer, with `rlrobot deploy`. "
+            "To call it from a sketch, write it as C with --header."
+        )
+    if (port is None) != (sketch is None):
+        raise BadInput("To upload your own robot's firmware, give both --sketch and --port.")

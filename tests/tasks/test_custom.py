@@ -81,8 +81,6 @@ def test_it_deploys_on_the_users_robot_if_that_is_like_the_simulator(example):
     assert rlrobot.deploy(example.policy, "tube", task=task, seconds=2).outcome == "completed"
     with pytest.raises(BadInput, match="same spec"):
         rlrobot.deploy(example.policy, "slow", task=task)
-    with pytest.raises(BadInput, match="robot="):
-        rlrobot.deploy(example.policy, "tube", task=example.task)
     assert opened == ["tube", "slow"]
 
 

@@ -14,7 +14,9 @@ namespace core {
 //   void on_request(uint8_t action)   see `perform`
 //   void on_halt()                    stop all motion
 //   void choose_duty()                a frame may have changed what the motor should get
-template <typename Robot, typename Config>
+//
+// With several motors, it gives a `Drive` of its own.
+template <typename Robot, typename Config, typename Drive = core::Drive>
 class Session {
  public:
   // True when the byte ends a valid frame, which is then for `handle_frame`.
@@ -147,7 +149,7 @@ class Session {
   Config config_ = {};
 
  private:
-  FrameReader<sizeof(Config)> reader_;
+  FrameReader<(sizeof(Config) > sizeof(Drive) ? sizeof(Config) : sizeof(Drive))> reader_;
 };
 
 }  // namespace core
