@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from rlrobot.devices.protocol import Reading
 from rlrobot.devices.serial_device import Driver, SerialDevice
 from rlrobot.errors import BadInput, DeviceFault
+from rlrobot.link import messages as core
 from rlrobot.link.messages import Flag
 from rlrobot.rig import Rig
 from rlrobot.robots.pendulum.build import Build
@@ -69,7 +70,7 @@ class SerialCart(SerialDevice[Status]):
         if driver != "none" and not self.port.is_resumed and (lacking := self.build.lacks()):
             notify(f"This build has {'; and '.join(lacking)}.")
 
-    def configure(self, limits: Configure) -> None:
+    def configure(self, limits: core.Configure) -> None:
         """It refuses firmware that was built for another cart than the rig's."""
         super().configure(limits)
         if (build := build_of(self.board.hello)) is None:

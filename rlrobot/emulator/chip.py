@@ -57,7 +57,7 @@ class Chip:
         self._pins, self._still = tuple(pinout.outputs), (0.0,) * 4 * len(pinout.sensors)
         self._order = Struct(f"<QQIIBH{len(self._still)}d")
         self._change = Struct(f"<QI{len(self._pins)}f")
-        program = [harness_program(), BOARD_TYPES[pinout.board].mcu]
+        program = [str(harness_program()), BOARD_TYPES[pinout.board].mcu]
         # In a session of its own, Ctrl-C does not reach it. It ends when its input does.
         process = subprocess.Popen(
             [*program, firmware or "-", bootloader or "-", str(seed), *pinout.arguments()],

@@ -532,7 +532,7 @@ static void run_order(void) {
     avr->pc = avr->flashend - 1;
     avr->state = cpu_Running;
   }
-  restart_inputs();
+  if (!was_reset) restart_inputs();  // Until the recovery, simavr takes a low INT pin for a storm.
   for (uint64_t before = began;; before = now()) {
     if (!was_reset && avr_run(avr) >= cpu_Done) exit(1);
     if (was_reset) recover_from_reset(before);
