@@ -243,6 +243,8 @@ class _OwnRobot(Robot):
         self._task = task
 
     def connect(self, task: Any, connection: Connection) -> Device:
+        if connection.onboard:
+            raise BadInput("Your own robot's policy runs on this computer. Leave out --onboard.")
         device: Device | None = task.own_device(connection.port)
         return device or super().connect(task, connection)
 

@@ -142,6 +142,12 @@ def test_the_ball_is_trained_deployed_through_its_sketch_and_recorded(cli, polic
     assert rows.fan.tolist() == pytest.approx(rows.asked_fan.tolist())
 
 
+def test_it_learns_on_the_board_over_a_noisy_cable(cli, policy):
+    learned = rlrobot.train(TASK, port=f"{TUBE}&corrupt=0.001", steps=200, algo="q-learning")
+    assert learned.policy.stages[0].weights.any()
+    assert "--onboard" in cli("deploy", policy, "--task", TASK, "--port", TUBE, "--onboard").err
+
+
 def test_the_sensors_read_the_true_state_and_the_sketch_s_guard_ends_a_run():
     with driving(TUBE, SPEC, (1.0,)) as ball:
         world = ball.port.world

@@ -61,6 +61,7 @@ class SerialSketch(SerialDevice[Status]):
     """A board whose channels are not those of `spec` is refused. `reset` moves nothing."""
 
     status_type = Status
+    poke: Any = None  # The emulated physics is the user's, and takes no knock.
 
     def __init__(self, port: str, spec: DeviceSpec, notify: Callable[[str], None] = print) -> None:
         period_ms = round(spec.period_s * 1000)

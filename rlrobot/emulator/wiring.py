@@ -124,9 +124,6 @@ class WiredBoard(EmulatedBoard):
     def operate(self, action: str) -> None:
         """Nobody stands by."""
 
-    def poke(self, strength: float) -> None:
-        """The physics is the user's, and takes no knock."""
-
     def _sense(self) -> None:
         wiring, state = self._wiring, self.state
         with blamed("An input of the Wiring"):

@@ -34,7 +34,7 @@ class OwnFirmware:
 
     def build(self, port: Port, monitor: Monitor, known: BoardName | None) -> tuple[Path, str]:
         assert self._sketch
-        monitor.note(f"Building {self._sketch}.")
+        monitor.note(f"Building the sketch {self._sketch.resolve().name}.")
         return sketch_hex(self._sketch, known or "uno"), known or "uno"
 
     def describe(self, hello: Hello) -> tuple[None, str]:

@@ -177,7 +177,7 @@ def run_tool(tool: str, *arguments: str | Path) -> str | None:
     if not shutil.which(tool):
         raise MissingToolchain(f"This needs {tool}, which is not installed.")
     done = subprocess.run([tool, *arguments], capture_output=True, text=True, errors="replace")
-    return done.stderr.strip()[-2000:] if done.returncode else None
+    return (done.stderr or done.stdout).strip()[-2000:] if done.returncode else None
 
 
 def _run(tool: str, *arguments: str | Path) -> None:
