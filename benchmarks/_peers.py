@@ -26,7 +26,7 @@ def schedules(step, steps):
 
 
 def gymnasium_loop(steps, seed=0):
-    """Seconds, and the last episodes' mean length. Boxes are found by `bisect`, which is faster
+    """CPU seconds, and the last episodes' mean length. Boxes are found by `bisect`, which is faster
     than `np.digitize`, and random numbers are drawn ahead."""
     import gymnasium
 
@@ -55,7 +55,7 @@ def gymnasium_loop(steps, seed=0):
 
 
 def jax_sweep(steps, seeds):
-    """Seconds once compiled, and the episodes' mean length in the last tenth. It is all float32."""
+    """CPU seconds once compiled, and the episodes' mean length in the last tenth. It is all float32."""
     import gymnax
     import jax
     import jax.numpy as jnp

@@ -13,7 +13,11 @@ from contextlib import contextmanager
 import rlrobot
 from benchmarks import _peers
 from benchmarks._common import header, row, run_command
+from rlrobot.training.experiment import Experiment
+from rlrobot.training.simulated import InSimulator
+from rlrobot.training.trainer import Trainer
 
+JAX_PYTHON = os.environ.get("JAX_PYTHON", sys.executable)  # gymnax needs an older Gymnasium.
 ROUNDS = 7
 GYMNASIUM_STEPS = 50_000
 SEEDS = 256
@@ -47,22 +51,34 @@ def time_of(peer):
     return peer["seconds"]
 
 
+class TimedSimulator(InSimulator):
+    """Counts the CPU time of learning, without that of validation."""
+
+    seconds = 0.0
+
+    def run(self, budget):
+        began = time.process_time()
+        episodes = super().run(budget)
+        self.seconds += time.process_time() - began
+        return episodes
+
+
+def learning_rate(algo, seed):
+    practice = TimedSimulator(Trainer(Experiment.of("classic", {"algo": algo, "seed": seed})))
+    practice.compile()
+    practice.seconds = 0.0
+    practice.train()
+    return practice.trainer.steps / practice.seconds
+
+
 def one_learner():
     """Peer and learners take turns, so that a change in the machine's speed meets them all."""
-    algos, rates = ("q-learning", "td-lambda"), {}
-    for algo in algos:
-        rlrobot.train("classic", algo=algo, steps=1000)
+    rates = {}
     for seed in range(ROUNDS):
         seconds = time_of(_peers.gymnasium_loop(GYMNASIUM_STEPS, seed))
         rates.setdefault("Gymnasium", []).append(GYMNASIUM_STEPS / seconds)
-        for algo in algos:
-            results = {
-                "Python": rlrobot.train("classic", algo=algo, seed=seed).model_dump(),
-                "command": command("train", "classic", "--algo", algo, "--seed", seed).result,
-            }
-            for interface, result in results.items():
-                rate = result["steps"] / result["learn_seconds"]
-                rates.setdefault(f"`{algo}`, {interface}", []).append(rate)
+        for algo in ("q-learning", "td-lambda"):
+            rates.setdefault(f"`{algo}`", []).append(learning_rate(algo, seed))
 
     header("One learner, the learning loop", "Million steps a second", "Times Gymnasium")
     peer = statistics.median(rates["Gymnasium"])
@@ -72,36 +88,43 @@ def one_learner():
 
 
 def sweep_in_python(steps, cores):
-    started = time.perf_counter()
     rlrobot.compare("classic", "q-learning", seeds=SEEDS, steps=steps, jobs=cores)
-    return time.perf_counter() - started
 
 
 def sweep_by_command(steps, cores):
     options = "--algo", "q-learning", "--seeds", SEEDS, "--steps", steps, "--jobs", cores
-    return command("compare", "classic", *options).seconds
+    command("compare", "classic", *options)
+
+
+def timed(sweep, steps, cores):
+    """CPU seconds and wall seconds."""
+    cpu, wall = sum(os.times()[:4]), time.perf_counter()
+    with on_cores(cores):
+        sweep(steps, cores)
+    return sum(os.times()[:4]) - cpu, time.perf_counter() - wall
 
 
 def sweeps():
     """JAX is timed once compiled, learning alone. `compare` is timed whole: it also judges each
     table, and the command starts Python and writes the report."""
     with on_cores(1):
-        arguments = [sys.executable, "-m", "benchmarks._peers", str(JAX_STEPS), str(SEEDS)]
+        arguments = [JAX_PYTHON, "-m", "benchmarks._peers", str(JAX_STEPS), str(SEEDS)]
         printed = subprocess.check_output(arguments, env=os.environ | {"JAX_PLATFORMS": "cpu"})
     peer = JAX_STEPS * SEEDS / time_of(json.loads(printed))
 
-    header(f"{SEEDS} seeds", "Cores", "Million steps a second", "Times JAX", "Times one core")
-    row("JAX with gymnax", 1, f"{peer / 1e6:.3g}", 1, "")
+    header(f"{SEEDS} seeds, one core", "Million steps a second", "Times JAX")
+    row("JAX with gymnax", f"{peer / 1e6:.3g}", 1)
     for name, sweep, steps in (
         ("`compare` in Python, 1 million steps each", sweep_in_python, 1_000_000),
         ("`compare` as a command, 3 million steps each", sweep_by_command, 3_000_000),
     ):
-        rates = []
-        for cores in (1, 2)[: len(os.sched_getaffinity(0))]:
-            with on_cores(cores):
-                rates.append(rate := SEEDS * steps / sweep(steps, cores))
-            ratios = f"{rate / peer:.1f}", f"{rate / rates[0]:.2f}"
-            row(name, cores, f"{rate / 1e6:.3g}", *ratios)
+        rate = SEEDS * steps / timed(sweep, steps, 1)[0]
+        row(name, f"{rate / 1e6:.3g}", f"{rate / peer:.1f}")
+
+
+def second_core():
+    one, two = (timed(sweep_in_python, 1_000_000, cores)[1] for cores in (1, 2))
+    print(f"On two cores `compare` is {one / two:.2f} times as fast as on one.")
 
 
 def ceiling():
@@ -135,6 +158,7 @@ def main():
     print()
     sweeps()
     print()
+    second_core()
     ceiling()
     print()
     growth()

@@ -9,6 +9,7 @@ import numpy as np
 
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, Numbers, cache_padded, kernel
+from rlrobot.learning.discretizers import NO_SIGN
 from rlrobot.learning.player import Player, Stage
 from rlrobot.tasks.environment import Observer
 from rlrobot.tasks.task import Task
@@ -62,8 +63,10 @@ class TableLaw(NamedTuple):
     def step(self, sensors: Numbers, ticks: int) -> None:
         observation = observation_of(self.observer, sensors, ticks, self.command)
         action = self.player.choose(observation, ticks, float(self.target[0]))
-        for channel in range(len(self.command)):
-            self.command[channel] = self.commands[action, channel]
+        commands = self.commands[action & NO_SIGN]
+        self.command[0] = commands[0]  # Often the only one, which is faster without a loop.
+        for channel in range(1, len(commands)):
+            self.command[channel] = commands[channel]
 
 
 @kernel

@@ -21,6 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
 PADDING = 16  # Numbers of 8 bytes: the longest cache line in use.
+LEAVES = (np.ndarray, int, float, np.number)
 KERNELS: list[Callable[..., Any]] = []  # Ours. A user's are found through their classes.
 
 
@@ -82,7 +83,7 @@ def is_kernel(part: object) -> bool:
     """Whether `part` holds nothing but numbers, arrays and tuples, and so can be compiled."""
     if isinstance(part, tuple):
         return all(map(is_kernel, part))
-    return isinstance(part, int | float | np.ndarray | np.number)
+    return isinstance(part, LEAVES)
 
 
 def cache_padded(part: Any) -> Any:

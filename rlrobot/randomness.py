@@ -4,6 +4,7 @@ Its 32-bit words never overflow a 64-bit integer, so it gives the same numbers c
 """
 
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -28,8 +29,7 @@ class RandomGenerator(NamedTuple):
 
     @classmethod
     def seeded(cls, seed: int, use: Use = Use.DEVICE) -> "RandomGenerator":
-        sequence = np.random.SeedSequence(seed, spawn_key=(int(use),))
-        return cls(cache_padded(sequence.generate_state(4).astype(np.int64)))
+        return cls(cache_padded(_first_words(seed, use)))
 
     @kernel
     def word(self) -> int:
@@ -57,6 +57,11 @@ class RandomGenerator(NamedTuple):
     def below(self, count: int) -> int:
         """Uniform on 0 .. count - 1, for a count under 2^31."""
         return (self.word() * count) >> 32
+
+
+@lru_cache(typed=True)  # Each validation of a run starts from the same.
+def _first_words(seed: int, use: Use) -> Ints:
+    return np.random.SeedSequence(seed, spawn_key=(int(use),)).generate_state(4).astype(np.int64)
 
 
 @kernel

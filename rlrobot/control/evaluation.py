@@ -1,13 +1,16 @@
 """Judges a controller on simulated episodes."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 from pydantic import Field, computed_field
 
+from rlrobot.control.in_turn import control_in_turn
 from rlrobot.control.loop import control
 from rlrobot.control.pairing import Pairing
-from rlrobot.controllers import ControlLaw
+from rlrobot.controllers import ControlLaw, TableLaw
 from rlrobot.devices.protocol import Device
 from rlrobot.devices.simulated import SimulatedDevice
 from rlrobot.kernels import is_kernel
@@ -94,14 +97,16 @@ def judge(
     compiled: bool,
     monitor: Monitor | None = None,
 ) -> Episodes:
-    steps = STEPS_A_CALL if compiled and is_kernel((scenario, law)) else UNCOMPILED_STEPS_A_CALL
+    compiled = compiled and is_kernel((scenario, law))
+    steps = STEPS_A_CALL if compiled else UNCOMPILED_STEPS_A_CALL
     lengthy = trial.seconds / task.period_s > LENGTHY_STEPS
+    run: Callable[..., Episodes] = partial(control, compiled=compiled, lengthy=lengthy)
+    if compiled and not lengthy and task.draws_only_starts and isinstance(law, TableLaw):
+        run = control_in_turn
     runs, left = [], trial.episodes
     while left:
         budget = Budget(min(left, EPISODES_A_CALL), steps)
-        runs.append(
-            control(scenario, law, budget, task.measures, compiled=compiled, lengthy=lengthy)
-        )
+        runs.append(run(scenario, law, budget, task.measures))
         left -= len(runs[-1])
         if monitor:
             monitor.progress(trial.episodes - left, trial.episodes, "evaluating")

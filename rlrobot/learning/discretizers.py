@@ -109,7 +109,7 @@ def _lowered(edges: Floats) -> Floats:
     """
     gaps, largest = np.diff(edges), np.abs(edges).max(initial=0.0)
     # Evenly spaced edges were probably computed from their ends, and carry the ends' error.
-    is_even = len(gaps) > 1 and np.allclose(gaps, gaps[0], rtol=1e-3, atol=0.0)
+    is_even = len(gaps) > 1 and (np.abs(gaps - gaps[0]) <= 1e-3 * abs(gaps[0])).all()
     magnitude = np.maximum(np.abs(edges), largest * (1.0 if is_even else FLOAT32_ROUNDING))
     narrower_box = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
     return edges - rounding_margin(magnitude, narrower_box)

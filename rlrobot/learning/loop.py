@@ -1,5 +1,6 @@
 """The one loop that learns. It is compiled for a simulator, and runs as it stands for a device."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,27 +21,43 @@ def learn(
     *,
     compiled: bool = True,
 ) -> Episodes:
-    """Run episodes. The result is the same whether or not they are `compiled`.
+    return learning(environment, discretizer, learner, measures, compiled=compiled)(budget)
+
+
+def learning(
+    environment: Environment,
+    discretizer: Discretizer,
+    learner: Learner,
+    measures: tuple[str, ...],
+    *,
+    compiled: bool,
+) -> Callable[[Budget], Episodes]:
+    """A function that runs episodes. Its results are the same whether or not it is `compiled`.
 
     An environment of kernels is compiled together with the learner. Any other is left as it is.
     """
     loop = learn_episodes
     learner = for_the_loop(learner, compiled)
     parts: tuple[Any, Any] = discretizer, learner
+    scratch = cache_padded(np.zeros((2, discretizer.active), dtype=np.int64))
     if compiled:
         from rlrobot.learning import compiler, piecewise
 
         if is_kernel(environment):
-            loop = compiler.compiled(learn_episodes)
+            samples = Budget(0), empty_rows(Budget(0), measures), scratch
+            loop = compiler.machine_code(learn_episodes, environment, *parts, *samples)
         else:
             parts = (
                 piecewise.CompiledDiscretizer(discretizer),
                 piecewise.CompiledLearner(learner, discretizer),
             )
-    rows = empty_rows(budget, measures)
-    scratch = cache_padded(np.zeros((2, discretizer.active), dtype=np.int64))
-    with checking_indices(learner):
-        return Episodes(rows[: loop(environment, *parts, budget, rows, scratch)], measures)
+
+    def run(budget: Budget) -> Episodes:
+        rows = empty_rows(budget, measures)
+        with checking_indices(learner):
+            return Episodes(rows[: loop(environment, *parts, budget, rows, scratch)], measures)
+
+    return run
 
 
 @kernel

@@ -61,6 +61,8 @@ class Task(ABC, Generic[Options]):
     observer_type: ClassVar[Any] = AsSensed
     stage_type: ClassVar[Any] = Stage
     is_small = False  # Whether its trials gain nothing from being compiled.
+    # Whether a trial draws random numbers only as an episode starts, so that two can run at once.
+    draws_only_starts = False
     retries = False  # Whether `retry_settings` may have settings to train again with.
     own_stage = 0  # The stage of its policy that its own learner fills. Subtasks fill the others.
     # Settings under which it is one plain table: for Gymnasium, for learning on a robot from

@@ -36,6 +36,7 @@ class InSimulator:
         learner = for_the_loop(trainer.learner, trainer.experiment.compiled)
         self.is_machine_code &= not calls_python((self.environment, learner))
         self.steps_a_call = STEPS_A_CALL if self.is_machine_code else UNCOMPILED_STEPS_A_CALL
+        self._learn: Callable[[Budget], Episodes] | None = None
         self._latest: tuple[bytes, Summary] | None = None
 
     def compile(self) -> None:
@@ -59,7 +60,8 @@ class InSimulator:
             yield effort.steps - steps_left, most_episodes(effort) - episodes_left
 
     def run(self, budget: Budget) -> Episodes:
-        return self.trainer.learn(self.environment, budget)
+        self._learn = self._learn or self.trainer.learning(self.environment)
+        return self._learn(budget)
 
     def review(self, policy: Policy) -> Review:
         """A table that acts as the last one did would only repeat its episodes."""

@@ -15,7 +15,7 @@ from rlrobot.errors import BadInput
 from rlrobot.kernels import cache_padded
 from rlrobot.learning.episodes import EPISODES_A_CALL, UNLIMITED, Budget, Episodes
 from rlrobot.learning.learners import make_learner
-from rlrobot.learning.loop import learn
+from rlrobot.learning.loop import learning
 from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment
 from rlrobot.learning.state import restore_state, saved_state
@@ -99,8 +99,11 @@ class Trainer:
                     return
 
     def learn(self, environment: Environment, budget: Budget) -> Episodes:
+        return self.learning(environment)(budget)
+
+    def learning(self, environment: Environment) -> Callable[[Budget], Episodes]:
         parts = environment, self.discretizer, self.learner
-        return learn(*parts, budget, self.task.measures, compiled=self.experiment.compiled)
+        return learning(*parts, self.task.measures, compiled=self.experiment.compiled)
 
     def observing(self, environment: Environment) -> Environment:
         """`environment` through the policy's observer, which outlasts a change of rig."""

@@ -43,6 +43,7 @@ class ClassicOptions(Settings):
 class Classic(RobotTask[ClassicOptions]):
     name = "classic"
     options_model = ClassicOptions
+    draws_only_starts = True
     validation = Trial(episodes=50, seconds=10.0)
     evaluation = Trial(episodes=500, seconds=10.0)
 
