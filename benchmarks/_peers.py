@@ -55,7 +55,7 @@ def gymnasium_loop(steps, seed=0):
 
 
 def jax_sweep(steps, seeds):
-    """CPU seconds once compiled, and the episodes' mean length in the last tenth. It is all float32."""
+    """CPU seconds once compiled, and the episodes' mean length in the last tenth. All float32."""
     import gymnax
     import jax
     import jax.numpy as jnp
