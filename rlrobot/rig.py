@@ -1,23 +1,41 @@
-"""A rig: the parameters of one cart, its pole and its link, in SI units."""
+"""A rig: the parameters of one cart or arm, its pole and its link, in SI units."""
 
-from typing import Annotated, Any, Self, TypeAlias
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NoReturn, Self, TypeAlias, cast
 
 from pydantic import Field, model_validator
 
+from rlrobot.errors import BadInput
 from rlrobot.paths import SIM, PathLike
 from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.build import AnyCase, Board, Build
-from rlrobot.robots.pendulum.parts import SENSORS, SensorName
+from rlrobot.robots.pendulum.drive import Drive
+from rlrobot.robots.pendulum.parts import DRIVERS, SENSORS, SensorName
 from rlrobot.settings import Settings, find_toml, read_toml
 
 SWITCH_BEYOND_TRAVEL_M = 0.03
 BUMPER_BEYOND_TRAVEL_M = 0.05
 GUESSES = SIM / "start.toml"
+LEAST_RECOVERY_RAD = math.radians(1.5)
+REVERSALS_PER_FALL = 1.0  # In the time in which a fall grows by a factor of e.
+ONLY_SIMULATED = (
+    "Only the simulator serves this kind of rig: there is no firmware and no identification for "
+    "a stepper or an arm. Use `train`, `eval`, `show` or `deploy --port sim`."
+)
 
 Spread: TypeAlias = Annotated[float, Field(ge=0)]
 
 
-class Cart(Settings):
+class _DcMotor(Settings):
+    motor: Annotated[Literal["dc"], AnyCase] = Field(default="dc", exclude=True)
+
+
+class _Stepper(Settings):
+    motor: Annotated[Literal["stepper"], AnyCase]
+
+
+class Cart(_DcMotor):
     drag_per_s: float = Field(gt=0, le=500)
     gain_m_s2: float = Field(gt=0, le=1000)
     friction_m_s2: float = Field(ge=0)
@@ -42,6 +60,63 @@ class Cart(Settings):
     def speed_m_s(self, duty: float) -> float:
         """The speed at which the cart settles under `duty`, bias aside."""
         return max(self.gain_m_s2 * abs(duty) - self.friction_m_s2, 0.0) / self.drag_per_s
+
+    def drive(self) -> Drive:
+        return Drive(**self.model_dump())
+
+
+class StepperCart(_Stepper):
+    max_speed_m_s: float = Field(gt=0, le=20)
+    max_accel_m_s2: float = Field(gt=0, le=1000)
+    travel_m: float = Field(ge=0.05, le=10)
+    counts_per_m: float = Field(ge=100, le=1_000_000)
+
+    def drive(self) -> Drive:
+        return Drive(
+            self.travel_m, self.counts_per_m, self.max_accel_m_s2, top_speed_m_s=self.max_speed_m_s
+        )
+
+
+class _Arm(Settings):
+    length_m: float = Field(ge=0.02, le=2)  # from the axis to the pole's plane
+    travel_deg: float = Field(ge=20, le=3600)
+    counts_per_rev: float = Field(ge=100, le=1_000_000)
+
+    def _along_its_arc(self, gain_rad_s2: float, **motor: Any) -> Drive:
+        arm_m = self.length_m
+        counts_per_m = self.counts_per_rev / math.tau / arm_m
+        travel_m = math.radians(self.travel_deg) * arm_m
+        return Drive(travel_m, counts_per_m, gain_rad_s2 * arm_m, arm_m=arm_m, **motor)
+
+
+class Arm(_Arm, _DcMotor):
+    drag_per_s: float = Field(gt=0, le=500)
+    gain_rad_s2: float = Field(gt=0, le=10_000)
+    friction_rad_s2: float = Field(ge=0)
+    max_load: float | None = Field(default=None, gt=0, le=1)
+
+    @model_validator(mode="after")
+    def _can_move(self) -> Self:
+        if self.friction_rad_s2 >= self.gain_rad_s2:
+            raise ValueError("friction_rad_s2 outweighs gain_rad_s2, so the arm cannot move")
+        return self
+
+    def drive(self) -> Drive:
+        return self._along_its_arc(
+            self.gain_rad_s2,
+            drag_per_s=self.drag_per_s,
+            friction_m_s2=self.friction_rad_s2 * self.length_m,
+            max_load=self.max_load,
+        )
+
+
+class StepperArm(_Arm, _Stepper):
+    max_speed_rad_s: float = Field(gt=0, le=200)
+    max_accel_rad_s2: float = Field(gt=0, le=10_000)
+
+    def drive(self) -> Drive:
+        top_speed_m_s = self.max_speed_rad_s * self.length_m
+        return self._along_its_arc(self.max_accel_rad_s2, top_speed_m_s=top_speed_m_s)
 
 
 def _fixed_counts(pole: dict[str, Any]) -> int | None:
@@ -102,6 +177,8 @@ class Uncertainty(Settings):
 
 
 class Rig(Settings):
+    """A cart with a DC motor. `checked` also makes the other kinds, which are only simulated."""
+
     name: str = Field(default="unnamed", max_length=200)
     cart: Cart
     pole: Pole
@@ -109,6 +186,23 @@ class Rig(Settings):
     uncertainty: Uncertainty = Field(default_factory=Uncertainty)
     # With none, the rig says nothing of its wiring, and the host goes by the board's word.
     board: Board | None = Field(default=None, exclude_if=lambda board: board is None)
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any], source: object) -> Self:
+        kind = _kind_of(values, source)
+        return (
+            super().checked(values, source)
+            if kind is cls
+            else cast(Self, kind.checked(values, source))
+        )
+
+    @property
+    def drive(self) -> Drive:
+        return self.cart.drive()
+
+    def with_firmware(self) -> Self:
+        """The rig, for whatever needs a board or a model of one. Other kinds refuse."""
+        return self
 
     @property
     def build(self) -> Build:
@@ -130,11 +224,11 @@ class Rig(Settings):
 
     @model_validator(mode="after")
     def _is_known_at_all(self) -> Self:
+        drive = self.drive
+        pushes = 0.0 if drive.is_stepper or drive.is_rotary else drive.gain_m_s2
         most = {
-            "drag_per_s": self.cart.drag_per_s,
-            "gain_m_s2": self.cart.gain_m_s2,
-            "friction_m_s2": self.cart.gain_m_s2,
-            "bias_m_s2": self.cart.gain_m_s2,
+            "drag_per_s": drive.drag_per_s,
+            **dict.fromkeys(["gain_m_s2", "friction_m_s2", "bias_m_s2"], pushes),
             "frequency_rad_s": self.pole.frequency_rad_s,
             "damping_per_s": 20.0,
             "friction_deg": 20.0,
@@ -142,9 +236,106 @@ class Rig(Settings):
             "delay_s": 0.1,
         }
         for name, spread in self.uncertainty:
-            if spread >= most[name]:
+            if spread and not most[name]:
+                raise ValueError(f"uncertainty.{name} is no parameter of a {drive.kind}")
+            if spread and spread >= most[name]:
                 raise ValueError(f"uncertainty.{name} must be under {most[name]:.4g}")
         return self
+
+
+class _SteppedPole(Pole):
+    coupling_m: float = Field(default=0.0, ge=0)  # A stepper that keeps step does not feel it.
+
+
+class _SimulatedRig(Rig):
+    board: dict[str, Any] | None = Field(default=None, exclude=True)  # type: ignore[assignment]
+
+    @property
+    def drive(self) -> Drive:
+        drive = (self.cart or self.arm).drive()  # type: ignore[attr-defined]
+        frequency = self.pole.frequency_rad_s
+        coasting = frequency / (frequency + drive.drag_per_s)
+        return drive._replace(reversal_per_s=REVERSALS_PER_FALL * frequency, coasting=coasting)
+
+    def with_firmware(self) -> NoReturn:
+        raise BadInput(ONLY_SIMULATED)
+
+    def built_on(self, board: Board) -> Build:
+        self.with_firmware()
+
+    @model_validator(mode="after")
+    def _can_be_wired(self) -> Self:
+        driver = str((self.board or {}).get("driver")).lower()
+        if self.drive.is_stepper and driver in DRIVERS:
+            raise ValueError(f"board.driver = '{driver}' is for a DC motor, not for a stepper")
+        return self
+
+    @model_validator(mode="after")
+    def _can_lift_its_pole(self) -> Self:
+        drive, pole = self.drive, self.pole
+        lean_rad = LEAST_RECOVERY_RAD + math.radians(pole.friction_deg)
+        needed_m_s2, unit = GRAVITY_M_S2 * math.tan(lean_rad), drive.unit
+        needed_m_s = needed_m_s2 / pole.frequency_rad_s
+        gain = drive.friction_m_s2 + needed_m_s2 + drive.drag_per_s * needed_m_s
+        for name, has, needs in (
+            (f"{'max_accel' if drive.is_stepper else 'gain'}_{unit}_s2", drive.gain_m_s2, gain),
+            (f"max_speed_{unit}_s", drive.top_speed_m_s, needed_m_s),
+        ):
+            if has < needs:
+                raise ValueError(
+                    f"{name} must be over {needs / drive.unit_m:.3g}, or the motor cannot lift "
+                    f"this pole from a lean of even {math.degrees(lean_rad):.2g} degrees"
+                )
+        return self
+
+
+class StepperRig(_SimulatedRig):
+    cart: StepperCart  # type: ignore[assignment]
+    pole: _SteppedPole
+
+
+class RotaryRig(_SimulatedRig):
+    cart: None = Field(default=None, exclude=True)  # type: ignore[assignment]
+    arm: Arm
+
+
+class RotaryStepperRig(RotaryRig):
+    arm: StepperArm  # type: ignore[assignment]
+    pole: _SteppedPole
+
+
+_KINDS: dict[tuple[str, str], tuple[type[Rig], type[Settings]]] = {
+    ("cart", "dc"): (Rig, Cart),
+    ("cart", "stepper"): (StepperRig, StepperCart),
+    ("arm", "dc"): (RotaryRig, Arm),
+    ("arm", "stepper"): (RotaryStepperRig, StepperArm),
+}
+
+
+def _kind_of(tables: Mapping[str, Any], source: object) -> type[Rig]:
+    """It refuses tables that mix kinds."""
+
+    def refuse(fault: str) -> NoReturn:
+        raise BadInput(f"Cannot use {source}:\n  {fault}.")
+
+    if tables.get("cart") is not None and "arm" in tables:
+        refuse("it has both [cart] and [arm]. Keep one")
+    title = "arm" if "arm" in tables else "cart"
+    table = tables.get(title)
+    table = dict(table) if isinstance(table, Mapping | Settings) else {}
+    motor = str(table.get("motor", "dc")).strip().lower()
+    if (title, motor) not in _KINDS:
+        refuse(f"{title}.motor = {table['motor']!r:.60}: should be 'dc' or 'stepper'")
+    kind, own = _KINDS[title, motor]
+    for (its_title, its_motor), (_, other) in sorted(
+        _KINDS.items(), key=lambda entry: entry[0][0] != title
+    ):
+        if foreign := sorted(table.keys() & other.model_fields.keys() - own.model_fields.keys()):
+            refuse(
+                f'{title}.{foreign[0]} belongs in [{its_title}] with motor = "{its_motor}", '
+                f'and this is [{title}] with motor = "{motor}"'
+            )
+    return kind
 
 
 RigLike: TypeAlias = Rig | PathLike
@@ -161,9 +352,11 @@ def load_rig(rig: RigLike = "reference") -> Rig:
 def load_parts(parts: RigLike | None) -> Rig:
     """As `load_rig`, but what has yet to be measured may be left out, and is then a guess."""
     if isinstance(parts, Rig):
-        return parts
+        return parts.with_firmware()
     path = find_toml(parts or "reference", "rigs", "rig")
     tables = read_toml(path)
+    if _kind_of(tables, f"the parts file {path}") is not Rig:
+        raise BadInput(ONLY_SIMULATED)
     for title, guesses in read_toml(GUESSES).items():
         if isinstance(given := tables.get(title, {}), dict):
             if _fixed_counts(given):

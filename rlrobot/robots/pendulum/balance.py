@@ -123,6 +123,7 @@ class Balance(Hold[BalanceOptions]):
         return task
 
     def resuming(self, before: Task[Any], stages: tuple[Stage, ...]) -> Self:
+        before.changed({"rig": self.rig})  # Refuses another kind.
         task = self.building_on(stages[:-1])
         task.resumed_stage = stages[-1]
         return task
@@ -149,10 +150,10 @@ class Balance(Hold[BalanceOptions]):
 
     def on_device(self, plant: Plant) -> Environment:
         """It fails just before the board would brake it, since a cut command teaches nothing."""
-        cart, rules = self.rig.cart, self.rules()
-        stopping_s = 1.5 / cart.drag_per_s + self.rig.link.delay_s + 2 * self.period_s
-        stopping_m = min(cart.speed_m_s(self.options.duty) * stopping_s, rules.end_m / 2)
-        rules = rules._replace(end_m=rules.end_m - stopping_m)
+        cart, rules = self.rig.drive, self.rules()
+        stopping_s = 1.5 / cart.settling_per_s + self.rig.link.delay_s + 2 * self.period_s
+        stopping = cart.speed_m_s(self.options.duty) * stopping_s / cart.unit_m
+        rules = rules._replace(end=rules.end - min(stopping, rules.end / 2))
         seconds = self.at_least(self.device_trial.seconds)
         return self.environment(self.scenario(plant, seconds, rules))
 
@@ -175,7 +176,7 @@ class Balance(Hold[BalanceOptions]):
 
     def retry_settings(self, summary: Summary) -> dict[str, Any]:
         """A hold that is too weak runs hot as well, since the catch must keep stepping in."""
-        duty, max_load = self.options.duty, self.rig.cart.max_load
+        duty, max_load = self.options.duty, self.rig.drive.max_load
         is_hot, bearable = self.overheats(summary), bearable_duty(self.rig)
         if self.is_disturbed:
             return {}

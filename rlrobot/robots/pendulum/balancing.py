@@ -18,10 +18,11 @@ from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment
 from rlrobot.learning.tiles import Span
 from rlrobot.randomness import RandomGenerator
+from rlrobot.rig import LEAST_RECOVERY_RAD
 from rlrobot.robots.pendulum.disturbances import Disturbed
 from rlrobot.robots.pendulum.dynamics import State
 from rlrobot.robots.pendulum.observer import FEATURES
-from rlrobot.robots.pendulum.recovery import LEAST_RECOVERY_RAD, duty_for_speed, recoverable_rad
+from rlrobot.robots.pendulum.recovery import duty_for_speed, recoverable_rad
 from rlrobot.robots.pendulum.simulator import Starts
 from rlrobot.robots.pendulum.stage import CartStage
 from rlrobot.robots.pendulum.task import CartOptions, CartTask, symmetric_edges
@@ -55,7 +56,7 @@ Share: TypeAlias = Annotated[float, Field(gt=0, le=100), Scope.BINS]
 
 
 def holding_range(settings: dict[str, Any]) -> float:
-    room = HOLDING_M / (settings["rig"].cart.travel_m / 2) if settings["actions"] == 3 else 1.0
+    room = HOLDING_M / (settings["rig"].drive.travel_m / 2) if settings["actions"] == 3 else 1.0
     return float(round(POSITION_RANGE * min(room, 1.0), 4))
 
 
@@ -104,12 +105,12 @@ class Balancing(CartTask[Options]):
     @property
     def room_m(self) -> float:
         """How far from its place the cart may be, in training."""
-        return self.rig.cart.travel_m / 2
+        return self.rig.drive.travel_m / 2
 
     @property
     def recoverable_rad(self) -> float:
         recoverable = recoverable_rad(self.rig, self.period_s, self.options.duty)
-        return max(min(recoverable, self.rail_rad(self.rig.cart.travel_m / 2)), LEAST_RECOVERY_RAD)
+        return max(min(recoverable, self.rail_rad(self.rig.drive.travel_m / 2)), LEAST_RECOVERY_RAD)
 
     def rail_rad(self, room_m: float) -> float:
         """The lean that takes all this room to catch, and that has not yet fallen."""
@@ -118,7 +119,7 @@ class Balancing(CartTask[Options]):
 
     def axes(self) -> list[tuple[int, float, float]]:
         """For each feature: its bins, its outermost edge in SI units, and the edges' crowding."""
-        options, cart = self.options, self.rig.cart
+        options, cart = self.options, self.rig.drive
         sway_rad_s = self.recoverable_rad * self.rig.pole.frequency_rad_s
         return [
             (options.position_bins, options.position_range * cart.travel_m / 2, 1.0),
@@ -130,9 +131,9 @@ class Balancing(CartTask[Options]):
         ]
 
     def grid(self) -> Grid:
-        options, axes = self.options, self.axes()
+        axes = self.axes()
         check_table_size(math.prod(bins for bins, _, _ in axes), len(self.actions))
-        units = self.observer().units(options.period_s)
+        units = self.units
         return Grid.with_edges(
             [
                 symmetric_edges(bins, outermost / unit, crowding)
@@ -142,7 +143,7 @@ class Balancing(CartTask[Options]):
 
     def spans(self) -> list[Span]:
         """A feature that the grid ignores has a range all the same, for whoever gives it tiles."""
-        units = self.observer().units(self.period_s)
+        units = self.units
         return [
             span or Span(-outermost / unit, outermost / unit, 0)
             for span, (_, outermost, _), unit in zip(
@@ -155,7 +156,7 @@ class Balancing(CartTask[Options]):
         return {"steps": steps, "alpha": f"decay:{self.alpha}:0.002", "epsilon": "decay:0.1:0"}
 
     def rules(self) -> StayUpright:
-        return StayUpright(self.rig.cart.travel_m / 2, math.radians(self.options.fallen_deg))
+        return StayUpright(self.rig.drive.end, math.radians(self.options.fallen_deg))
 
     def ordinary_starts(self) -> Starts:
         return Starts.from_a_hand(self.rig)
@@ -176,8 +177,9 @@ class Balancing(CartTask[Options]):
         fallen_rad = min(
             math.radians(options.fallen_deg), max(2 * self.recoverable_rad, UPRIGHT_RAD)
         )
-        allowed_m = cache_padded(np.zeros(1))
-        rules = StayNear(self.room_m, return_m_s * self.period_s, fallen_rad, allowed_m)
+        unit_m, allowed = self.rig.drive.unit_m, cache_padded(np.zeros(1))
+        step = return_m_s * self.period_s / unit_m
+        rules = StayNear(self.room_m / unit_m, step, fallen_rad, allowed)
         simulator = self.randomized_simulator(generator, randomization, starts)
         poke_rad_s = self.poke_share * self.recoverable_rad * self.rig.pole.frequency_rad_s
         poked = Disturbed.of(simulator, 0.0, poke_rad_s, seconds / 2)
@@ -189,14 +191,14 @@ class Balancing(CartTask[Options]):
 
     def stage(self, stage: Stage, reach_m: float = 0.0) -> Stage:
         patience = round(STILL_POLE_S / self.period_s)
-        reach = reach_m * self.rig.cart.counts_per_m
+        reach = reach_m * self.rig.drive.counts_per_m
         return CartStage.of(stage, FEATURES.index("angle"), patience, reach)
 
     def gentle_stage(
         self, stage: Stage, enter_rad: float, stay_rad: float, reach_m: float
     ) -> Stage:
         """It knows nothing of the rail, so it leaves the ends to the catch."""
-        end_m, speed_m_s = self.rig.cart.travel_m / 2, self.rig.cart.speed_m_s(self.options.duty)
+        end_m, speed_m_s = self.rig.drive.travel_m / 2, self.rig.drive.speed_m_s(self.options.duty)
         enter = self.region(end_m - self.end_zone_m, enter_rad, speed_m_s=speed_m_s)
         stay = self.region(end_m - 0.4 * self.end_zone_m, stay_rad)
         return self.stage(stage._replace(enter=enter, stay=stay), reach_m)
@@ -221,9 +223,9 @@ class Catch(Balancing[CatchOptions]):
 
     def stages(self, discretizer: Discretizer, weights: Floats) -> tuple[Stage, ...]:
         """Its regions matter only after a swing, to which it gives up while it can still turn."""
-        cart, angle_rad = self.rig.cart, math.radians(self.options.catch_angle_deg)
+        cart, angle_rad = self.rig.drive, math.radians(self.options.catch_angle_deg)
         end_m, speed_m_s = cart.travel_m / 2, cart.speed_m_s(self.options.duty)
-        turning_s = 0.35 / cart.drag_per_s + self.rig.link.delay_s + 2 * self.period_s
+        turning_s = 0.35 / cart.settling_per_s + self.rig.link.delay_s + 2 * self.period_s
         room_m = max(end_m - speed_m_s * turning_s, 0.5 * end_m)
         enter = self.region(min(0.6 * end_m, 0.8 * room_m), 0.8 * self.recoverable_rad, angle_rad)
         stay = self.region(room_m, 1.3 * self.recoverable_rad, 1.3 * angle_rad)
@@ -240,7 +242,7 @@ class Hold(Balancing[Options]):
     @property
     def room_m(self) -> float:
         """As much as its bins cover."""
-        end_m = self.rig.cart.travel_m / 2
+        end_m = self.rig.drive.travel_m / 2
         if self.options.actions == 2:
             return end_m
         return min(max(self.options.position_range / POSITION_RANGE * end_m, HOLDING_M), end_m)
@@ -265,14 +267,14 @@ class Travel(Balancing[TravelOptions]):
     @classmethod
     def serving(cls, hold: Hold[Any], most_duty: float) -> "Travel":
         rig = hold.rig
-        speed_m_s = max(rig.cart.travel_m / 2 / CROSSING_S, SLOWEST_RETURN_M_S)
+        speed_m_s = max(rig.drive.travel_m / 2 / CROSSING_S, SLOWEST_RETURN_M_S)
         duty = max(duty_for_speed(rig, speed_m_s / RETURN_SHARE), round(1.3 * hold.options.duty, 2))
         own = {
             "duty": min(duty, most_duty),
             "calm_rad": CALM * hold.recoverable_rad,
             "velocity_bins": 7,
             "velocity_range": 0.7,
-            "position_range": 2 * HOLDING_M / (rig.cart.travel_m / 2),
+            "position_range": 2 * HOLDING_M / (rig.drive.travel_m / 2),
             "start_spread": 0.5,
         }
         return cls(TravelOptions.model_validate(_shared(hold) | own))
@@ -282,14 +284,14 @@ class Travel(Balancing[TravelOptions]):
         return 4 / 3 * HOLDING_M
 
     def course(self) -> tuple[float, float]:
-        end_m = self.rig.cart.travel_m / 2
+        end_m = self.rig.drive.travel_m / 2
         wanted_m_s = max(end_m / CROSSING_S, SLOWEST_RETURN_M_S)
-        most_m_s = RETURN_SHARE * self.rig.cart.speed_m_s(self.options.duty)
+        most_m_s = RETURN_SHARE * self.rig.drive.speed_m_s(self.options.duty)
         return min(5 * self.room_m, end_m), min(wanted_m_s, most_m_s)
 
     def stages(self, discretizer: Discretizer, weights: Floats) -> tuple[Stage, ...]:
         """It takes over only from a calm pole, so a poke goes straight to the catch."""
-        stay_rad = min(self.recoverable_rad, self.rail_rad(0.55 * self.rig.cart.travel_m / 2))
+        stay_rad = min(self.recoverable_rad, self.rail_rad(0.55 * self.rig.drive.travel_m / 2))
         stage, calm_rad = self.on_grid(discretizer, weights), self.options.calm_rad
         return (self.gentle_stage(stage, min(calm_rad, stay_rad), stay_rad, math.inf),)
 

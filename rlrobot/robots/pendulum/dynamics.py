@@ -1,9 +1,16 @@
-"""A motor-driven cart with a pole. With duty u and v = x':
+"""A pole on a motor-driven cart or arm. With duty u and v = x':
 
     x'' + coupling (cos(th) th'' - sin(th) th'^2) = gain u - drag v - friction sign(v) + bias
     th'' = frequency^2 (sin(th) - cos(th) x'' / g) - damping th'
            - frequency^2 sin(friction_deg) sign(th')
 
+On an arm, x is the way along the arc. With k = 1 / the arm's length, which is 0 for a rail, and
+L = g / frequency^2, a slender pole adds
+
+    coupling L k^2 sin(th) (sin(th) x'' + 2 cos(th) th' v)   to the left of the first line,
+    k^2 v^2 sin(th) cos(th)                                  to the right of the second.
+
+A stepper has no drag, friction or coupling, and stops accelerating at its top speed.
 The cart and the pivot each stick while the other forces on them are below their friction.
 The cart stops dead at a bumper.
 """
@@ -30,6 +37,8 @@ class CartPole(NamedTuple):
     coupling_m: float
     bumper_m: float
     friction_deg: float = 0.0
+    curvature_per_m: float = 0.0
+    top_speed_m_s: float = math.inf
 
 
 class State(NamedTuple):
@@ -51,7 +60,7 @@ class Forces(NamedTuple):
 
 
 def cart_pole_of(rig: Rig) -> CartPole:
-    cart, pole = rig.cart, rig.pole
+    cart, pole = rig.drive, rig.pole
     return CartPole(
         drag_per_s=cart.drag_per_s,
         gain_m_s2=cart.gain_m_s2,
@@ -59,22 +68,31 @@ def cart_pole_of(rig: Rig) -> CartPole:
         bias_m_s2=cart.bias_m_s2,
         frequency_rad_s=pole.frequency_rad_s,
         damping_per_s=pole.damping_per_s,
-        coupling_m=pole.coupling_m,
+        coupling_m=0.0 if cart.is_stepper else pole.coupling_m,
         bumper_m=cart.travel_m / 2 + BUMPER_BEYOND_TRAVEL_M,
         friction_deg=pole.friction_deg,
+        curvature_per_m=1 / cart.arm_m,
+        top_speed_m_s=cart.top_speed_m_s,
     )
 
 
 @kernel
 def advance(model: CartPole, state: State, duty: float, seconds: float) -> State:
-    """The state after `seconds` at `duty`. Duty 0 shorts the motor, which brakes."""
+    """The state after `seconds` at `duty`. At 0, a DC motor brakes and a stepper runs on."""
     drive = model.gain_m_s2 * duty + model.bias_m_s2
+    cruising_s = 0.0  # The last of `seconds`, at top speed.
+    if model.top_speed_m_s < math.inf and drive != 0.0:
+        to_top_s = (math.copysign(model.top_speed_m_s, drive) - state.velocity_m_s) / drive
+        cruising_s = max(seconds - max(to_top_s, 0.0), 0.0)
     longest = min(LONGEST_STEP_S, LONGEST_STEP_TIME_CONSTANTS / max(model.drag_per_s, 1.0))
     while seconds > 0.0:
+        if seconds - cruising_s < 1e-12 and cruising_s:
+            drive = cruising_s = 0.0
+        step = min(seconds - cruising_s, longest)
         if model.friction_deg == 0.0:
-            step, state = _advance_smoothly(model, state, drive, min(seconds, longest), 0.0)
+            step, state = _advance_smoothly(model, state, drive, step, 0.0)
         else:
-            step, state = _advance_to_reversal(model, state, drive, min(seconds, longest))
+            step, state = _advance_to_reversal(model, state, drive, step)
         seconds -= step
         if abs(state.position_m) > model.bumper_m:
             state = _stop(model, state, math.copysign(model.bumper_m, state.position_m))
@@ -83,7 +101,10 @@ def advance(model: CartPole, state: State, duty: float, seconds: float) -> State
 
 @kernel
 def motor_load(model: CartPole, duty: float, velocity_m_s: float) -> float:
-    """The motor's current as a share of its stall current. Its RMS is what heats the motor."""
+    """The motor's current as a share of its stall current. Its RMS is what heats the motor.
+
+    A stepper's is the share of its top acceleration that it is asked for.
+    """
     return duty - velocity_m_s * model.drag_per_s / model.gain_m_s2
 
 
@@ -161,20 +182,25 @@ def _slope(model: CartPole, state: State, forces: Forces) -> State:
     sin, cos = sin_cos(angle)
     reach = cos * (model.frequency_rad_s * model.frequency_rad_s / GRAVITY_M_S2)
     swing = model.frequency_rad_s * model.frequency_rad_s * sin - model.damping_per_s * rate
-    acceleration, inertia = 0.0, 1.0
+    acceleration, inertia, coriolis = 0.0, 1.0, 0.0
+    if model.curvature_per_m:
+        whirl = model.curvature_per_m**2 * velocity * sin * cos
+        swing += whirl * velocity
+        coriolis = 2 * GRAVITY_M_S2 / model.frequency_rad_s**2 * whirl * rate
     if forces.cart_moves:
         inertia = _inertia(model, cos)
-        reaction = model.coupling_m * (cos * swing - sin * rate * rate)
+        reaction = model.coupling_m * (cos * swing - sin * rate * rate + coriolis)
         acceleration = (forces.on_cart - model.drag_per_s * velocity - reaction) / inertia
     swing -= reach * acceleration
     if forces.grip != 0.0:
-        most = forces.grip / inertia
+        outreach = _outreach(model, cos) if forces.cart_moves else 1.0
+        most = forces.grip * outreach / inertia
         held = (
             math.copysign(most, forces.turning) if forces.turning else min(max(swing, -most), most)
         )
         swing -= held
         if forces.cart_moves:
-            acceleration += model.coupling_m * cos * held
+            acceleration += model.coupling_m * cos * held / outreach
     return State(velocity, acceleration, rate, swing)
 
 
@@ -182,7 +208,16 @@ def _slope(model: CartPole, state: State, forces: Forces) -> State:
 def _inertia(model: CartPole, cos: float) -> float:
     """The share of the moving mass that a push on the cart has to accelerate."""
     per_length = model.frequency_rad_s * model.frequency_rad_s / GRAVITY_M_S2
-    return 1.0 - model.coupling_m * per_length * cos * cos
+    return _outreach(model, cos) - model.coupling_m * per_length * cos * cos
+
+
+@kernel
+def _outreach(model: CartPole, cos: float) -> float:
+    """A pole that leans is further from an arm's axis, which makes the arm harder to turn."""
+    if not model.curvature_per_m:
+        return 1.0
+    length_m = GRAVITY_M_S2 / model.frequency_rad_s**2
+    return 1.0 + model.coupling_m * length_m * model.curvature_per_m**2 * (1.0 - cos * cos)
 
 
 @kernel

@@ -16,7 +16,9 @@ from rlrobot.controllers import Baseline, observation_of
 from rlrobot.errors import BadInput
 from rlrobot.kernels import Floats, Numbers, kernel
 from rlrobot.rig import Rig, RigLike
+from rlrobot.robots import GRAVITY_M_S2
 from rlrobot.robots.pendulum.balance import Balance, BalanceOptions
+from rlrobot.robots.pendulum.dynamics import cart_pole_of
 from rlrobot.robots.pendulum.observer import CartObserver
 
 DUTY_STEPS = 100  # A duty that rounds to 0 leaves the dead band out, and so rests the motor.
@@ -60,15 +62,16 @@ def lqr(
     """The LQR baseline for `rig`, or a regulator with weights of your own.
 
     `Q` weighs position (m), velocity (m/s), angle (rad) and its rate (rad/s): a 4 x 4 matrix,
-    or its diagonal. `R` weighs the duty.
+    or its diagonal. For an arm, the first two are in rad and rad/s. `R` weighs the duty.
     """
     task = Balance(BalanceOptions.checked({} if rig is None else {"rig": rig}, "this rig"))
-    cart = task.rig.cart
+    cart = task.rig.drive
     weights = _weights(task.rig, Q, R)
     position, velocity, angle, sway = regulator_gains(task.rig, task.period_s, *weights)
-    # The observer's filtered, trimmed angle is lean - sway / frequency.
+    # The observer's filtered, trimmed angle is lean - sway / frequency, but for any coasting.
+    velocity += angle * cart.coasting * task.rig.pole.frequency_rad_s / GRAVITY_M_S2
     per_feature = [position, velocity, 0, sway - angle / task.rig.pole.frequency_rad_s, angle, 0]
-    gains = np.multiply(per_feature, task.observer().units(task.period_s))
+    gains = np.multiply(per_feature, task.units)
 
     most_step = cart.travel_m / 2 / CROSSING_S * task.period_s * cart.counts_per_m
     state = np.full(1, np.nan), np.zeros(2)
@@ -92,10 +95,10 @@ def regulator_gains(rig: Rig, period_s: float, q: Floats, r: Floats) -> Floats:
 def _weights(rig: Rig, state: ArrayLike | None, duty: float | None) -> tuple[Floats, Floats]:
     """Checked, and with the sway in place of the rate."""
     if state is None:
-        travel_m = TOLERATED_SHARE_OF_TRAVEL * rig.cart.travel_m
-        state = [travel_m**-2, 0, TOLERATED_ANGLE_RAD**-2, 0]
+        travel = TOLERATED_SHARE_OF_TRAVEL * 2 * rig.drive.end
+        state = [travel**-2, 0, TOLERATED_ANGLE_RAD**-2, 0]
     if duty is None:
-        duty = (TOLERATED_SPEED_M_S * rig.cart.drag_per_s / rig.cart.gain_m_s2) ** -2
+        duty = (TOLERATED_SPEED_M_S * rig.drive.settling_per_s / rig.drive.gain_m_s2) ** -2
     if not (isinstance(duty, Real) and 0 < duty < math.inf):
         raise BadInput(f"R should be a number above 0, not {duty!r}.")
     with suppress(TypeError, ValueError):
@@ -103,7 +106,7 @@ def _weights(rig: Rig, state: ArrayLike | None, duty: float | None) -> tuple[Flo
         q = np.diag(q) if q.ndim == 1 else q
         is_matrix = q.shape == (4, 4) and np.isfinite(q).all() and np.allclose(q, q.T)
         if is_matrix and np.linalg.eigvalsh(q).min() >= -1e-12 * np.abs(q).max():
-            from_sway = np.eye(4)
+            from_sway = np.diag([1 / rig.drive.unit_m, 1 / rig.drive.unit_m, 1, 1])
             from_sway[3, 1] = -1 / rig.pole.length_m
             return from_sway.T @ q @ from_sway, np.array([[float(duty)]])
     raise BadInput(
@@ -114,10 +117,10 @@ def _weights(rig: Rig, state: ArrayLike | None, duty: float | None) -> tuple[Flo
 
 def _linear_model(rig: Rig) -> Floats:
     """The slope of (position, velocity, angle, sway, duty) near upright, without dry friction."""
-    cart, pole = rig.cart, rig.pole
+    cart, pole, coupling_m = rig.drive, rig.pole, cart_pole_of(rig).coupling_m
     _, velocity, angle, sway, duty = np.eye(5)
     rate = sway - velocity / pole.length_m
     swing = pole.frequency_rad_s**2 * angle - pole.damping_per_s * rate
-    force = cart.gain_m_s2 * duty - cart.drag_per_s * velocity - pole.coupling_m * swing
-    acceleration = force / (1 - pole.coupling_m / pole.length_m)
+    force = cart.gain_m_s2 * duty - cart.drag_per_s * velocity - coupling_m * swing
+    acceleration = force / (1 - coupling_m / pole.length_m)
     return np.array([velocity, acceleration, rate, swing, np.zeros(5)])

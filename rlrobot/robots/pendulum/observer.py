@@ -4,7 +4,8 @@ The pole's rate jumps with each push, but `sway` = angle' + cos(angle) velocity 
 pole's equivalent length, is smooth. Near upright, sway' = frequency^2 angle. An observer of that
 motion filters a coarse encoder without lag, and puts any lasting error down to the angle's zero,
 which it slowly trims. `lean` = angle + sway / frequency is the one part of the state that grows by
-itself: it says how far the pole is from being caught.
+itself: it says how far the pole is from being caught. Where the motor sets an acceleration and
+not a speed, the lean leaves out what the pivot's present speed will catch by itself.
 
 Angles are in `TURN`ths of a turn, and rates are per tick. Every division rounds toward zero,
 as in C, so mirrored readings give mirrored observations.
@@ -31,7 +32,7 @@ LAST_POSITION, LAST_ANGLE, ANGLE, SWAY, TRIM = range(5)
 
 
 class CartObserver(NamedTuple):
-    counts_per_m: float
+    counts_per_m: float  # Or, of an arm, a radian.
     counts_per_rad: float
     angle_per_count: int
     angle_per_cart_count: int
@@ -41,21 +42,24 @@ class CartObserver(NamedTuple):
     sway_gain: int
     trim_gain: int
     memory: Ints
+    lean_per_velocity: int = 0
 
     @classmethod
     def create(cls, rig: Rig, period_s: float, filter_s: float, trim_s: float) -> "CartObserver":
         """Errors in angle and sway fade over `filter_s`, and an error in the zero over `trim_s`."""
         fall = rig.pole.frequency_rad_s * period_s
         gains = _observer_gains(fall**2, period_s / filter_s, period_s / trim_s if trim_s else 0.0)
-        per_cart_count = TURN / math.tau / (rig.cart.counts_per_m * rig.pole.length_m)
+        per_cart_count = TURN / math.tau / (rig.drive.counts_per_m * rig.pole.length_m)
         fixed = [TURN / rig.pole.counts_per_rev, per_cart_count, fall**2, 1 / fall, *gains]
-        counts = rig.cart.counts_per_m, rig.pole.counts_per_rev / math.tau
+        counts = rig.drive.counts_per_unit, rig.pole.counts_per_rev / math.tau
         memory = np.zeros(5, dtype=np.int64)
-        return cls._make([*counts, *(round(number * ONE) for number in fixed), memory])
+        coasting = round(rig.drive.coasting * per_cart_count / fall / VELOCITY_SCALE * ONE)
+        return cls._make([*counts, *(round(number * ONE) for number in fixed), memory, coasting])
 
     def without_model(self) -> "CartObserver":
         """Its sway is the plain change in the angle, and its lean the angle."""
         model = dict.fromkeys(["angle_per_cart_count", "falling", "fall_ticks", "trim_gain"], 0)
+        model["lean_per_velocity"] = 0
         return self._replace(angle_gain=ONE, sway_gain=ONE, **model)  # type: ignore[arg-type]
 
     def units(self, period_s: float) -> Numbers:
@@ -99,6 +103,8 @@ class CartObserver(NamedTuple):
 
         velocity = _over(moved * VELOCITY_SCALE, ticks)
         lean = angle - trim + _times(sway, self.fall_ticks)
+        if self.lean_per_velocity:
+            lean -= _times(velocity, self.lean_per_velocity)
         push = int(command[0] > 0.0) - int(command[0] < 0.0)
         return (
             float(position),

@@ -24,7 +24,7 @@ from rlrobot.robot import (
     Sensitivity,
 )
 from rlrobot.robots.pendulum.balance import Balance
-from rlrobot.robots.pendulum.drawing import FALLEN_RAD, Cart, aligned
+from rlrobot.robots.pendulum.drawing import FALLEN_RAD, Cart, Rotary, aligned, likeness
 from rlrobot.robots.pendulum.swing_up import SwingUp
 from rlrobot.robots.pendulum.task import CartTask
 
@@ -63,7 +63,8 @@ class Pendulum(Robot):
     def excitation(self, rig: Any, motor_off: bool, **options: float) -> ExcitationPlan:
         from rlrobot.robots.pendulum.identification.excitation import plan_excitation
 
-        return plan_excitation(load_rig("reference" if rig is None else rig), motor_off, **options)
+        rig = load_rig("reference" if rig is None else rig).with_firmware()
+        return plan_excitation(rig, motor_off, **options)
 
     def identify(self, logs: Iterable[Log], rig: Any, name: str) -> "Findings":
         from rlrobot.robots.pendulum.identification.fitting import fit_rig
@@ -76,13 +77,13 @@ class Pendulum(Robot):
         return predict_log(log, rig)
 
     def drawing(self, task: CartTask[Any]) -> Drawing:
-        return Cart.of(task.rig, FALLEN_RAD if task.start == "upright" else math.pi).scene
+        return likeness(task.rig, FALLEN_RAD if task.start == "upright" else math.pi).scene
 
     def drawing_of(self, log: Log) -> Drawing:
-        return _cart_of(log).holding(log).scene
+        return _likeness_in(log).holding(log).scene
 
     def animate(self, log: Log, title: str) -> Picture:
-        return _cart_of(log).animate(log, title)
+        return _likeness_in(log).animate(log, title)
 
     def aligned(self, log: Log, title: str) -> Log:
         return aligned(log, title)
@@ -117,7 +118,7 @@ class Pendulum(Robot):
     def hardware_tests(self, rig: Any) -> HardwareTests:
         from rlrobot.devices.serial_cart import SerialCart
 
-        rig = load_rig(rig or "reference")
+        rig = load_rig(rig or "reference").with_firmware()
 
         def opened(port: str, person: Monitor) -> Device:
             return SerialCart(
@@ -137,9 +138,9 @@ class Pendulum(Robot):
         return calibrate(bench, travel_m, out, force)
 
 
-def _cart_of(log: Log) -> Cart:
+def _likeness_in(log: Log) -> Cart | Rotary:
     rig = Rig.checked(log.rig, "the rig in the recording's sidecar") if log.rig else load_rig()
-    return Cart.of(rig)
+    return likeness(rig)
 
 
 PENDULUM = Pendulum()

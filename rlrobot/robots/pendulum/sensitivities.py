@@ -16,12 +16,28 @@ EXACT = {"vary_motor": 0.0, "vary_frequency": 0.0, "vary_delay_s": 0.0}
 
 def sensitivities(task: CartTask[Any]) -> list[Sensitivity]:
     rig = task.rig
-    gain, frequency = rig.cart.gain_m_s2, rig.pole.frequency_rad_s
-    stuck = gain * task.hardest_duty  # The friction at which no push moves the cart.
+    drive, frequency = rig.drive, rig.pole.frequency_rad_s
+    title, unit, factors = (
+        "arm" if drive.is_rotary else "cart",
+        drive.unit,
+        np.geomspace(1 / 4, 4, POINTS),
+    )
+    gain = drive.gain_m_s2 / drive.unit_m
+    if drive.is_stepper:
+        speed = drive.top_speed_m_s / drive.unit_m
+        motor = [
+            (title, f"max_accel_{unit}_s2", "top acceleration", f"{unit}/s^2", 1.0, gain * factors),
+            (title, f"max_speed_{unit}_s", "top speed", f"{unit}/s", 1.0, speed * factors),
+        ]
+    else:
+        frictions = np.linspace(0.0, gain * task.hardest_duty, POINTS)  # Until no push moves it.
+        motor = [
+            (title, f"gain_{unit}_s2", "motor gain", f"{unit}/s^2", 1.0, gain * factors),
+            (title, f"friction_{unit}_s2", "friction", f"{unit}/s^2", 1.0, frictions),
+        ]
     rows = [
         ("link", "delay_s", "delay", "ms", 1000.0, np.linspace(0.0, 0.1, POINTS)),
-        ("cart", "gain_m_s2", "motor gain", "m/s^2", 1.0, gain * np.geomspace(1 / 4, 4, POINTS)),
-        ("cart", "friction_m_s2", "friction", "m/s^2", 1.0, np.linspace(0.0, stuck, POINTS)),
+        *motor,
         (
             "pole",
             "frequency_rad_s",

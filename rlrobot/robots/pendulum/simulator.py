@@ -25,8 +25,9 @@ from rlrobot.robots.pendulum.spec import (
     TAKEOVER_SHARE_OF_TRAVEL,
 )
 
-# What is drawn for an episode: the fields of `CartPole`, then these, then those of `State`.
-DELAY, ZERO_ERROR, STATE = range(len(CartPole._fields), len(CartPole._fields) + 3)
+# What is drawn for an episode: these fields of `CartPole`, two more, then those of `State`.
+VARIED = CartPole._fields[: CartPole._fields.index("curvature_per_m")]
+DELAY, ZERO_ERROR, STATE = range(len(VARIED), len(VARIED) + 3)
 RATE = STATE + State._fields.index("rate_rad_s")
 SQUARED_LOAD_S, SECONDS = range(2)
 FIRM_POKE_RAD_S = 0.6
@@ -50,14 +51,17 @@ class Starts(NamedTuple):
 
     @classmethod
     def from_a_hand(cls, rig: Rig) -> "Starts":
-        position_m = TAKEOVER_SHARE_OF_TRAVEL * rig.cart.travel_m
+        position_m = TAKEOVER_SHARE_OF_TRAVEL * rig.drive.travel_m
         return cls(State(position_m, 0.0, TAKEOVER_ANGLE_RAD, TAKEOVER_RATE_RAD_S))
 
 
 class CartSimulator(NamedTuple):
     period_s: float
     counts_per_m: float
+    counts_per_unit: float  # Of the first sensor.
     counts_per_rad: float
+    curvature_per_m: float
+    top_speed_m_s: float
     low: Floats
     high: Floats
     drawn: Floats
@@ -76,10 +80,14 @@ class CartSimulator(NamedTuple):
         generator: RandomGenerator,
     ) -> "CartSimulator":
         low, high = _ranges(rig, randomization, starts)
+        drive = rig.drive
         return cls(
             period_s=period_s,
-            counts_per_m=rig.cart.counts_per_m,
+            counts_per_m=drive.counts_per_m,
+            counts_per_unit=drive.counts_per_unit,
             counts_per_rad=rig.pole.counts_per_rev / math.tau,
+            curvature_per_m=1 / drive.arm_m,
+            top_speed_m_s=drive.top_speed_m_s,
             low=low,
             high=high,
             drawn=cache_padded(np.zeros_like(low)),
@@ -144,7 +152,8 @@ class CartSimulator(NamedTuple):
     @kernel
     def model(self) -> CartPole:
         drawn = self.drawn
-        return CartPole(*(_four(drawn, 0) + _four(drawn, 4) + (float(drawn[8]),)))
+        last = float(drawn[8]), self.curvature_per_m, self.top_speed_m_s
+        return CartPole(*(_four(drawn, 0) + _four(drawn, 4) + last))
 
     @kernel
     def knock(self, rate_rad_s: float) -> None:
@@ -170,7 +179,7 @@ class CartSimulator(NamedTuple):
         if self.flaws.noise_rad:  # An encoder has none of the flaws.
             seen_rad = self.flaws.seen(seen_rad, state.rate_rad_s, self.period_s, self.generator)
         angle = round((seen_rad + self.drawn[ZERO_ERROR]) * self.counts_per_rad)
-        return position * (1 / self.counts_per_m), wrap(angle * (1 / self.counts_per_rad))
+        return position * (1 / self.counts_per_unit), wrap(angle * (1 / self.counts_per_rad))
 
 
 @kernel
@@ -193,7 +202,8 @@ def _squared_load(
 
 def _ranges(rig: Rig, randomization: Randomization, starts: Starts) -> tuple[Floats, Floats]:
     """The least and the most of everything that is drawn."""
-    parameters = cart_pole_of(rig)._asdict() | {"delay_s": rig.link.delay_s, "zero_rad": 0.0}
+    parameters = dict(zip(VARIED, cart_pole_of(rig), strict=False))
+    parameters |= {"delay_s": rig.link.delay_s, "zero_rad": 0.0}
     spreads = {
         name: abs(parameter) * randomization.motor for name, parameter in parameters.items()
     } | {

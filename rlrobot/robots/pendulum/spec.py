@@ -16,11 +16,12 @@ TAKEOVER_SHARE_OF_TRAVEL = 0.1
 
 
 def cart_spec(rig: Rig, period_s: float) -> DeviceSpec:
-    reach_m = rig.cart.travel_m / 2 + BUMPER_BEYOND_TRAVEL_M
+    drive = rig.drive
+    reach = drive.end + BUMPER_BEYOND_TRAVEL_M / drive.unit_m
     return DeviceSpec(
         robot="cart",
         sensors=(
-            Channel("position_m", "m", -reach_m, reach_m),
+            Channel("arm_rad" if drive.is_rotary else "position_m", drive.unit, -reach, reach),
             Channel("angle_rad", "rad", -math.pi, math.pi),
         ),
         commands=(Channel("duty", "", -1.0, 1.0),),

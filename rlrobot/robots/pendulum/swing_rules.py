@@ -23,7 +23,7 @@ _step = RobotScenario.step  # Compiled code has no super().
 class GetUpright(NamedTuple):
     """Only the end of travel is a failure. Success is to be up in time, and to stay up."""
 
-    end_m: float
+    end: float  # In the first sensor's unit.
     period_s: float
     clock: Floats
 
@@ -37,7 +37,7 @@ class GetUpright(NamedTuple):
         seconds = ticks * self.period_s
         self.clock[ELAPSED_S] += seconds
         self.clock[UPRIGHT_S] = self.clock[UPRIGHT_S] + seconds if upright else 0.0
-        return (0.0 if upright else -1.0), abs(sensors[0]) >= self.end_m
+        return (0.0 if upright else -1.0), abs(sensors[0]) >= self.end
 
     @kernel
     def standing_s(self) -> float:

@@ -98,10 +98,10 @@ class SwingUp(CartTask[SwingUpOptions]):
 
     def extents(self) -> list[float]:
         """How far position, velocity, angle and sway go, in the observer's units."""
-        cart = self.rig.cart
+        cart = self.rig.drive
         speed_m_s = max(cart.speed_m_s(self.options.duty), 0.01)
         most = cart.travel_m / 2, speed_m_s, math.pi, FASTEST_SWAY * self.rig.pole.frequency_rad_s
-        return list(np.divide(most, self.observer().units(self.period_s)[:4]).tolist())
+        return list(np.divide(most, self.units[:4]).tolist())
 
     def spans(self) -> list[Span | None]:
         tiled = zip(self.extents(), (4, 2, 18, 24), strict=True)
@@ -121,7 +121,7 @@ class SwingUp(CartTask[SwingUpOptions]):
         }
 
     def rules(self) -> GetUpright:
-        return GetUpright(self.rig.cart.travel_m / 2, self.period_s, cache_padded(np.zeros(2)))
+        return GetUpright(self.rig.drive.end, self.period_s, cache_padded(np.zeros(2)))
 
     def ordinary_starts(self) -> Starts:
         """A poke or a tilt is for a pole that is up."""
@@ -131,7 +131,7 @@ class SwingUp(CartTask[SwingUpOptions]):
     def training(self, generator: RandomGenerator) -> Environment:
         """Starts of every energy, from hanging still to spinning over the top."""
         options = self.options
-        spread = State(0.45 * self.rig.cart.travel_m, 0.0, math.pi, self.rig.pole.frequency_rad_s)
+        spread = State(0.45 * self.rig.drive.travel_m, 0.0, math.pi, self.rig.pole.frequency_rad_s)
         randomization = self.randomization(options.vary_zero_deg)
         simulator = self.randomized_simulator(generator, randomization, Starts(spread))
         return self._swinging(self.scenario(simulator, options.episode_s))
@@ -153,9 +153,9 @@ class SwingUp(CartTask[SwingUpOptions]):
 
     def trial(self, generator: RandomGenerator, seconds: float) -> RobotScenario:
         """A pole that is disturbed must be saved without a new swing."""
-        trial, end_m = super().trial(generator, seconds), self.rig.cart.travel_m / 2
+        trial, end = super().trial(generator, seconds), self.rig.drive.end
         if self.is_disturbed:
-            return trial._replace(rules=StayUpright(end_m, math.radians(FALLEN_DEG)))
+            return trial._replace(rules=StayUpright(end, math.radians(FALLEN_DEG)))
         return SwingTrial._make(trial)
 
     def summarize(self, episodes: Episodes) -> Summary:

@@ -5,13 +5,13 @@ import os
 from abc import abstractmethod
 from collections.abc import Mapping
 from numbers import Real
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from pydantic import (
     BeforeValidator,
     Field,
-    SerializerFunctionWrapHandler,
+    SerializationInfo,
     field_serializer,
     field_validator,
 )
@@ -20,7 +20,7 @@ from rlrobot.controllers import ControllerLaw, TableLaw
 from rlrobot.devices.protocol import DeviceSpec
 from rlrobot.devices.simulated import Simulator
 from rlrobot.errors import BadInput
-from rlrobot.kernels import Floats
+from rlrobot.kernels import Floats, Numbers
 from rlrobot.learning.discretizers import Discretizer, Grid
 from rlrobot.learning.episodes import Episodes
 from rlrobot.learning.player import Stage
@@ -41,6 +41,8 @@ POKE_AT_S = 3.0  # By then the start has settled.
 
 
 def _named_rig(rig: Any) -> Any:
+    if isinstance(rig, Mapping):
+        return Rig.checked(rig, "this rig")
     return load_rig(rig) if isinstance(rig, str | os.PathLike) else rig
 
 
@@ -71,9 +73,14 @@ class CartOptions(Settings):
     push_rad_s: float = Field(default=0.0, ge=0, le=100)
     tilt_deg: float = Field(default=0.0, ge=0, le=180)
 
-    @field_serializer("rig", mode="wrap")
-    def _without_wiring(self, rig: Rig, dump: SerializerFunctionWrapHandler) -> Any:
-        return {table: values for table, values in dump(rig).items() if table != "board"}
+    @field_serializer("rig")
+    def _without_wiring(self, rig: Rig, how: SerializationInfo) -> Any:
+        return rig.model_dump(
+            mode=how.mode,
+            exclude={"board"},
+            exclude_none=how.exclude_none,
+            exclude_defaults=how.exclude_defaults,
+        )
 
     @field_validator("period_s")
     @classmethod
@@ -98,6 +105,15 @@ class CartTask(RobotTask[Options]):
     def rig(self) -> Rig:
         return self.options.rig
 
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        task = super().changed(changes)
+        if (kind := task.rig.drive.kind) != self.rig.drive.kind:
+            raise BadInput(
+                f"This was made for a {self.rig.drive.kind}, and the rig '{task.rig.name}' is a "
+                f"{kind}. Train for that rig, with `rlrobot train {self.name} --rig`."
+            )
+        return task
+
     @property
     def hardest_duty(self) -> float:
         return self.options.duty
@@ -105,19 +121,24 @@ class CartTask(RobotTask[Options]):
     @property
     def end_zone_m(self) -> float:
         """So near to an end, the cart lacks the room to turn gently."""
-        return min(0.01 + 0.11 * self.rig.pole.length_m, self.rig.cart.travel_m / 4)
+        return min(0.01 + 0.11 * self.rig.pole.length_m, self.rig.drive.travel_m / 4)
 
     @property
     def target_range(self) -> tuple[float, float]:
-        furthest_m = math.floor(1000 * (self.rig.cart.travel_m / 2 - self.end_zone_m)) / 1000
-        return -furthest_m, furthest_m
+        drive = self.rig.drive
+        furthest = math.floor(1000 * (drive.end - self.end_zone_m / drive.unit_m)) / 1000
+        return -furthest, furthest
 
     def aim(self, law: Any, target: float) -> None:
         low, high = self.target_range
         if isinstance(target, bool) or not (isinstance(target, Real) and low <= target <= high):
+            drive = self.rig.drive
+            place, middle = (
+                ("in range", "the middle") if drive.is_rotary else ("on the rail", "mid-rail")
+            )
             raise BadInput(
-                f"A target must be on the rail, with room to balance: from {low:g} to {high:g} m "
-                f"from mid-rail, not {target!r}."
+                f"A target must be {place}, with room to balance: from {low:g} to {high:g} "
+                f"{drive.unit} from {middle}, not {target!r}."
             )
         if isinstance(law, ControllerLaw):
             law.aim(target)
@@ -139,7 +160,14 @@ class CartTask(RobotTask[Options]):
 
     @property
     def features(self) -> tuple[Feature, ...]:
-        return tuple(map(Feature, FEATURES, ("m", "m/s", "rad", "rad/s", "rad", "")))
+        unit = self.rig.drive.unit
+        return tuple(map(Feature, FEATURES, (unit, f"{unit}/s", "rad", "rad/s", "rad", "")))
+
+    @property
+    def units(self) -> Numbers:
+        """What 1 of each of the observer's features is, with the pivot's way in metres."""
+        position, velocity, *others = self.observer().units(self.period_s)
+        return position * self.rig.drive.unit_m, velocity * self.rig.drive.unit_m, *others
 
     @property
     def scales(self) -> Floats:
@@ -171,7 +199,7 @@ class CartTask(RobotTask[Options]):
     ) -> Floats:
         """Bounds on the features. Whole numbers, so that a board compares them as the host does."""
         bounds = position_m, speed_m_s, angle_rad, math.inf, lean_rad, math.inf
-        return np.asarray(np.floor(np.divide(bounds, self.observer().units(self.period_s))))
+        return np.asarray(np.floor(np.divide(bounds, self.units)))
 
     @abstractmethod
     def ordinary_starts(self) -> Starts: ...
@@ -221,13 +249,13 @@ class CartTask(RobotTask[Options]):
         }
 
     def overheats(self, summary: Summary) -> bool:
-        return summary["highest_motor_load"] > (self.rig.cart.max_load or math.inf)
+        return summary["highest_motor_load"] > (self.rig.drive.max_load or math.inf)
 
     def objections(self, summary: Summary) -> list[str]:
         if (objections := super().objections(summary)) or not self.overheats(summary):
             return objections
         return [
-            f"It can balance only above the rig's max_load of {self.rig.cart.max_load}: "
+            f"It can balance only above the rig's max_load of {self.rig.drive.max_load}: "
             f"the motor's load reaches {summary['highest_motor_load']:.3f}, "
             "so the motor would overheat and the firmware will stop it. "
             "If this motor bears more, raise max_load in the rig file, or delete that line."

@@ -13,7 +13,7 @@ FALLEN_DEG = 30.0  # Beyond what any cart in the range of the defaults can recov
 class StayUpright(NamedTuple):
     """-1 when the pole falls or the cart reaches the end of its travel, and otherwise 0."""
 
-    end_m: float
+    end: float  # In the first sensor's unit, as are the distances below.
     fallen_rad: float = UPRIGHT_RAD
 
     @kernel
@@ -23,8 +23,8 @@ class StayUpright(NamedTuple):
     @kernel
     def judge(self, sensors: Numbers, ticks: int, command: Floats) -> tuple[float, bool]:
         # With or without rates, the position leads the sensors and the angle their second half.
-        position_m, angle_rad = sensors[0], sensors[len(sensors) // 2]
-        failed = abs(position_m) >= self.end_m or abs(angle_rad) > self.fallen_rad
+        position, angle_rad = sensors[0], sensors[len(sensors) // 2]
+        failed = abs(position) >= self.end or abs(angle_rad) > self.fallen_rad
         return (-1.0 if failed else 0.0), failed
 
     @kernel
@@ -35,24 +35,24 @@ class StayUpright(NamedTuple):
 class StayNear(NamedTuple):
     """-1 when the pole falls or the cart strays, and otherwise 0.
 
-    A cart strays when it is `near_m` from its place. If it starts further off, it strays when it is
-    that far behind one that returns by `step_m` a tick.
+    A cart strays when it is `near` from its place. If it starts further off, it strays when it is
+    that far behind one that returns by `step` a tick.
     """
 
-    near_m: float
-    step_m: float
+    near: float
+    step: float
     fallen_rad: float
-    allowed_m: Floats  # One number.
+    allowed: Floats  # One number.
 
     @kernel
     def begin(self, sensors: Numbers) -> None:
-        self.allowed_m[0] = abs(sensors[0]) + self.near_m
+        self.allowed[0] = abs(sensors[0]) + self.near
 
     @kernel
     def judge(self, sensors: Numbers, ticks: int, command: Floats) -> tuple[float, bool]:
-        closer_m = min(self.allowed_m[0] - ticks * self.step_m, abs(sensors[0]) + self.near_m)
-        allowed_m = self.allowed_m[0] = max(closer_m, self.near_m)
-        return StayUpright(allowed_m, self.fallen_rad).judge(sensors, ticks, command)
+        closer = min(self.allowed[0] - ticks * self.step, abs(sensors[0]) + self.near)
+        allowed = self.allowed[0] = max(closer, self.near)
+        return StayUpright(allowed, self.fallen_rad).judge(sensors, ticks, command)
 
     @kernel
     def succeeded(self, last: Outcome) -> bool:

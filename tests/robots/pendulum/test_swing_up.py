@@ -21,7 +21,7 @@ from rlrobot.robots.pendulum.swing_rules import GetUpright
     ids=["in time", "late", "dropped once", "never up"],
 )
 def test_success_is_to_be_up_in_time_and_stay_up(angles, succeeded):
-    rules = GetUpright(end_m=0.3, period_s=1.0, clock=np.zeros(2))
+    rules = GetUpright(end=0.3, period_s=1.0, clock=np.zeros(2))
     assert not any(rules.judge((0.0, angle), 1, [0.0])[1] for angle in angles)
     assert rules.succeeded(Outcome((), 0.0, False, True, True)) == succeeded
     assert rules.judge((0.3, 0.0), 1, [0.0])[1]

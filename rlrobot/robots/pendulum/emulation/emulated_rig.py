@@ -41,7 +41,7 @@ class EmulatedRig(EmulatedBoard):
     options: Options
 
     def __init__(self, options: Options) -> None:
-        self.rig = rig = load_rig(options.rig)
+        self.rig = rig = load_rig(options.rig).with_firmware()
         board = rig.build.board
         self.build = build = rig.built_on(board.with_driver(options.bridge or board.driver))
         for fault in (*options.injections(), *options.dead, *options.cut):

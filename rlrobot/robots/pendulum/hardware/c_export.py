@@ -35,6 +35,7 @@ def task_on_board(policy: Policy, rig: Rig | None = None) -> CartTask[Any]:
             f"This policy is for '{policy.task_name}', and only a cart's policy runs on the board. "
             "Train one with `rlrobot train balance` or `rlrobot train swing-up`."
         )
+    task.rig.with_firmware()
     return task.changed({"rig": rig} if rig else {})
 
 
@@ -82,7 +83,7 @@ def _endings(task: CartTask[Any]) -> dict[str, object]:
 
 
 def _observer(observer: CartObserver, rig: Rig) -> dict[str, object]:
-    gains = {name.upper(): getattr(observer, name) for name in CartObserver._fields[2:-1]}
+    gains = {name.upper(): getattr(observer, name) for name in CartObserver._fields[2:-2]}
     # The lean, if in one tick the pole turned over and the cart crossed the whole rail.
     carried = rig.cart.travel_m * observer.counts_per_m * observer.angle_per_cart_count / ONE
     lean = (TURN + carried) * (1 + observer.fall_ticks / ONE)

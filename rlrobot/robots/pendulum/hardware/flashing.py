@@ -26,7 +26,9 @@ class CartFirmware:
         self._driver = next((name for name in DRIVERS if name == str(bridge).lower()), None)
         if bridge is not None and self._driver is None:
             raise BadInput(f"There is no --bridge '{bridge}'. {suggest(bridge.lower(), DRIVERS)}")
-        self._rig = None if rig is None else load_rig(rig) if policy else load_parts(rig)
+        self._rig = (
+            None if rig is None else load_rig(rig).with_firmware() if policy else load_parts(rig)
+        )
         self._header = header_of(policy, self._rig) if policy else None
         self._policy_sensor = task_on_board(policy, self._rig).rig.pole.sensor if policy else None
         self.table_bytes = self._header.table_bytes if self._header else None

@@ -82,7 +82,7 @@ def limits_of(
     rig: Rig, period_s: float, max_duty: float = 1.0, max_command: float = 1.0
 ) -> Configure:
     """`max_duty` caps every duty. `max_command` caps only a controller's commands."""
-    cart = rig.cart
+    cart = rig.with_firmware().cart
     period_ms = round(period_s * 1000) if math.isfinite(period_s) else 0
     if period_ms not in PERIODS_MS or not math.isclose(period_ms, period_s * 1000):
         raise BadInput(f"The board's period is 10 to 50 whole milliseconds, not {period_s} s.")

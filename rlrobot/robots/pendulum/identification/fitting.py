@@ -45,8 +45,9 @@ BOUNDED = "the logs push it past what is possible, so the model lacks something 
 
 def fit_rig(logs: Iterable[Log], rig: RigLike | None, name: str) -> Findings:
     """What the logs leave open comes from `rig`, or else from the rig that they recorded."""
+    given = None if rig is None else load_rig(rig).with_firmware()
     runs, recorded, notes = _usable_runs(logs)
-    base = load_rig(rig) if rig is not None else recorded or _without_load_limit(load_rig())
+    base = given or recorded or _without_load_limit(load_rig())
     if rig is None and not recorded:
         notes.append(
             f"No log tells {', '.join(NOT_IN_LOGS)}, so they are the reference rig's. "
@@ -100,7 +101,7 @@ def fit_rig(logs: Iterable[Log], rig: RigLike | None, name: str) -> Findings:
 
 def predict_log(log: Log, rig: RigLike) -> list[Prediction]:
     """The log's stretches as the rig predicts it. Only signs and the zero are found."""
-    given = load_rig(rig)
+    given = load_rig(rig).with_firmware()
     runs = pole.turned_upright(motor.facing_forward(cart_runs(log)))
     stretches = [
         each for each in cut(map(Run.whole, runs), STRETCH_S) if seconds_of([each]) > 2 * LEAD_S
@@ -129,6 +130,7 @@ def _usable_runs(logs: Iterable[Log]) -> tuple[list[Run], Rig | None, list[str]]
             )
             continue
         rig = Rig.checked(log.rig, "the rig in the recording's sidecar") if log.rig else None
+        rig = rig and rig.with_firmware()
         key = rig.model_dump_json() if rig else None
         by_rig.setdefault(key, []).extend(pole.turned_upright(motor.facing_forward(runs)))
         used = runs[0].log

@@ -149,7 +149,7 @@ def _replay_rig(
     values: Values, duty: Steps, batch: Batch, starts: Floats, pole: Floats | None = None
 ) -> Floats:
     known = {**values, "bumper_m": math.inf}
-    model = CartPole(*(known[name] for name in CartPole._fields))
+    model = CartPole(**{name: known[name] for name in CartPole._fields if name in known})
     levels = duty.levels + values.get("duty_offset", 0.0) * np.sign(duty.levels)
     delayed = Steps(duty.time_s + values["delay_s"], np.clip(levels, -1.0, 1.0))
     return replay(model, delayed, batch, starts, pole)
