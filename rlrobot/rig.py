@@ -18,7 +18,6 @@ SWITCH_BEYOND_TRAVEL_M = 0.03
 BUMPER_BEYOND_TRAVEL_M = 0.05
 GUESSES = SIM / "start.toml"
 LEAST_RECOVERY_RAD = math.radians(1.5)
-REVERSALS_PER_FALL = 1.0  # In the time in which a fall grows by a factor of e.
 ONLY_SIMULATED = (
     "Only the simulator serves this kind of rig: there is no firmware and no identification for "
     "a stepper or an arm. Use `train`, `eval`, `show` or `deploy --port sim`."
@@ -254,8 +253,8 @@ class _SimulatedRig(Rig):
     def drive(self) -> Drive:
         drive = (self.cart or self.arm).drive()  # type: ignore[attr-defined]
         frequency = self.pole.frequency_rad_s
-        coasting = frequency / (frequency + drive.drag_per_s)
-        return drive._replace(reversal_per_s=REVERSALS_PER_FALL * frequency, coasting=coasting)
+        coasting = frequency / (frequency + max(drive.drag_per_s, frequency))
+        return drive._replace(reversal_per_s=frequency, coasting=coasting)
 
     def with_firmware(self) -> NoReturn:
         raise BadInput(ONLY_SIMULATED)

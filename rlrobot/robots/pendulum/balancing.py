@@ -18,7 +18,7 @@ from rlrobot.learning.player import Stage
 from rlrobot.learning.protocol import Environment
 from rlrobot.learning.tiles import Span
 from rlrobot.randomness import RandomGenerator
-from rlrobot.rig import LEAST_RECOVERY_RAD
+from rlrobot.rig import LEAST_RECOVERY_RAD, Rig
 from rlrobot.robots.pendulum.disturbances import Disturbed
 from rlrobot.robots.pendulum.dynamics import State
 from rlrobot.robots.pendulum.observer import FEATURES
@@ -41,6 +41,9 @@ CROSSING_S = 4.0  # For half the rail.
 SLOWEST_RETURN_M_S = 0.06
 RETURN_SHARE = 0.4  # Of the speed at the travel's duty. The rest is left for balancing.
 ONE_STEP_EFFORT = 2  # Without traces a step is quicker, and teaches less.
+# Nothing but the table brakes a pivot that coasts, so that needs finer bins and more practice.
+COASTING_EXTRA = {"velocity_bins": 6, "velocity_range": 0.35, "lean_bins": 8}
+COASTING_EFFORT = 2
 TRACED = ("td-lambda", "q-lambda", "actor-critic")
 
 
@@ -60,6 +63,15 @@ def holding_range(settings: dict[str, Any]) -> float:
     return float(round(POSITION_RANGE * min(room, 1.0), 4))
 
 
+def _suited(rig: Rig, **usual: float) -> dict[str, float]:
+    extra = COASTING_EXTRA if rig.drive.coasting else {}
+    return {key: round(value + extra.get(key, 0), 6) for key, value in usual.items()}
+
+
+def _default(key: str, usual: float) -> Any:
+    return Field(default_factory=lambda settings: _suited(settings["rig"], **{key: usual})[key])
+
+
 class _Actions(Settings):
     actions: Annotated[Literal[2, 3], Scope.POLICY] = 3
 
@@ -69,14 +81,14 @@ class TableOptions(CartOptions, _Actions):  # In this order, other defaults can 
     episode_s: Annotated[float, Scope.TRAINING] = Field(default=3.0, gt=0, le=1e6)
     start_spread: Annotated[float, Scope.TRAINING] = Field(default=0.8, ge=0, le=1)
     position_bins: Bins = 7
-    velocity_bins: Bins = 5
+    velocity_bins: Bins = _default("velocity_bins", 5)
     angle_bins: Bins = 1
     sway_bins: Bins = 1
-    lean_bins: Bins = 11
+    lean_bins: Bins = _default("lean_bins", 11)
     # The outermost edges, as shares of: half the travel; the speed at this duty; the
     # recoverable angle.
     position_range: Share = Field(default_factory=holding_range)
-    velocity_range: Share = 0.6
+    velocity_range: Share = _default("velocity_range", 0.6)
     angle_range: Share = 1.0
     sway_range: Share = 2.0
     lean_range: Share = 0.9
@@ -153,6 +165,7 @@ class Balancing(CartTask[Options]):
 
     def learner_defaults(self, algo: str) -> dict[str, Any]:
         steps = self.steps * (1 if algo in TRACED else ONE_STEP_EFFORT)
+        steps *= COASTING_EFFORT if self.rig.drive.coasting else 1
         return {"steps": steps, "alpha": f"decay:{self.alpha}:0.002", "epsilon": "decay:0.1:0"}
 
     def rules(self) -> StayUpright:
@@ -217,8 +230,8 @@ class Catch(Balancing[CatchOptions]):
     @classmethod
     def serving(cls, task: CartTask[Any], **settings: float) -> "Catch":
         wide = {"start_spread": 0.95, "episode_s": 2.0}
-        bins = {"position_bins": 7, "velocity_bins": 5, "lean_bins": 13}
-        ranges = {"position_range": 0.9, "velocity_range": 0.9, "lean_range": 1.2}
+        bins = _suited(task.rig, position_bins=7, velocity_bins=5, lean_bins=13)
+        ranges = _suited(task.rig, position_range=0.9, velocity_range=0.9, lean_range=1.2)
         return cls(CatchOptions.model_validate(_shared(task) | wide | bins | ranges | settings))
 
     def stages(self, discretizer: Discretizer, weights: Floats) -> tuple[Stage, ...]:
@@ -272,8 +285,7 @@ class Travel(Balancing[TravelOptions]):
         own = {
             "duty": min(duty, most_duty),
             "calm_rad": CALM * hold.recoverable_rad,
-            "velocity_bins": 7,
-            "velocity_range": 0.7,
+            **_suited(rig, velocity_bins=7, velocity_range=0.7),
             "position_range": 2 * HOLDING_M / (rig.drive.travel_m / 2),
             "start_spread": 0.5,
         }

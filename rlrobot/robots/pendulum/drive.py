@@ -18,9 +18,9 @@ class Drive(NamedTuple):
     max_load: float | None = None
     top_speed_m_s: float = math.inf
     arm_m: float = math.inf
-    # Where little drag holds the pivot back, the controller reverses it at about this rate.
+    # Where little drag holds the pivot back, the controller reverses it at about this rate,
     reversal_per_s: float = 0.0
-    coasting: float = 0.0  # The share of its speed that the pivot keeps while the pole falls.
+    coasting: float = 0.0  # and it keeps this share of its speed while the pole falls.
 
     @property
     def is_stepper(self) -> bool:

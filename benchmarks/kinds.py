@@ -1,0 +1,102 @@
+"""Steppers and arms: balance and swing-up beside LQR and an unlearned rule, and against MuJoCo."""
+
+import math
+import time
+
+import numpy as np
+
+import rlrobot
+from benchmarks._common import LEARNERS, header, row
+from benchmarks._mujoco_rotary import MODELS
+from benchmarks._unlearned import rule_policy
+from rlrobot.control.pairing import Pairing
+from rlrobot.robots.pendulum.dynamics import State, advance, cart_pole_of
+from rlrobot.workflows.margins import limits_of
+
+RIGS = ("stepper-cart", "ferrolho", "edukit", "qube")
+SEEDS = range(100, 103)
+RUNS = 10  # On MuJoCo.
+
+
+def trained(task, rig, seed, algo="td-lambda"):
+    started = time.process_time()
+    result = rlrobot.train(task, rig=rig, algo=algo, seed=seed)
+    return result, time.process_time() - started
+
+
+def poke(source):
+    return limits_of(Pairing(source, source.task()), seed=SEEDS[0])["push_rad_s"]
+
+
+def balance(rigs=RIGS, seeds=SEEDS):
+    """The worst of the seeds: survival of 60 s, and the poke in rad/s."""
+    header("Rig", *LEARNERS, "LQR", "Unlearned rule", "Longest training")
+    trained("balance", rigs[0], 0)  # Compiles.
+    for rig in rigs:
+        cells, seconds = [], []
+        for algo in LEARNERS:
+            runs, took = zip(*(trained("balance", rig, seed, algo) for seed in seeds), strict=True)
+            survival = min(run.success_rate for run in runs)
+            cells.append(f"{survival:.1%}, {min(poke(run.policy).limit for run in runs):.2f}")
+            seconds += took
+        for other in (rlrobot.lqr(rig), rule_policy(rig)):
+            survival = rlrobot.evaluate(other, seed=seeds[0], episodes=500).success_rate
+            cells.append(f"{survival:.1%}, {poke(other).limit:.2f}")
+        row(rig, *cells, f"{max(seconds):.1f} s")
+
+
+def swing_up(rigs=RIGS, seeds=SEEDS):
+    header("Rig", "Swings up and holds", "Median swing", "Longest training")
+    trained("swing-up", rigs[0], 0)
+    for rig in rigs:
+        runs, took = zip(*(trained("swing-up", rig, seed) for seed in seeds), strict=True)
+        swing_s = max(run.evaluation.summary["median_swing_s"] for run in runs)
+        success = min(run.success_rate for run in runs)
+        row(rig, f"{success:.1%}", f"{swing_s:.2f} s", f"{max(took):.1f} s")
+
+
+def miss_deg(rig, bodies, **changes):
+    """The furthest apart that the two poles get, in 1 s of random pushes from 60 degrees."""
+    model = cart_pole_of(rlrobot.load_rig(rig))._replace(bumper_m=math.inf, **changes)
+    state, misses = State(0.0, 0.0, math.pi / 3, 0.0), []
+    bodies.place(state.angle_rad)
+    for command in np.random.default_rng(0).uniform(-1, 1, 10).repeat(10):
+        state = advance(model, state, command, 0.01)
+        bodies.drive(command, 0.01, delayed=False)
+        misses.append(abs(state.angle_rad - bodies.data.qpos[1]))
+    return math.degrees(max(misses))
+
+
+def holds(source, bodies, start_rad, seconds=20):
+    """Whether the arm keeps to its range, and the pole stands for the second half."""
+    controller, end_rad = source.controller(), source.task().rig.drive.end
+    controller.reset()
+    bodies.place(start_rad)
+    for tick in range(ticks := round(seconds / controller.period_s)):
+        arm_rad, angle_rad = sensors = bodies.sensors()
+        if abs(arm_rad) >= end_rad or (tick > ticks / 2 and abs(angle_rad) > math.radians(12)):
+            return False
+        bodies.drive(controller.step(sensors)[0], controller.period_s)
+    return True
+
+
+def on_mujoco():
+    header("Rig", "Pole's miss", "With a rail's equations", "`balance`", "LQR", "`swing-up`")
+    tilts = np.radians(np.linspace(-1, 1, RUNS))
+    for rig, make in MODELS.items():
+        bodies = make()
+        misses = miss_deg(rig, bodies), miss_deg(rig, bodies, curvature_per_m=0.0)
+        upright, swing = (
+            trained(task, rig, SEEDS[0])[0].policy for task in ("balance", "swing-up")
+        )
+        held = (
+            sum(holds(source, bodies, start + tilt) for tilt in tilts)
+            for source, start in ((upright, 0), (rlrobot.lqr(rig), 0), (swing, math.pi))
+        )
+        row(rig, *(f"{miss:.2f}°" for miss in misses), *(f"{each} of {RUNS}" for each in held))
+
+
+def main():
+    for part in (balance, swing_up, on_mujoco):
+        part()
+        print()
