@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -12,6 +13,8 @@ from rlrobot.robots.pendulum.emulation.emulated_rig import EmulatedRig
 from rlrobot.workflows.deploy import Deployment
 
 AFTERMATH_S = 0.6
+# These cannot show until the motor is driven, so their time counts from then.
+SHOWN_BY_DRIVING = ("jam_s", "cart_loose_s", "pole_loose_s")
 
 
 class Moment(NamedTuple):
@@ -41,6 +44,11 @@ class Scope(list[Moment]):
 
     def peak(self, name: str) -> float:
         return max(abs(getattr(moment, name)) for moment in self)
+
+    def driven_from_s(self, since_s: float) -> float:
+        """The first time from `since_s` on at which the motor is driven."""
+        driven = (b.time_s for a, b in pairwise(self) if a.duty or b.duty)
+        return next((time_s for time_s in driven if time_s >= since_s), since_s)
 
     def off_after_s(self, since_s: float | None = None) -> float:
         """How long it took for the motor to go off for good. Infinite if it never did."""

@@ -22,7 +22,7 @@ from typing import NamedTuple
 import rlrobot
 from benchmarks._builds import built, random_build
 from benchmarks._common import BUNDLED_RIGS, header, row
-from benchmarks._emulated import AFTERMATH_S, Scope
+from benchmarks._emulated import AFTERMATH_S, SHOWN_BY_DRIVING, Scope
 from rlrobot.devices.serial_cart import SerialCart
 from rlrobot.emulator.chip import Upset
 from rlrobot.robots.pendulum.rig_files import save_rig
@@ -48,8 +48,6 @@ DEADLINES_S = {
     "bus_s": 0.005,
     "wiper_s": 0.5,  # beside the gap; 3 ms elsewhere
 }
-# These cannot show until the motor is driven, so their time counts from then.
-SHOWN_BY_DRIVING = ("jam_s", "cart_loose_s", "pole_loose_s")
 # Homing looks for a switch, so it takes any for an end, and creeps 2 cm away before it objects.
 SWITCH_WHILE_HOMING_S = 0.5
 
@@ -163,8 +161,7 @@ def fault_run(cart: SerialCart, policy: rlrobot.Policy, phase: str, random: Rand
     since_s = world.clock_start_s + fault_s
     early = None if since_s < gone_s else f"{cart.rig.name}, {phase}: {ending}"
     if fault in SHOWN_BY_DRIVING:
-        driven = (b.time_s for a, b in pairwise(scope) if a.duty or b.duty)
-        since_s = next((time_s for time_s in driven if time_s >= since_s), since_s)
+        since_s = scope.driven_from_s(since_s)
     if fault == "one_way_s":  # and this not until the loose wire matters
         since_s = next((time_s for time_s in reversals_s if time_s >= since_s), math.inf)
     name, deadline_s = f"`{fault}`", DEADLINES_S[fault]

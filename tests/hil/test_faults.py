@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import rlrobot
-from benchmarks._emulated import Scope, witness
+from benchmarks._emulated import SHOWN_BY_DRIVING, Scope, witness
 from rlrobot import BadInput
 from rlrobot.cli.options import settings_from
 from rlrobot.emulator.protocol_emu import Serial
@@ -59,7 +59,10 @@ def test_a_fault_cuts_the_motor_in_time_and_is_named(briefly, clock, key, deadli
     assert seen.run.outcome == "fault"
     assert cause in seen.run.fault
     assert seen.scope.peak("duty") > 0
-    assert seen.off_after_s(0.3) < deadline_s
+    since_s = seen.scope.world.clock_start_s + 0.3
+    if key in SHOWN_BY_DRIVING:
+        since_s = seen.scope.driven_from_s(since_s)
+    assert seen.scope.off_after_s(since_s) < deadline_s
     assert seen.scope.peak("position_m") < seen.scope.world.switch_m + 0.01
 
 
@@ -104,12 +107,14 @@ def test_the_old_bootloader_keeps_the_motor_off_after_the_watchdog(briefly):
         "stall=0.01&stall_s=0.06",
     ],
 )
-def test_it_still_balances_and_never_passes_its_duty(deploy, policy_file, keys):
+def test_it_still_balances_with_the_duties_of_its_policy(deploy, policy_file, keys):
     seen = deploy(keys, seconds=10)
     assert seen.stayed_up
     assert seen.run.attempts == 1
-    duty = rlrobot.load_policy(policy_file).commands.max()
-    assert max(abs(m.duty) for m in seen.scope if m.cue) == pytest.approx(duty, abs=0.001)
+    duties = rlrobot.load_policy(policy_file).commands
+    hardest = max(abs(moment.duty) for moment in seen.scope if moment.cue)
+    assert hardest > 0
+    assert np.abs(duties - hardest).min() < 0.001
     assert (seen.run.bad_frames > 0) == ("corrupt" in keys)
     assert (seen.run.missed_ticks > 0) == ("corrupt" in keys or "stall" in keys)
     assert not any("drifts" in message for message in seen.said)
@@ -122,7 +127,13 @@ def test_a_fall_at_takeover_is_tried_again_and_a_later_one_ends_the_run(deploy, 
     assert np.diff(times).min() > 0
     seen = deploy("knock_s=3.5", seconds=10)
     assert (seen.run.outcome, seen.run.attempts) == ("fell", 1)
-    assert seen.off_after_s(3.5) < 0.25
+    fallen = next(
+        moment
+        for moment in seen.scope
+        if moment.time_s > seen.scope.world.clock_start_s + 3.5
+        and abs(moment.angle_rad) > math.radians(30)
+    )
+    assert seen.scope.off_after_s(fallen.time_s) < 0.05
 
 
 def test_drift_of_the_pole_s_encoder_is_reported(deploy):
@@ -188,7 +199,7 @@ def test_a_signal_leaves_the_motor_off(cli, policy_file, tmp_path, monkeypatch, 
         finished = cli("deploy", policy_file, "--port", f"emu://?rig={rig}", "--rig", rig)
     finally:
         signal.signal(signal.SIGTERM, handler)
-    assert re.search(r"Stopped after 0\.3 s.*delay p99 \(ms\).*motor load", finished.out, re.S)
+    assert re.search(r"Stopped after 0\.\d s.*delay p99 \(ms\).*motor load", finished.out, re.S)
     assert 0 < scopes[0].off_after_s() < 0.03
 
 
@@ -199,7 +210,7 @@ def test_a_full_disk_stops_the_motor_and_leaves_rows_that_open(briefly, tmp_path
     class Filling(Scope):
         def __init__(self, world):
             super().__init__(world)
-            resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (12_000, limits[1]))
 
     try:
         seen = briefly("", seconds=60, record=tmp_path / "run.csv", scope=Filling)

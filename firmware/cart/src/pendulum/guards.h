@@ -105,6 +105,8 @@ class StallGuard {
       push_ += within<int16_t>(duty > 0 ? excess : -excess, hardest_push_);
       if (cart.position.step == 0 && cart.homed) must_brake_ = may_have_moved_far(config, duty);
     } else if (!must_brake_) {
+      // A rest after a push that brought no edge counts too, but the last of the time is drive.
+      if (edgeless_ms_ > 0 && edgeless_ms_ < kRestedMs) ++edgeless_ms_;
       return false;
     }
     return ++edgeless_ms_ >= kEdgelessMs || magnitude(push_) >= longest_push_;
@@ -117,7 +119,7 @@ class StallGuard {
   bool must_brake() const { return must_brake_; }
 
  private:
-  static constexpr uint16_t kTestAtMs = 250, kEdgelessMs = 340;
+  static constexpr uint16_t kRestedMs = 200, kTestAtMs = 250, kEdgelessMs = 340;
   static constexpr uint8_t kShortestPushLog2Ms = 8;
 
   // Each millisecond of duty moves the stopping point on by a fixed length.
