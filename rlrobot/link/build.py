@@ -23,7 +23,10 @@ BOOTLOADERS = {
     "mega": "stk500v2/stk500boot_v2_mega2560.hex",
 }
 DEBIAN_FIX = "-DDECIMAL_DIG=__DECIMAL_DIG__"  # its Arduino core does not compile without
-SMALL = "-mcall-prologues -mrelax -mstrict-X -fno-gcse -fno-move-loop-invariants -fno-tree-sink"
+SMALL = (
+    "-mcall-prologues -mrelax -mstrict-X -fno-gcse -fno-move-loop-invariants -fno-tree-sink "
+    "-fno-ipa-sra -fno-forward-propagate -fno-tree-reassoc"
+)
 MAKE_ROOM = "Train the policy with fewer bins, run it from the computer, or use a Mega."
 INSTALL = """On Debian or Ubuntu, install the toolchain with:
   sudo apt-get install gcc libc6-dev gcc-avr avr-libc arduino-core-avr arduino-builder avrdude \\

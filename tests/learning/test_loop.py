@@ -88,11 +88,14 @@ def test_a_player_holds_actions_and_hands_over_with_hysteresis():
 
 
 def test_a_player_keeps_up_its_action_while_the_watched_feature_stands_still():
-    grid, actions = Grid.with_edges([[0.0], []]), np.array([[-1.0], [1.0]])
+    grid, actions = Grid.with_edges([[0.0]] + [[]] * 5), np.array([[-1.0], [1.0]])
     stage = CartStage.of(Stage.everywhere(grid, np.eye(2), actions), watched=1, patience=3)
     player = Player.of((stage,))
-    chatter = zip([1.0, -1.0] * 4, [7.0] * 7 + [8.0], strict=True)
-    assert [player.choose(observation, 1) for observation in chatter] == [1, 0, 1, 1, 1, 1, 1, 0]
-    assert player.choose((1.0, 8.0), 3) == 0
+
+    def choose(position, watched, ticks=1):
+        return player.choose((position, watched, 0.0, 0.0, 0.0, 1.0), ticks)
+
+    assert list(map(choose, [1.0, -1.0] * 4, [7.0] * 7 + [8.0])) == [1, 0, 1, 1, 1, 1, 1, 0]
+    assert choose(1.0, 8.0, ticks=3) == 0
     player.reset()
-    assert player.choose((1.0, 8.0), 1) == 1
+    assert choose(1.0, 8.0) == 1

@@ -82,7 +82,7 @@ class DirectionGuard {
 // that moves the cart under 1 mm. A spinning pole can briefly hold a cart against full duty.
 class StallGuard {
  public:
-  void begin(const Configure& config) {
+  COMPACT void begin(const Configure& config) {
     *this = StallGuard();
     millimetre_ = config.centimetre / 10 + 1;
     longest_push_ = int32_t(config.stall_ms) * kFullDuty;
@@ -142,7 +142,7 @@ class StallGuard {
 // but must when the cart's speed changes. So the guard changes that speed, until the next edge.
 class PoleGuard {
  public:
-  void begin(const Configure& config) {
+  COMPACT void begin(const Configure& config) {
     *this = PoleGuard();
     // Above the pole encoder's resolution, and above any backlash.
     threshold_ = between(0.4f * config.centimetre, (2 + kPoleFlicker) / config.swing_per_count, 1e6f);

@@ -98,7 +98,7 @@ class Autopilot {
   COMPACT int32_t degrees_to_counts(int16_t angle) const {
     return config_->revolution * angle / 360;
   }
-  int16_t noise() const { return config_->revolution / 1500 + 2 + kPoleFlicker; }
+  COMPACT int16_t noise() const { return config_->revolution / 1500 + 2 + kPoleFlicker; }
   COMPACT Fault after(uint32_t ms, Fault fault) const {
     return elapsed_ms_ > ms ? fault : Fault::None;
   }
@@ -222,7 +222,7 @@ class Autopilot {
   }
 
   // A snapped belt leaves the motor's encoder counting, so a search has a length and a time.
-  bool searched_too_long() const {
+  COMPACT bool searched_too_long() const {
     return magnitude(displacement()) > 2 * config_->longest_span ||
            elapsed_ms_ * config_->creep_speed > 8000.0f * config_->longest_span;
   }
@@ -294,7 +294,7 @@ class Autopilot {
   }
 
   // Speed control: feedforward, and an integral term for a motor that differs from its rig.
-  void follow(float speed) {
+  COMPACT void follow(float speed) {
     speed = within(speed, config_->creep_speed);
     const int32_t position = cart_->position.value();
     const int32_t moved = mode_ == Mode::Nudging ? magnitude(position - last_) : position - last_;

@@ -59,7 +59,7 @@ RLROBOT_INLINE int32_t rlrobot_times(int32_t number, int32_t gain) {
 // avr-gcc would call its division, which takes 600 cycles.
 static inline int32_t rlrobot_half(int32_t number) { return (number + (number < 0)) >> 1; }
 
-static inline int32_t rlrobot_per_tick(int32_t number, uint8_t ticks) {
+RLROBOT_NOINLINE int32_t rlrobot_per_tick(int32_t number, uint8_t ticks) {
   return ticks == 1 ? number : number / ticks;
 }
 
@@ -67,7 +67,7 @@ static inline int32_t rlrobot_per_tick(int32_t number, uint8_t ticks) {
 #define RLROBOT_CONVERTED(counts, ratio) \
   ((ratio) == 1LL << 32 ? (counts) : (int32_t)(((counts) * (ratio) + (1LL << 31)) >> 32))
 
-static inline int32_t rlrobot_wrap(int32_t angle) {
+RLROBOT_NOINLINE int32_t rlrobot_wrap(int32_t angle) {
   if (rlrobot_abs(angle) <= RLROBOT_TURN / 2) return angle;
   return ((angle + RLROBOT_TURN / 2) & (RLROBOT_TURN - 1)) - RLROBOT_TURN / 2;
 }

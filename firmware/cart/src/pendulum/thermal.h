@@ -59,7 +59,7 @@ class ThermalModel {
   }
 
   // Margins either side of max_load, so that a policy that runs right at it is left alone.
-  void check(const Configure& config) {
+  COMPACT void check(const Configure& config) {
     hot_ = false;
     if (config.max_load == 0) return;
     const float limit = int32_t(config.max_load) * config.max_load;
