@@ -17,7 +17,7 @@ from benchmarks._emulated import Notes, Scope, Witnessed
 from rlrobot.emulator.protocol_emu import Serial
 from rlrobot.robots.pendulum.rig_files import save_rig
 
-SEEDS = range(4000, 4040)
+SEEDS = range(5000, 5040)
 BACKLASH_M, PIVOT_DEG = (0.0003, 0.001), (0.3, 1.5)
 PAUSE_S = 0.02  # Between two readings, the host computes while the board's time passes anyway.
 

@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -32,12 +33,14 @@ def test_from_parts_to_balance_and_on_from_there(tmp_path, cli):
     parts.write_bytes(b"\xef\xbb\xbfboard.stop_button = false\r\n")
     port, folder, watch = f"emu://?rig={truth}&flip=motor,pole", tmp_path / "setup", Stopwatch()
 
-    done = watch.setup(port, rig=parts, out=folder, seconds=2)
+    watch.confirm = watch.said.append
+    with patch("rlrobot.devices.serial_device.is_emulated", return_value=False):  # So it asks.
+        done = watch.setup(port, rig=parts, out=folder, seconds=2)
     assert (done.outcome, round(done.driven_seconds), done.kept) == ("completed", 2, [])
     assert Witnessed(done.deployment, watch.scope, watch.said).stayed_up
     assert rlrobot.load_rig(done.rig).cart.travel_m == pytest.approx(0.3, abs=0.01)
-    for once in ("Homing", "This build has no stop button", "Once it starts"):
-        assert sum(said.startswith(once) for said in watch.said) == 1
+    once = ["This build has no stop button", "The cart is about to move", "Homing", "Lift"]
+    assert [each for said in watch.said for each in once if said.startswith(each)] == once
     assert watch.board_s < 40
 
     # A policy that was cut short is kept, and never run.

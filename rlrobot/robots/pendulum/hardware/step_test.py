@@ -55,10 +55,18 @@ class StepTest(NamedTuple):
     delay_s: float
 
     def swing(self) -> Swing | None:
-        """None if the pole's encoder shows no swing."""
-        angle = self.angle_rad
-        causes = [angle[1:-1], _acceleration(self.position_m), np.ones(len(angle) - 2)]
-        (stiffness, response, _), unexplained = _regress(_acceleration(angle), causes, 45)
+        """None if the pole's encoder shows no swing.
+
+        A pole that its pivot soon holds, off plumb, counts only while the cart shakes it.
+        The pivot's friction and the drive's play go by the two directions of motion.
+        """
+        swings_on = np.ptp(self.angle_rad[-SWING_TICKS // 2 :]) > np.ptp(self.angle_rad) / 4
+        rows = slice(self.moving.start, None) if swings_on else self.moving
+        position, angle = self.position_m[rows], self.angle_rad[rows]
+        rate = np.convolve(angle[2:] - angle[:-2], np.hanning(9), "same")
+        directions = np.sign([rate, position[2:] - position[:-2]])
+        causes = [angle[1:-1], _acceleration(position), np.ones(len(rate)), *directions]
+        (stiffness, response, *_), unexplained = _regress(_acceleration(angle), causes, 45)
         if not (stiffness < 0 and unexplained < 0.5):
             return None
         return Swing(math.sqrt(-stiffness), response * GRAVITY_M_S2 / -stiffness)
