@@ -12,7 +12,6 @@ from rlrobot.cli.options import Json, Yes
 from rlrobot.cli.running import Seconds, describe_run
 from rlrobot.cli.terminal import Terminal, report
 from rlrobot.cli.training import INTERRUPTED
-from rlrobot.shell import command_line
 
 commands = Typer()
 
@@ -52,6 +51,8 @@ def setup(
     run = done.deployment
     lines = describe_run(run) if run else []
     if done.outcome == "completed":
+        from rlrobot.shell import command_line
+
         again = command_line(["rlrobot", "deploy", str(done.policy), "--port", port])
         lines.append(f"The rig is {done.rig}. To run the policy again: {again}")
     if lines or as_json:

@@ -57,7 +57,7 @@ def test_an_untrained_policy_falls_with_status_1(cli):
         ("solve cliff --set world=3", "--set takes"),
         ("compare cliff --set jobs=many", "--set takes"),
         ("eval policy.npz --set policy=random", "Leave out --set policy"),
-        ("eval policy.npz --push 4", "Choose from: rig, period_s"),
+        ("eval policy.npz --slope 4", "unknown key 'slope_deg'"),
         ("eval policy.npz --set duty=0.1", "'duty' is built into the policy"),
         ("eval policy.npz --set lean_bins=5", "shapes the policy's table"),
         ("eval policy.npz --set episode_s=1", "training episodes"),
@@ -154,4 +154,5 @@ def test_the_command_for_a_slow_link_keeps_the_users_settings(cli):
     refusal = cli("deploy", "policy.npz", "--port", "emu://?delay_s=0.02", "--allow-unfit").err
     again = cli(*shlex.split(refusal.splitlines()[-1])[1:], "--json").json["settings"]
     assert again.pop("rig")["link"]["delay_s"] == pytest.approx(0.02, abs=0.001)
-    assert again == {key: value for key, value in first.items() if key != "rig"}
+    assert again.pop("duty") >= first["duty"]  # Its default follows from the delay.
+    assert again == {key: value for key, value in first.items() if key not in ("rig", "duty")}

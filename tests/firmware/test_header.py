@@ -125,7 +125,7 @@ def test_a_swing_is_given_up_after_30_s_unless_the_pole_has_stood(tmp_path):
     ("task", "bins"),
     [
         ("swing-up", {"angle_bins": 101, "sway_bins": 101}),
-        ("balance", {"angle_bins": 21, "sway_bins": 21}),
+        ("balance", {"actions": 2, "angle_bins": 21, "sway_bins": 21}),
     ],
 )
 def test_a_policy_that_is_too_large_is_told_the_settings_that_fit(task, bins):

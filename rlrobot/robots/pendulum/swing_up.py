@@ -160,9 +160,13 @@ class SwingUp(CartTask[SwingUpOptions]):
 
     def summarize(self, episodes: Episodes) -> Summary:
         """Loads are those of each episode's second half, when the pole is held."""
+        summary = super().summarize(episodes)
         if self.is_disturbed:
-            return super().summarize(episodes)
-        return super().summarize(episodes) | {
+            return summary
+        # A slow swing that runs into that half says nothing of how hot the hold is.
+        held = episodes["load"][episodes["swing_s"] <= episodes["steps"] * self.period_s / 2]
+        return summary | {
+            "highest_motor_load": float(held.max()) if held.size else summary["highest_motor_load"],
             "median_swing_s": float(np.median(episodes["swing_s"])),
             "end_of_travel_rate": float(episodes["terminated"].mean()),
         }

@@ -80,3 +80,8 @@ def test_the_swing_goes_on_learning_on_a_port(swing_up_file):
     assert result.solved
     assert np.abs(result.policy.stages[0].weights - stored.stages[0].weights).max() > 0
     assert np.array_equal(result.policy.stages[1].weights, stored.stages[1].weights)
+
+
+def test_a_slow_swing_is_not_taken_for_a_hot_hold(swing_up_file):
+    judged = rlrobot.evaluate(swing_up_file, episodes=200, seconds=12)
+    assert judged.summary["highest_motor_load"] < rlrobot.load_rig().cart.max_load
