@@ -4,7 +4,7 @@ LOWEST := .venv/lowest
 # Between them, these use every library that we depend on.
 QUICK_TESTS := tests/cli/test_commands.py tests/files tests/identification/test_identify.py \
 	tests/learning/test_compiler.py tests/learning/test_loop.py tests/link/test_frames.py \
-	tests/link/test_ports.py tests/live/test_server.py tests/worlds/test_solvers.py tests/test_gym.py tests/test_rig.py \
+	tests/live/test_server.py tests/worlds/test_solvers.py tests/test_gym.py tests/test_rig.py \
 	tests/workflows/compare tests/workflows/test_solve.py
 PACKAGES := chromium gcc libc6-dev g++ gcc-avr avr-libc arduino-core-avr arduino-builder avrdude libsimavr-dev libelf-dev \
 	gcc-arm-none-eabi libnewlib-dev
