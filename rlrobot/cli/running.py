@@ -65,7 +65,7 @@ def deploy(
     rig: RigName = None,
     seconds: Seconds = 60.0,
     target: Annotated[
-        float | None, Option(metavar="X", help="Hold a cart this many metres from mid-rail.")
+        float | None, Option(metavar="X", help="Metres from mid-rail, or an arm's radians.")
     ] = None,
     repeat: Annotated[
         bool, Option("--repeat", help="Go on after a fall or a hot motor, with a warning first.")
