@@ -12,6 +12,12 @@ from rlrobot.monitor import handle_interrupts
 pytest_plugins = ["rlrobot.hil"]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_is_heard():
+    """A shell starts a background job with SIGINT ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 @pytest.fixture(scope="session")
 def policy_file(tmp_path_factory):
     """A policy for the reference rig, trained with default settings."""
