@@ -175,12 +175,14 @@ class PoleGuard {
   // The silence is counted in windows, from the first push since the last edge.
   static constexpr uint8_t kWindowMs = 70, kWaitingWindows = 5, kTestingWindows = 2;
 
-  // A noisy sensor's edge is a move beyond its flicker.
+  // A noisy sensor's edge is a move of its mean over 8 ms. One window after an edge, the mean is
+  // taken afresh, or it might rest so near to the next edge that noise would supply that.
   bool turned(const Cart& cart) {
     if (kPoleFlicker == 0) return cart.angle.step != 0;
-    if (magnitude(int16_t(cart.angle.last - edge_at_)) <= kPoleFlicker / 2 + 1) return false;
-    edge_at_ = cart.angle.last;
-    return true;
+    mean_ += int16_t(uint16_t(cart.angle.last * 8u) - mean_) >> 3;
+    const bool has_turned = magnitude(int16_t(mean_ - edge_at_)) > 2 * kPoleFlicker + 8;
+    if (has_turned || (windows_ == 1 && window_ms_ == 0)) edge_at_ = mean_;
+    return has_turned;
   }
 
   // Against the cart's heading or, if it has hardly any or is at an end, toward mid-rail.
@@ -195,7 +197,7 @@ class PoleGuard {
   int32_t from_ = 0, threshold_ = 0;
   int16_t test_magnitude_ = 0, test_duty_ = 0;
   uint8_t windows_ = 0, window_ms_ = 0;
-  uint16_t edge_at_ = 0;
+  uint16_t mean_ = 0, edge_at_ = 0;  // in eighths of a count
 };
 
 // Detects an absolute sensor that has lost the pole.
