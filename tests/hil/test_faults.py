@@ -108,7 +108,7 @@ def test_the_old_bootloader_keeps_the_motor_off_after_the_watchdog(briefly):
     ],
 )
 def test_it_still_balances_with_the_duties_of_its_policy(deploy, policy_file, keys):
-    seen = deploy(keys, seconds=10)
+    seen = deploy(keys, seconds=20.5)
     assert seen.stayed_up
     assert seen.run.attempts == 1
     duties = rlrobot.load_policy(policy_file).commands
@@ -137,8 +137,8 @@ def test_a_fall_at_takeover_is_tried_again_and_a_later_one_ends_the_run(deploy, 
 
 
 def test_drift_of_the_pole_s_encoder_is_reported(deploy):
-    seen = deploy("pole_drift_deg_s=0.1", seconds=15.5)
-    assert math.degrees(seen.run.diagnostics["angle_drift_rad"]) == pytest.approx(1.0, abs=0.2)
+    seen = deploy("pole_drift_deg_s=0.1", seconds=20.5)
+    assert math.degrees(seen.run.diagnostics["angle_drift_rad"]) == pytest.approx(1.5, abs=0.2)
     assert sum("drifts" in message for message in seen.said) == 1
 
 

@@ -41,8 +41,9 @@ class PoleDrift:
         if self._first_rad is None:
             self._first_rad = mean_rad
             return
-        self.drift_rad = mean_rad - self._first_rad
-        if abs(self.drift_rad) > NOTICEABLE_RAD and not self._has_warned:
+        before_rad, self.drift_rad = self.drift_rad or 0.0, mean_rad - self._first_rad
+        # A sticky pivot can hold a resting pole to one side for a span, but drift stays.
+        if min(abs(before_rad), abs(self.drift_rad)) > NOTICEABLE_RAD and not self._has_warned:
             self._has_warned = True
             self._warn(
                 "The pole's encoder drifts: upright no longer reads as it did. "
