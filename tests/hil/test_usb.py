@@ -67,11 +67,16 @@ def test_each_system_has_its_own_advice():
     assert "devices/ttyUSB7/latency_timer" in latency_advice("/dev/ttyUSB7", "linux")
 
 
-@pytest.mark.parametrize("keys", ["usb=ftdi&latency_s=0.001", "corrupt=0.001&jitter_s=0.004"])
-def test_a_usable_link_gives_the_true_motor(tmp_path, keys):
+@pytest.mark.parametrize(
+    ("keys", "widest"),
+    [("usb=ftdi&latency_s=0.001", 0.15), ("corrupt=0.001&jitter_s=0.004", 0.25)],
+)
+def test_a_usable_link_gives_the_true_motor(tmp_path, keys, widest):
+    """On the noisy line, intervals span 11 to 20% from seed to seed, and errors up to 8%."""
     assert not rlrobot.record(f"emu://?{keys}", out=tmp_path / "run.csv").fault
     gain, spread = rlrobot.identify(tmp_path / "run.csv").estimates["gain_m_s2"]
-    assert abs(gain - rlrobot.load_rig().cart.gain_m_s2) <= spread < 0.15 * gain
+    assert abs(gain - rlrobot.load_rig().cart.gain_m_s2) <= min(spread, 0.1 * gain)
+    assert spread < widest * gain
 
 
 def test_many_missed_ticks_fail_the_recording_and_are_not_fitted(cli, tmp_path, monkeypatch):

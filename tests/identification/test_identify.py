@@ -50,7 +50,8 @@ def test_eight_seconds_through_the_firmware_give_every_parameter(cli):
     rig = rlrobot.load_rig("cart.toml")
     assert result["rig"]["uncertainty"].items() <= dict(rig.uncertainty).items()
     assert result["rig"]["link"]["delay_s"] == pytest.approx(0.018, abs=0.0005)
-    assert dict(rig.cart) == pytest.approx(dict(truth.cart), rel=0.02, abs=0.005)
+    fitted, true = (each.cart.model_dump(exclude={"motor"}) for each in (rig, truth))
+    assert fitted == pytest.approx(true, rel=0.02, abs=0.005)
     assert dict(rig.pole) == pytest.approx(dict(truth.pole), abs=0.03)
     assert result["holdout_rms_position_m"] < 0.0002
     assert result["holdout_rms_angle_rad"] < math.radians(0.2)

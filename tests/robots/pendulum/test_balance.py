@@ -159,8 +159,8 @@ def test_a_learner_on_the_cart_fails_at_an_end_before_the_board_cuts_its_command
     pushing = balance.rig.cart.speed_m_s(0.8), balance.rig.cart.counts_per_m
     limits = limits_of(balance.rig, balance.period_s)
     cut_from_m = limits.brake_line / pushing[1] - pushing[0] * limits.braking_ms / 1000
-    assert cut_from_m < balance.rules().end_m
-    end_m = balance.on_device(None).scenario.rules.end_m
+    assert cut_from_m < balance.rules().end
+    end_m = balance.on_device(None).scenario.rules.end
     assert end_m + pushing[0] * balance.period_s < cut_from_m
 
 
