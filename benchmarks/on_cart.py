@@ -56,7 +56,7 @@ def work_between_ticks():
 
     SimulatedDevice.step = timed
     try:
-        last_episode = learn("sim").policy.training.curve[-1].mean_steps
+        last_episode = round(learn("sim").policy.training.curve[-1].mean_steps)
     finally:
         SimulatedDevice.step = step
     return np.diff(moments)[1::2][1 - last_episode :]
